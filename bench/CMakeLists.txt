@@ -1,4 +1,4 @@
-add_library(tileblas_workload STATIC EXCLUDE_FROM_ALL probe.cpp workload.cpp)
+add_library(tileblas_workload STATIC EXCLUDE_FROM_ALL operand_memory.cpp probe.cpp workload.cpp)
 target_link_libraries(tileblas_workload PUBLIC tileblas_blas)
 
 add_library(tileblas_simulator STATIC EXCLUDE_FROM_ALL simulator.cpp)

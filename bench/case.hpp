@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <string>
+#include <string_view>
 
 #include "blas/call.hpp"
 #include "runtime/support/text.hpp"
@@ -16,11 +18,22 @@ struct Shape {
   friend bool operator==(const Shape&, const Shape&) = default;
 };
 
+/// Where the operands are: in `malloc` memory that has been written to, but for one thing.
+enum class Storage : std::uint8_t {
+  malloc,
+  new_c,     ///< C is untouched before every call, and gets small pages.
+  pinned,    ///< All are registered with CUDA.
+  mapped_a,  ///< A is a read-only mapped file.
+};
+inline constexpr std::array<std::string_view, 4> storage_names{"malloc", "new-c", "pinned",
+                                                               "mapped-a"};
+
 /// One call to time. A routine with fewer than three sizes takes those it needs.
 struct Case {
   Precision precision = Precision::d;
   Kernel kernel;
   Shape shape;
+  Storage storage = Storage::malloc;
 
   friend bool operator==(const Case&, const Case&) = default;
 
@@ -45,6 +58,8 @@ struct Case {
              is_general(routine) ? matrix(2, kernel.op_b, k, n) : matrix(2, kernel.op_a, n, k), c}};
   }
 
+  bool reads_output() const { return kernel.beta != 0.0 || is_triangular(kernel.routine); }
+
   double flops() const { return call().flops(); }
 
   double bytes() const {
@@ -57,8 +72,10 @@ struct Case {
 
   std::string name() const {
     const Call all = call();
-    return concat(plain_name(kernel.routine, precision), '_', flag_letters(all), '/', all.c.rows,
-                  'x', all.c.cols, 'x', all.depth());
+    const std::string suffix =
+        storage == Storage::malloc ? "" : concat('_', storage_names[static_cast<int>(storage)]);
+    return concat(plain_name(kernel.routine, precision), '_', flag_letters(all), suffix, '/',
+                  all.c.rows, 'x', all.c.cols, 'x', all.depth());
   }
 };
 

@@ -156,6 +156,19 @@ class ResidentPeer final : public Peer {
 
 }  // namespace
 
+Pins pin_operands(const Call& call) {
+  Pins pins;
+  const auto pin = [&](ConstMatrix operand) {
+    void* const memory = const_cast<std::byte*>(operand.data);
+    check(cudaHostRegister(memory, operand.value_bytes(), cudaHostRegisterDefault));
+    pins.emplace_back(memory, Releaser<cudaHostUnregister>());
+  };
+  pin(call.a);
+  pin(call.c);
+  if (call.b != call.a && call.b != call.c) pin(call.b);
+  return pins;
+}
+
 std::optional<std::string> find_gpu() {
   cudaDeviceProp properties{};
   if (cudaGetDeviceProperties(&properties, 0) != cudaSuccess) return std::nullopt;

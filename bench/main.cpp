@@ -6,6 +6,7 @@
 #include <iostream>
 #include <set>
 #include <stdexcept>
+#include <thread>
 
 #include "bench/options.hpp"
 #include "bench/results.hpp"
@@ -17,7 +18,8 @@ namespace {
 /// Runs the registered benchmarks. It holds one workload at a time, as two may not fit in memory.
 class Sweep {
  public:
-  explicit Sweep(const Options& options) : options_(options) {}
+  Sweep(const Options& options, bool gpu_is_present)
+      : options_(options), gpu_is_present_(gpu_is_present) {}
 
   void add(const Case& problem, PeerKind kind) {
     const std::string name = concat(problem.name(), '/', name_of(kind));
@@ -67,7 +69,12 @@ class Sweep {
     if (same_case && peer_ && kind_ == kind) return;
     show_progress(concat(problem.name(), '/', name_of(kind)));
     peer_.reset();
+    // OpenBLAS's threads spin for about this long after a call, which the next peer would pay for.
+    if (gpu_is_present_ && !needs_gpu(kind_) && kind_ != PeerKind::always)
+      std::this_thread::sleep_for(std::chrono::milliseconds(150));
+    pins_.clear();
     if (!same_case) workload_.emplace(problem);
+    if (problem.storage == Storage::pinned) pins_ = pin_operands(workload_->call());
     peer_ = needs_gpu(kind) ? make_cuda_peer(kind, *workload_) : make_blas_peer(kind, *workload_);
     kind_ = kind;
     repetitions_ = 0;
@@ -93,8 +100,10 @@ class Sweep {
   }
 
   const Options& options_;
+  bool gpu_is_present_;
   std::set<std::string> names_;
   std::optional<Workload> workload_;
+  Pins pins_;
   std::unique_ptr<Peer> peer_;
   PeerKind kind_ = PeerKind::tileblas;
   int repetitions_ = 0;  ///< Of the current peer.
@@ -139,7 +148,7 @@ int run(Options options) {
   benchmark::AddCustomContext("tileblas", tileblas_version());
   benchmark::AddCustomContext("gpu", gpu.value_or("none"));
 
-  Sweep sweep(options);
+  Sweep sweep(options, gpu.has_value());
   std::erase_if(options.cases, [](const Case& problem) { return !fits_in_memory(problem); });
   for (const Case& problem : options.cases) {
     const Case ceiling = ceiling_for(problem, options.ceiling);

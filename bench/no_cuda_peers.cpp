@@ -5,6 +5,10 @@
 
 namespace tileblas::bench {
 
+Pins pin_operands(const Call& /*call*/) {
+  throw std::runtime_error("built without the CUDA toolkit");
+}
+
 std::optional<std::string> find_gpu() { return std::nullopt; }
 
 std::unique_ptr<Peer> make_cuda_peer(PeerKind /*kind*/, Workload& /*workload*/) {

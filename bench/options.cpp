@@ -95,6 +95,12 @@ PeerKind peer(std::string_view text) {
   return static_cast<PeerKind>(found - peer_names.begin());
 }
 
+Storage storage(std::string_view text) {
+  const auto* found = std::ranges::find(storage_names, lower_case(text));
+  if (found == storage_names.end()) reject(text, "one of malloc, new-c, pinned and mapped-a");
+  return static_cast<Storage>(found - storage_names.begin());
+}
+
 /// The kernel with only those of the flags that its routine has, and with values that it allows.
 Kernel suited(Kernel kernel) {
   const Routine routine = kernel.routine;
@@ -109,11 +115,18 @@ Kernel suited(Kernel kernel) {
   return kernel;
 }
 
+void add_case(const Case& problem, std::vector<Case>& cases) {
+  if (problem.storage == Storage::new_c && problem.reads_output()) {
+    throw std::invalid_argument("--storage=new-c does not suit a call that reads C");
+  }
+  if (std::ranges::count(cases, problem.name(), &Case::name) == 0) cases.push_back(problem);
+}
+
 }  // namespace
 
 void print_usage() {
   std::puts(R"(Usage: tileblas bench [OPTION]...
-Times level-3 calls on malloc memory, checks every result, and ends on a table of TFLOP/s.
+Times level-3 calls on host memory, checks every result, and ends on a table of TFLOP/s.
 
   --routines=NAME,...   all, or of gemm, gemmt, symm, hemm, syrk, herk, syr2k, her2k, trmm, trsm
                         (default: gemm)
@@ -124,6 +137,8 @@ Times level-3 calls on malloc memory, checks every result, and ends on a table o
   --side=L|R            (default: L)
   --uplo=U|L            (default: U)
   --beta=X              (default: 0)
+  --storage=KIND,...    of malloc (the default); new-c: C is untouched, on small pages; pinned: the
+                        arrays are registered with CUDA; mapped-a: A is a read-only file in TMPDIR
   --peers=NAME,...      of tileblas, openblas, xt, xt-tuned, resident (default: all of those), and
                         always, never: tileblas under that TILEBLAS_OFFLOAD
   --repetitions=N       timed calls after the first; their median counts (default: 3)
@@ -148,7 +163,7 @@ std::vector<std::string> expand_short_flags(std::vector<std::string> words) {
 }
 
 Options parse_options(int argc, char** argv) {
-  constexpr std::array<option, 13> flags{{{"routines", required_argument, nullptr, 'o'},
+  constexpr std::array<option, 14> flags{{{"routines", required_argument, nullptr, 'o'},
                                           {"side", required_argument, nullptr, 'i'},
                                           {"uplo", required_argument, nullptr, 'u'},
                                           {"sizes", required_argument, nullptr, 'n'},
@@ -156,6 +171,7 @@ Options parse_options(int argc, char** argv) {
                                           {"precisions", required_argument, nullptr, 'p'},
                                           {"trans", required_argument, nullptr, 't'},
                                           {"beta", required_argument, nullptr, 'b'},
+                                          {"storage", required_argument, nullptr, 'm'},
                                           {"peers", required_argument, nullptr, 'e'},
                                           {"repetitions", required_argument, nullptr, 'r'},
                                           {"ceiling", required_argument, nullptr, 'c'},
@@ -166,6 +182,7 @@ Options parse_options(int argc, char** argv) {
   std::vector<Precision> precisions{Precision::d};
   std::vector<Transposes> transpositions{{}};
   std::vector<Routine> routines{Routine::gemm};
+  std::vector<Storage> storages{Storage::malloc};
   Kernel kernel;
 
   const auto add = [&](const std::vector<Shape>& more) {
@@ -183,6 +200,7 @@ Options parse_options(int argc, char** argv) {
       case 'b':
         kernel.beta = number(optarg, std::numeric_limits<double>::lowest(), "a number");
         break;
+      case 'm': storages = list_of(optarg, storage); break;
       case 'e': options.peers = list_of(optarg, peer); break;
       case 'r': options.repetitions = positive(optarg); break;
       case 'c': options.ceiling = number(optarg, 0, "a whole number"); break;
@@ -201,9 +219,7 @@ Options parse_options(int argc, char** argv) {
       for (const Transposes& trans : transpositions) {
         std::tie(kernel.op_a, kernel.op_b) = trans;
         for (const Shape& s : shapes) {
-          const Case problem{p, suited(kernel), s};
-          if (std::ranges::count(options.cases, problem.name(), &Case::name) == 0)
-            options.cases.push_back(problem);
+          for (const Storage m : storages) add_case({p, suited(kernel), s, m}, options.cases);
         }
       }
     }

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "bench/workload.hpp"
 
@@ -44,6 +45,10 @@ bool has_routine(PeerKind kind, const Case& problem);
 
 std::unique_ptr<Peer> make_blas_peer(PeerKind kind, Workload& workload);
 std::unique_ptr<Peer> make_cuda_peer(PeerKind kind, Workload& workload);
+
+/// Keeps a call's operands registered with CUDA while it lives.
+using Pins = std::vector<std::shared_ptr<void>>;
+Pins pin_operands(const Call& call);
 
 /// The name of the GPU that the CUDA peers would use.
 std::optional<std::string> find_gpu();

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
-#include <new>
 
 namespace tileblas::bench {
 namespace {
@@ -74,12 +73,15 @@ Workload::Workload(const Case& problem)
     : problem_(problem), call_(problem.call()), probe_(call_.c.cols) {
   const Call shapes = call_;
   const Routine routine = shapes.kernel.routine;
-  const Matrix a = allocate(shapes.a);
-  const Matrix c = allocate(shapes.c);
+  const bool maps_a = problem.storage == Storage::mapped_a;
+  const Matrix a = allocate(shapes.a, maps_a ? mapped_file : from_malloc);
+  const Matrix c =
+      allocate(shapes.c, problem.storage == Storage::new_c ? small_pages : from_malloc);
   const Matrix b = shapes.b == shapes.a ? a : shapes.b == shapes.c ? c : allocate(shapes.b);
   call_ = {{shapes.kernel, a, b, c}};
   routine == Routine::trsm ? fill_well_conditioned(a) : fill_randomly(a, seed_a);
   if (has_side(routine)) spoil_unreferenced(shapes.kernel.uplo, a);
+  if (maps_a) make_read_only(a.data, a.value_bytes());
   if (b != a && b != c) {
     routine == Routine::gemmt ? fill_with_mirror_image(shapes.kernel, a, b)
                               : fill_randomly(b, seed_b);
@@ -95,10 +97,8 @@ Workload::Workload(const Case& problem)
   if (shapes.kernel.beta != 0.0) expected_ = plus(expected_, shapes.kernel.beta, times_c(probe_));
 }
 
-Matrix Workload::allocate(ConstMatrix shape) {
-  const auto& memory = memory_.emplace_back(std::malloc(shape.value_bytes()), std::free);
-  if (!memory) throw std::bad_alloc();
-  return shape.at(static_cast<std::byte*>(memory.get()));
+Matrix Workload::allocate(ConstMatrix shape, Memory (*source)(Index bytes)) {
+  return shape.at(memory_.emplace_back(source(shape.value_bytes())).get());
 }
 
 Vector Workload::times_c(const Vector& x) const {
@@ -123,6 +123,9 @@ Vector Workload::times_product(const Vector& x) const {
 
 void Workload::reset_output() {
   if (reads_output()) return fill_randomly(call_.c, seed_c);
+  if (problem_.storage == Storage::new_c) {
+    return renew_small_pages(call_.c.data, call_.c.value_bytes());
+  }
   fill(call_.c, [](Index /*position*/) { return std::numeric_limits<double>::quiet_NaN(); });
 }
 

@@ -1,15 +1,14 @@
 #pragma once
 
-#include <cstdlib>
-#include <memory>
 #include <vector>
 
 #include "bench/case.hpp"
+#include "bench/operand_memory.hpp"
 #include "bench/probe.hpp"
 
 namespace tileblas::bench {
 
-/// A case's operands, random and in plain `malloc` memory, and the means to check its result.
+/// A case's operands, which are random, and the means to check its result.
 class Workload {
  public:
   explicit Workload(const Case& problem);
@@ -18,10 +17,10 @@ class Workload {
   const Call& call() const { return call_; }
 
   /// Whether the call reads C.
-  bool reads_output() const { return call_.kernel.beta != 0.0 || call_.b == call_.c; }
+  bool reads_output() const { return problem_.reads_output(); }
 
   /// Gives C its values from before the call: NaNs if it is not read, so that an unwritten one
-  /// shows.
+  /// shows, or no pages at all if it is to be new.
   void reset_output();
 
   /// Applies both sides of the routine's equation to a random vector, which takes O(n^2) time and
@@ -29,13 +28,13 @@ class Workload {
   bool output_is_right() const;
 
  private:
-  Matrix allocate(ConstMatrix shape);
+  Matrix allocate(ConstMatrix shape, Memory (*source)(Index bytes) = from_malloc);
   Vector times_c(const Vector& x) const;
 
   Vector times_product(const Vector& x) const;
 
   Case problem_;
-  std::vector<std::unique_ptr<void, decltype(&std::free)>> memory_;
+  std::vector<Memory> memory_;
   Call call_;
   Vector probe_;
   Vector expected_;

@@ -35,6 +35,16 @@ class Bench(ProcessTest):
         for case in ("dtrsm_RLTN/30x40x40", "cherk_LC/40x40x20", "dgemmt_LTC/40x40x20"):
             self.assertRegex(run.stdout, rf"\| {case} +\| +\d")
 
+    def test_operands_may_be_new_or_a_mapped_file(self):
+        flags = ("--sizes=40", "--routines=gemm,symm", "--storage=new-c,mapped-a")
+        run = self.bench(*flags, TMPDIR=self.folder)
+        for case in ("dgemm_NN_new-c", "dgemm_NN_mapped-a", "dsymm_LU_mapped-a"):
+            self.assertRegex(run.stdout, rf"\| {case}/40x40x40 +\| +\d")
+        self.assertEqual(list(self.folder.glob("tileblas-bench-*")), [])
+        self.assertIn("cannot create", self.bench(*flags, status=1, TMPDIR="/proc").stdout)
+        refusal = self.bench(*flags, "--beta=1", status=2).stderr
+        self.assert_one_line(refusal, "new-c", "reads C")
+
     def test_a_wrong_result_fails_the_run(self):
         broken = {"TILEBLAS_OFFLOAD": "never", "TILEBLAS_CPU_BLAS": CLIENTS / "libmarked_blas32.so"}
         self.assertIn(
@@ -75,6 +85,7 @@ class Bench(ProcessTest):
             ("--peers=mkl", "'mkl'"),
             ("--routines=dgemm", "'dgemm'"),
             ("--routines=herk", "--precisions"),
+            ("--storage=tape", "'tape'"),
             ("--side=up", "L or R"),
             ("--colour", "'--colour'"),
         ]:
