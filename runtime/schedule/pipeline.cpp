@@ -17,11 +17,14 @@ Pipeline::Pipeline(const TileProgram& program, int device, const DevicePlan& pla
 }
 
 void Pipeline::take_on(const Tasks& tasks) {
-  for (const Tasks& block : cut_into_blocks(program_, tasks, static_cast<int>(slots_.size()))) {
+  const auto slots = static_cast<int>(slots_.size());
+  for (const Tasks& block : cut_into_blocks(program_, tasks, slots)) {
+    const Index tail = first_tail_panel(program_, block, slots);
     for (const Task task : block) {
       if (program_.is_in_place()) chains_[task.col].push_back(std::ssize(jobs_));
       jobs_.push_back({.task = task,
                        .block = blocks_,
+                       .first_tail_panel = tail,
                        .step_work = step_work(program_, task),
                        .steps = program_.step_count(task)});
     }
@@ -164,7 +167,7 @@ void Pipeline::give_up(JobId id) {
 
 Rank Pipeline::admission_rank(JobId id) const {
   const Job& job = jobs_[id];
-  return {job.block, program_.panel(job.task, job.admitted), id};
+  return {job.block, std::min(program_.panel(job.task, job.admitted), job.first_tail_panel), id};
 }
 
 // The oldest panel goes first, which frees slots for prefetch soonest. But a job whose last step is

@@ -25,9 +25,9 @@ struct CacheCounts {
 ///   launched   its inputs have arrived, and it is queued behind the task's previous step;
 ///   finished   its inputs are unpinned. After the last step, the accumulator is committed.
 ///
-/// Admission goes through a block panel by panel, as far ahead as the cache allows. An admitted
-/// step has all that it needs, and a block always leaves room for one step's inputs, so the
-/// pipeline cannot deadlock.
+/// Admission goes through a block panel by panel, and through its tail task by task, as far ahead
+/// as the cache allows. An admitted step has all that it needs, and a block always leaves room for
+/// one step's inputs, so the pipeline cannot deadlock.
 ///
 /// What is left of an in-place chain is all on one device. A result that later tasks read becomes
 /// their input where it lies, and "arrives" when its last step finishes.
@@ -69,6 +69,7 @@ class Pipeline {
   struct Job {
     Task task;
     Index block = 0;
+    Index first_tail_panel = 0;
     double step_work = 0;
     bool given_up = false;
     Index steps = 0;

@@ -75,6 +75,9 @@ constexpr Index most_panels_reserved = 8;
 /// Further prefetch is welcome while memory is plentiful, up to this depth.
 constexpr Index most_panels_used = 16;
 
+/// Fewer leave the downloads too little time, and more leave the device too little to start on.
+constexpr Index tail_panels = 3;
+
 struct Cuts {
   Index down = 0;
   Index across = 0;
@@ -173,6 +176,16 @@ std::vector<Tasks> cut_into_blocks(const TileProgram& program, const Tasks& shar
 
   for (Tasks& block : blocks) sort_for_quick_start(block, box_around(program, block).corner);
   return blocks;
+}
+
+Index first_tail_panel(const TileProgram& program, const Tasks& block, int slots) {
+  Index last_panel = 0;
+  for (const Task task : block) {
+    last_panel = std::max(last_panel, program.panel(task, program.step_count(task) - 1));
+  }
+  const Box box = box_around(program, block);
+  const bool holds_all = std::ssize(block) + box.steps * (box.rows + box.cols) <= slots;
+  return last_panel + 1 - (holds_all ? tail_panels : 1);
 }
 
 int slots_to_reserve(const TileProgram& program, const Tasks& share, Index budget) {

@@ -28,6 +28,12 @@ std::vector<Tasks> share_out(const TileProgram& program, Tasks tasks, int parts)
 /// blocks are as large and square as `slots` allows, beside room to prefetch a few panels.
 std::vector<Tasks> cut_into_blocks(const TileProgram& program, const Tasks& share, int slots);
 
+/// Panel by panel, no task of a block finishes before its last input arrives, and the link carries
+/// nothing down until it has carried everything up. So the block's last panels, its tail, are taken
+/// task by task. Unless `slots` hold all its inputs, that is only the last panel, or tiles would be
+/// evicted between two tasks that need them.
+Index first_tail_panel(const TileProgram& program, const Tasks& block, int slots);
+
 /// As many slots as `budget` bytes hold, but no more than a device can use on this share.
 int slots_to_reserve(const TileProgram& program, const Tasks& share, Index budget);
 

@@ -1,7 +1,6 @@
 #include "runtime/schedule/tiling.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "runtime/schedule/command.hpp"
 #include "runtime/tile_layout.hpp"
@@ -18,9 +17,9 @@ constexpr Index comfortable_slots = 32;
 Index tile_count(const TileProgram& program) { return program.grid_size() + program.input_count(); }
 
 Index preferred_edge(const Problem& problem) {
-  // cuBLAS needs 2048 for its full rate, but a smaller call gains more from starting sooner.
-  const auto quarter = std::bit_floor(static_cast<std::uint64_t>(problem.size / 4));
-  Index edge = std::clamp<Index>(static_cast<Index>(quarter), 512, 2048);
+  // cuBLAS needs 2048 for its full rate, but a smaller call gains more from starting sooner. Only
+  // the smallest go below 1024, where a kernel takes longer to launch than to run.
+  Index edge = problem.size < 2048 ? 512 : problem.size < 8192 ? 1024 : 2048;
   const std::unique_ptr<TileProgram> program = problem.cut(edge);
 
   // Larger tiles are no faster, but give the one scheduling thread an eighth as many steps. In

@@ -171,6 +171,8 @@ Index edge_for(Index n, std::optional<Index> requested, Index budget) {
 }
 
 TEST(Tiling, TheEdgeSuitsTheSize) {
+  EXPECT_EQ(edge_for(1024, {}, 60 * gib), 512);
+  EXPECT_EQ(edge_for(2048, {}, 60 * gib), 1024);
   EXPECT_EQ(edge_for(4096, {}, 60 * gib), 1024);
   EXPECT_EQ(edge_for(8192, {}, 60 * gib), 2048);
   EXPECT_EQ(edge_for(32768, {}, 4 * gib), 2048);
@@ -183,7 +185,7 @@ TEST(Tiling, NarrowOperandsGetLongTiles) {
   };
   EXPECT_EQ(edge(Index{1} << 32, 1, 1), max_tile_edge);
   EXPECT_EQ(edge(64, 64, 1000000), 4096);
-  EXPECT_EQ(edge(30000, 30000, 64), 512);
+  EXPECT_EQ(edge(30000, 30000, 64), 1024);
 }
 
 TEST(Tiling, ASmallCapShrinksTheTileOrRefuses) {
@@ -195,9 +197,8 @@ TEST(Tiling, ASmallCapShrinksTheTileOrRefuses) {
   EXPECT_EQ(edge_for(8192, 2, 1 << 10), 2);
 }
 
-TEST(Tiling, AColumnAlwaysFitsInAChunk) {
-  const Index edge = edge_for(100000, Index{1} << 62, 1000 * gib);
-  EXPECT_EQ(columns_per_chunk(ConstMatrix{nullptr, Precision::z, edge, edge, edge}), 1);
+TEST(Tiling, AColumnAlwaysFitsInABay) {
+  EXPECT_EQ(edge_for(100000, Index{1} << 62, 1000 * gib), max_tile_edge);
 }
 
 }  // namespace

@@ -19,6 +19,11 @@ TEST(Simulator, CopiesHideBehindKernelsOnOneGpu) {
   EXPECT_GE(simulate({{{52e12, Index{4} << 30, 50e9}}, 0, 42e9}, 32768).share_of_peak, 0.98);
 }
 
+TEST(Simulator, WhereTheLinkIsTheLimitResultsComeDownWhileInputsGoUp) {
+  const double matrix_seconds = 4096.0 * 4096 * 8 / 50e9;
+  EXPECT_LE(simulate(hopper_node(1), 4096).seconds, (2 + 0.35) * matrix_seconds);
+}
+
 TEST(Simulator, SeveralGpusScaleAndReadEachInputAboutOnce) {
   for (const int count : {2, 4, 8}) {
     const Simulation run = simulate(hopper_node(count), 65536);
