@@ -80,9 +80,13 @@ inline bool is_smaller_than(const Call& call, Index size) {
          saturated_product(size, size, size);
 }
 
-/// Whether a call is valid, has products, and has no size as large as 64.
+/// Whether a call is valid, has products, and has no size as large as 64. Every extent is one of
+/// the three sizes, so once those are positive, little is left of `is_valid` to check.
 inline bool is_tiny(const Call& call) {
-  return (call.c.rows | call.c.cols | call.depth()) < 64 && call.is_valid() && call.has_products();
+  const auto is_short = [](Index size) { return size >= 1 && size < 64; };
+  return call.flags_are_valid && is_short(call.c.rows) && is_short(call.c.cols) &&
+         is_short(call.depth()) && call.a.ld >= call.a.rows && call.b.ld >= call.b.rows &&
+         call.c.ld >= call.c.rows && call.kernel.alpha != 0.0;
 }
 
 /// Judges by the call alone: under `auto`, the cost model has yet to agree to an offload. This is

@@ -65,7 +65,7 @@ struct Launch {
     const Routine routine = kernel.routine;
     const bool is_rank_2k = routine == Routine::syr2k || routine == Routine::her2k;
     const bool is_halved = is_triangular(routine) || (fills_triangle(routine) && !is_rank_2k);
-    return (is_complex(c.precision) ? 8 : 2) / (is_halved ? 2 : 1);
+    return (is_complex(c.precision) ? 4 : 1) * (is_halved ? 1 : 2);
   }
 
   double flops() const {

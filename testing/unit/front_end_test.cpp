@@ -44,6 +44,26 @@ TEST(Route, InvalidCallsAreLeftToTheCpuBlas) {
   }
 }
 
+TEST(Route, TheShortCutTakesExactlyTheValidCallsWithSizesBelow64) {
+  Random random(3);
+  const auto size = [&] { return std::array<Index, 6>{-1, 0, 1, 7, 63, 64}[pick(random, 0, 5)]; };
+  const auto op = [&] { return static_cast<Op>(pick(random, 0, 2)); };
+  const auto is_rare = [&] { return pick(random, 0, 9) == 0; };
+  int tiny = 0;
+  for (int trial = 0; trial < 20000; ++trial) {
+    const auto routine = static_cast<Routine>(pick(random, 0, routine_names.size() - 1));
+    const Kernel kernel{routine, op(), op(), static_cast<Side>(pick(random, 0, 1))};
+    Call call = bench::Case{.kernel = kernel, .shape = {size(), size(), size()}}.call();
+    for (Index* ld : {&call.a.ld, &call.b.ld, &call.c.ld}) *ld -= is_rare() ? 1 : 0;
+    call.flags_are_valid = !is_rare();
+    call.kernel.alpha = is_rare() ? 0 : 1;
+    const bool is_small = std::max({call.c.rows, call.c.cols, call.depth()}) < 64;
+    ASSERT_EQ(is_tiny(call), is_small && call.is_valid() && call.has_products()) << trial;
+    tiny += is_tiny(call) ? 1 : 0;
+  }
+  EXPECT_GT(tiny, 1000);
+}
+
 TEST(Overlap, AgreesWithComparingEveryByte) {
   Random random(5);
   std::array<std::byte, 1024> memory{};
