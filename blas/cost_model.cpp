@@ -18,6 +18,10 @@ double updated(double ratio, double sample) {
   return std::min({sample, std::sqrt(ratio * sample), 2 * ratio});
 }
 
+/// What the offloads that follow a call on the CPU lose: OpenBLAS's threads spin for a tenth of a
+/// second, on the cores that do the staging.
+constexpr double cpu_aftermath_seconds = 0.04;
+
 }  // namespace
 
 Rates Rates::of_cpu(int cores) {
@@ -27,8 +31,8 @@ Rates Rates::of_cpu(int cores) {
 }
 
 Rates Rates::of_gpus(int count, std::array<double, 2> peak, int threads) {
-  return {.latency = 400e-6,
-          .bytes = std::min(threads * 4e9, count * 25e9),
+  return {.latency = 700e-6,
+          .bytes = std::min(threads * 5e9, count * 40e9),
           .flops = {0.85 * peak[0], 0.85 * peak[1]}};
 }
 
@@ -86,11 +90,14 @@ Route CostModel::decide(const Call& call, bool gpus_are_open) {
       gpus.forget();
       next_fresh_start_ = 3 * shunned_;
     }
-    return gpus_are_open && is_time_for_a_trial(call, on_cpu, on_gpus) ? Route::offloaded : route;
+    return gpus_are_open && is_time_for_a_trial(call, on_cpu, on_gpus, 0) ? Route::offloaded
+                                                                          : route;
   }
   if (gpus_are_open) {
     forgone_ = 0;
-    return is_time_for_a_trial(call, on_gpus, on_cpu) ? Route::trial : Route::offloaded;
+    // The first timing of a kind teaches the most, and is worth its aftermath.
+    const double aftermath = cpu.has_timed(call) ? cpu_aftermath_seconds : 0;
+    return is_time_for_a_trial(call, on_gpus, on_cpu, aftermath) ? Route::trial : Route::offloaded;
   }
   // Whatever calls follow, waiting until start-up has been forgone once costs at most that again.
   forgone_ += on_cpu - on_gpus;
@@ -101,11 +108,11 @@ Route CostModel::decide(const Call& call, bool gpus_are_open) {
 
 // A processor that is never chosen is never timed, so a wrong guess would last. The runner-up
 // therefore gets a call now and then, if it is within reach and the expected loss is small.
-bool CostModel::is_time_for_a_trial(const Call& call, double best, double other) {
+bool CostModel::is_time_for_a_trial(const Call& call, double best, double other, double aftermath) {
   constexpr double reach = 4;
   constexpr double affordable_share = 0.04;
   double& spent = seconds_since_trial_[Predictor::kind_of(call)];
-  const bool is_due = other < reach * best && other - best < affordable_share * spent;
+  const bool is_due = other < reach * best && other - best + aftermath < affordable_share * spent;
   spent = is_due ? 0 : spent + best;
   return is_due;
 }

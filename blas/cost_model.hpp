@@ -35,6 +35,7 @@ class Predictor {
 
   double seconds(const Call& call) const;
   Bound bound(const Call& call) const;
+  bool has_timed(const Call& call) const { return by_kind_.contains(kind_of(call)); }
   void observe(const Call& call, double seconds);
   void forget() { *this = Predictor(rates_); }
 
@@ -64,7 +65,7 @@ class CostModel {
   Predictor gpus;
 
  private:
-  bool is_time_for_a_trial(const Call& call, double best, double other);
+  bool is_time_for_a_trial(const Call& call, double best, double other, double aftermath);
 
   double forgone_ = 0;  ///< What open GPUs would have saved since they were last open.
   double shunned_ = 0;  ///< The time of the calls that the GPUs were judged too slow for.

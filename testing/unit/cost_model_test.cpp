@@ -134,6 +134,18 @@ TEST(CostModel, AClearWinnerIsNeverPutToATrial) {
     ASSERT_EQ(model.decide(square(16384), true), Route::offloaded);
 }
 
+TEST(CostModel, ARepeatedTrialOnTheCpuWaitsUntilItsAftermathIsAffordable) {
+  CostModel model = model_for(fast_card);
+  const Call call = square(768);
+  model.cpu.observe(call, model.cpu.seconds(call));
+  double seconds = 0;
+  while (model.decide(call, true) == Route::offloaded && seconds < 10) {
+    seconds += model.gpus.seconds(call);
+  }
+  EXPECT_GT(seconds, 1);
+  EXPECT_LT(seconds, 2);
+}
+
 TEST(RuleOfThumb, WantsSizeAndArithmeticPerByte) {
   EXPECT_EQ(rule_of_thumb(shape_only(1023, 1024, 1024)), Route::small);
   EXPECT_EQ(rule_of_thumb(shape_only(1024, 1024, 1024)), Route::offloaded);
