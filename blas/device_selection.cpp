@@ -14,7 +14,8 @@ namespace {
 /// More threads than this do not fill one link any further.
 constexpr int useful_threads_per_gpu = 16;
 
-/// Each thread pins 2 MiB, so this bounds the host memory that staging takes.
+/// These copy more than a host's memory can feed, and pin less than 256 MiB even for eight GPUs.
+constexpr int useful_threads = 40;
 constexpr int max_threads = 64;
 
 /// A host device takes its pool from the program's own memory, and needs little to stay busy.
@@ -47,7 +48,7 @@ void assign_threads(const Settings& settings, int cores, std::vector<DeviceSpec>
   const auto hosts = static_cast<int>(std::ranges::count_if(specs, &DeviceSpec::is_host));
   const int gpus = static_cast<int>(specs.size()) - hosts;
   // One core in eight is left for the thread that launches kernels, and for the program.
-  const int useful = std::min(cores - cores / 8, useful_threads_per_gpu * gpus);
+  const int useful = std::min({cores - cores / 8, useful_threads_per_gpu * gpus, useful_threads});
   const int threads = std::min(settings.threads.value_or(useful), max_threads);
   int turn = 0;
   for (DeviceSpec& spec : specs) {

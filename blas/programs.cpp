@@ -17,12 +17,16 @@ class BlasProgram : public TileProgram {
         a_(call.a, edge),
         b_(call.b, edge, call.b == call.a ? 0 : a_.end_id()),
         c_(call.c, edge, b_.end_id()),
+        whole_c_(call.c),
         depth_(ceil_div(call.depth(), edge)) {}
 
   Index task_rows() const override { return c_.rows(); }
   Index task_cols() const override { return c_.cols(); }
   Index step_count(Task /*task*/) const override { return depth_; }
   Output output(Task task) const override { return {c_.tile(task.row, task.col), call_.beta}; }
+  std::optional<Matrix> whole_output() const override {
+    return fills_triangle(call_.routine) ? std::nullopt : std::optional(whole_c_);
+  }
 
   Index input_count() const override { return b_.end_id(); }
   ConstMatrix input(TileId id) const override {
@@ -67,6 +71,7 @@ class BlasProgram : public TileProgram {
   TiledMatrix<const std::byte> a_;
   TiledMatrix<const std::byte> b_;  ///< With a's numbers if it is a, so that its tiles travel once.
   TiledMatrix<std::byte> c_;
+  Matrix whole_c_;
   Index depth_;
 };
 

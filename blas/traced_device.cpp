@@ -58,6 +58,7 @@ class TracedDevice final : public Device {
   Result<Buffer> allocate(MemoryKind kind, Index bytes) override {
     return device_->allocate(kind, bytes);
   }
+  bool can_reach(ConstMatrix on_host) override { return device_->can_reach(on_host); }
   void drain() override { device_->drain(); }
 
   Result<std::unique_ptr<Fence>> make_fence(Timing /*timing*/) override {
@@ -70,10 +71,10 @@ class TracedDevice final : public Device {
     return device_->connect(*static_cast<TracedDevice&>(source).device_);
   }
 
-  Status copy(Link link, const std::byte* from, std::byte* to, Index bytes, Fence& done) override {
+  Status copy(Link link, ConstMatrix from, Matrix to, Fence& done) override {
     const Trace::Event event{
-        .track = track_, .lane = compute_lanes + static_cast<int>(link), .bytes = bytes};
-    return device_->copy(link, from, to, bytes, TracedFence::expect(done, event));
+        .track = track_, .lane = compute_lanes + static_cast<int>(link), .bytes = to.value_bytes()};
+    return device_->copy(link, from, to, TracedFence::expect(done, event));
   }
 
   Status launch(int lane, const Launch& launch, Fence& done) override {

@@ -1,9 +1,12 @@
 add_library(tileblas_runtime STATIC
   cuda/loader.cpp
+  engine/chores.cpp
+  engine/conveyor.cpp
   engine/cpu_finish.cpp
   engine/engine.cpp
   engine/host_copy.cpp
   engine/ledger.cpp
+  engine/output_pages.cpp
   engine/peer_link.cpp
   engine/roster.cpp
   engine/round.cpp

@@ -87,8 +87,11 @@ class Device {
   /// Prepares for copies from `source`, a device of the same class. False if there is no link.
   virtual Result<bool> connect(Device& source) = 0;
 
-  virtual Status copy(Link link, const std::byte* from, std::byte* to, Index bytes,
-                      Fence& done) = 0;
+  /// Whether the program has pinned all of `on_host`, so that it can stand in for staging memory.
+  virtual bool can_reach(ConstMatrix on_host) = 0;
+
+  /// Fastest for a single column: see `Matrix::flat`.
+  virtual Status copy(Link link, ConstMatrix from, Matrix to, Fence& done) = 0;
   virtual Status launch(int lane, const Launch& launch, Fence& done) = 0;
 
   /// Returns when no operation is left that could touch a buffer or a fence, even after a fault.

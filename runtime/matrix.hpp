@@ -78,6 +78,12 @@ struct BasicMatrix {
     return {column(j) + i * element_bytes(precision), precision, height, width, ld};
   }
 
+  /// All of the span, as one column.
+  BasicMatrix flat() const {
+    const Index elements = span_bytes() / element_bytes(precision);
+    return {data, precision, elements, 1, elements};
+  }
+
   /// The same shape and layout at another address.
   template <class OtherByte>
   BasicMatrix<OtherByte> at(OtherByte* address) const {

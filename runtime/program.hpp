@@ -39,6 +39,9 @@ struct Output {
   Scalar beta = 0;
   std::optional<Uplo> triangle;  ///< If only that part of a square tile is to be touched.
   bool has_real_diagonal = false;
+
+  /// Then writing it twice, or in part, does no harm.
+  bool is_plain_copy() const { return beta == 0.0 && !triangle; }
 };
 
 /// A call cut into tiles. Steps are computed on demand, and each task runs its steps in order.
@@ -52,6 +55,9 @@ class TileProgram {
   virtual Index step_count(Task task) const = 0;
   virtual Step step(Task task, Index index) const = 0;
   virtual Output output(Task task) const = 0;
+
+  /// What the outputs are tiles of, if every element of it is written.
+  virtual std::optional<Matrix> whole_output() const { return std::nullopt; }
 
   /// Steps of one panel share their inputs, so they are fetched together. Rises with `index`.
   virtual Index panel(Task /*task*/, Index index) const { return index; }

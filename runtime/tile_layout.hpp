@@ -7,11 +7,11 @@
 
 namespace tileblas {
 
-/// Large enough for nine tenths of the link's rate, small enough to stay in a core's cache.
-inline constexpr Index chunk_bytes = Index{1} << 20;
+/// What one thread copies at a time: whole columns, and at least one.
+inline constexpr Index chunk_bytes = Index{256} << 10;
 
-/// A chunk holds whole columns, so no column may be longer than one.
-inline constexpr Index max_tile_edge = chunk_bytes / element_bytes(Precision::z);
+/// A column must fit in a bay of the staging ring.
+inline constexpr Index max_tile_edge = 65536;
 
 /// cuBLAS picks kernels by alignment, so all slots must look alike for results to repeat.
 inline constexpr Index slot_alignment = 256;
@@ -29,16 +29,22 @@ inline Index device_bytes(ConstMatrix tile) {
 }
 
 inline Index columns_per_chunk(ConstMatrix tile) {
-  return chunk_bytes / device_layout(tile, nullptr).pitch();
+  return std::max<Index>(1, chunk_bytes / device_layout(tile, nullptr).pitch());
 }
 
 inline Index chunk_count(ConstMatrix tile) { return ceil_div(tile.cols, columns_per_chunk(tile)); }
 
 /// The same columns of a tile, whether `tile` views it on the host or on a device.
 template <class Byte>
-BasicMatrix<Byte> chunk_of(BasicMatrix<Byte> tile, Index chunk) {
+BasicMatrix<Byte> chunks_of(BasicMatrix<Byte> tile, Index first, Index count) {
   const Index width = columns_per_chunk(tile);
-  return tile.block(0, chunk * width, tile.rows, std::min(width, tile.cols - chunk * width));
+  return tile.block(0, first * width, tile.rows,
+                    std::min(count * width, tile.cols - first * width));
+}
+
+template <class Byte>
+BasicMatrix<Byte> chunk_of(BasicMatrix<Byte> tile, Index chunk) {
+  return chunks_of(tile, chunk, 1);
 }
 
 }  // namespace tileblas

@@ -9,8 +9,10 @@ add_executable(unit_tests
   unit/engine_test.cpp
   unit/front_end_test.cpp
   unit/machine_test.cpp
+  unit/output_pages_test.cpp
   unit/schedule_test.cpp
   unit/simulator_test.cpp
+  unit/stager_test.cpp
   unit/workload_test.cpp)
 target_link_libraries(unit_tests PRIVATE tileblas_simulator tileblas_workload GTest::gmock_main)
 include(GoogleTest)

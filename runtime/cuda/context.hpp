@@ -43,6 +43,9 @@ class Context {
   CUcontext handle_ = nullptr;
 };
 
+/// Whether a range of host memory lies within one that was pinned. A context must be current.
+bool is_pinned(const std::byte* begin, Index bytes);
+
 /// Releases an object in its context. If that fails, the object goes with the context.
 template <auto release>
 struct Releaser {

@@ -22,6 +22,7 @@ class CudaDevice final : public Device {
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, ordinal), "cudaGetDeviceProperties");
     name_ = properties.name;
+    max_pitch_ = static_cast<Index>(properties.memPitch);
     for (Stream& stream : streams_) stream = make_stream(*context_);
     for (int lane = 0; lane < compute_lanes; ++lane) handles_[lane] = make_handle(streams_[lane]);
     warm_up();
@@ -55,14 +56,26 @@ class CudaDevice final : public Device {
         [&] { return context_->enable_access_to(*static_cast<CudaDevice&>(source).context_); });
   }
 
-  Status copy(Link link, const std::byte* from, std::byte* to, Index bytes, Fence& done) override {
+  bool can_reach(ConstMatrix on_host) override {
+    if (on_host.pitch() > max_pitch_) return false;
+    return context_->run([&] { return is_pinned(on_host.data, on_host.span_bytes()); }).value;
+  }
+
+  Status copy(Link link, ConstMatrix from, Matrix to, Fence& done) override {
     constexpr std::array kinds{cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost,
                                cudaMemcpyDeviceToDevice};
     const int index = static_cast<int>(link);
     const int queue = compute_lanes + index;
     return enqueue(queue, done, [&] {
-      check(cudaMemcpyAsync(to, from, bytes, kinds[index], streams_[queue].get()),
-            "cudaMemcpyAsync");
+      cudaStream_t stream = streams_[queue].get();
+      if (to.cols == 1) {
+        check(cudaMemcpyAsync(to.data, from.data, to.column_bytes(), kinds[index], stream),
+              "cudaMemcpyAsync");
+      } else {
+        check(cudaMemcpy2DAsync(to.data, to.pitch(), from.data, from.pitch(), to.column_bytes(),
+                                to.cols, kinds[index], stream),
+              "cudaMemcpy2DAsync");
+      }
     });
   }
 
@@ -121,6 +134,7 @@ class CudaDevice final : public Device {
   EventClock clock_{*context_};
   Math math_;
   std::string name_;
+  Index max_pitch_ = 0;
   std::array<Stream, compute_lanes + link_count> streams_;
   std::array<std::mutex, compute_lanes + link_count> stream_mutexes_;
   /// Streams that share a handle share its workspace, and cuBLAS's results then stop repeating.

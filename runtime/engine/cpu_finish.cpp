@@ -18,7 +18,7 @@ void finish_on_cpu(const TileProgram& program, Ledger& ledger, CpuKernel cpu_ker
   const auto fetch = [&](Slot slot, TileId id) -> ConstMatrix {
     const ConstMatrix tile = program.input(id);
     if (tile.ld <= std::numeric_limits<std::int32_t>::max()) return tile;
-    pack(tile, in_slot(slot, tile));
+    pack(tile, in_slot(slot, tile), Stores::through_cache);
     return in_slot(slot, tile);
   };
 

@@ -64,9 +64,9 @@ void Engine::forget_devices() {
 void Engine::enrol_devices() {
   const int selection = selection_;
   if (enrolled_selection_ == selection) return;
-  enrolled_selection_ = selection;
   const std::vector<DeviceSpec> specs = config_.find_devices();
   roster_.enrol(specs);
+  enrolled_selection_ = selection;
   if (specs.empty()) empty_selection_ = selection;
   conductor_.set_idle_delay(specs.empty() ? std::chrono::milliseconds() : config_.idle_release);
 }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#if defined(__SSE2__)
-#include <emmintrin.h>
+#if defined(__x86_64__)
+#include <immintrin.h>
 #endif
 
 namespace tileblas {
@@ -12,30 +12,18 @@ namespace {
 
 constexpr Index line_bytes = 64;
 
-#if defined(__SSE2__)
-
-/// Writes past the cache: an ordinary store would first read the line that it is to overwrite.
-void stream_line(const std::byte* from, std::byte* to) {
-  for (Index at = 0; at < line_bytes; at += Index{sizeof(__m128i)}) {
-    _mm_stream_si128(reinterpret_cast<__m128i*>(to + at),
-                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
-  }
-}
-
-void publish_streamed() { _mm_sfence(); }
-
-#else
-
-void stream_line(const std::byte* from, std::byte* to) { std::memcpy(to, from, line_bytes); }
-void publish_streamed() {}
-
-#endif
-
 /// The processor's own prefetch stops at the end of each page, and cannot guess the next column.
 /// Asking for the source a page ahead makes a call that waits for its uploads a quarter faster.
 constexpr Index prefetch_lead = 4096;
 
-void stream(ConstMatrix from, Matrix to) {
+/// The address is an integer, since it may lie beyond the matrix.
+const void* beyond(const std::byte* address, Index bytes) {
+  return reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + bytes);
+}
+
+/// `copy_line` gets whole cache lines of the target.
+template <void (*copy_line)(const std::byte* from, std::byte* to)>
+void copy_by_line(ConstMatrix from, Matrix to) {
   const Index bytes = from.column_bytes();
   const Index lead_in_column = prefetch_lead % bytes;
   const Index lead = prefetch_lead / bytes * from.pitch() + lead_in_column;
@@ -48,16 +36,50 @@ void stream(ConstMatrix from, Matrix to) {
     const Index tail = bytes - (bytes - head) % line_bytes;
     std::memcpy(target, source, head);
     for (Index at = head; at < tail; at += line_bytes) {
-      // An integer, since it may lie beyond the matrix.
-      const auto ahead = reinterpret_cast<std::uintptr_t>(source + at) + lead +
-                         (at + lead_in_column < bytes ? 0 : gap);
-      __builtin_prefetch(reinterpret_cast<const void*>(ahead), /*rw=*/0, /*locality=*/2);
-      stream_line(source + at, target + at);
+      __builtin_prefetch(beyond(source + at, lead + (at + lead_in_column < bytes ? 0 : gap)),
+                         /*rw=*/0, /*locality=*/2);
+      copy_line(source + at, target + at);
     }
     std::memcpy(target + tail, source + tail, bytes - tail);
   }
-  publish_streamed();
 }
+
+void store_line(const std::byte* from, std::byte* to) {
+  __builtin_prefetch(beyond(to, prefetch_lead / 2), /*rw=*/1);
+  std::memcpy(to, from, line_bytes);
+}
+
+void copy_through_cache(ConstMatrix from, Matrix to) { copy_by_line<store_line>(from, to); }
+
+#if defined(__x86_64__)
+
+void stream_line_sse2(const std::byte* from, std::byte* to) {
+  for (Index at = 0; at < line_bytes; at += Index{sizeof(__m128i)}) {
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + at),
+                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
+  }
+}
+
+[[gnu::target("avx512f")]] void stream_line_avx512(const std::byte* from, std::byte* to) {
+  _mm512_stream_si512(reinterpret_cast<__m512i*>(to), _mm512_loadu_si512(from));
+}
+
+/// A fifth faster.
+[[gnu::target("avx512f"), gnu::flatten]] void stream_avx512(ConstMatrix from, Matrix to) {
+  copy_by_line<stream_line_avx512>(from, to);
+}
+
+void copy_past_cache(ConstMatrix from, Matrix to) {
+  __builtin_cpu_supports("avx512f") != 0 ? stream_avx512(from, to)
+                                         : copy_by_line<stream_line_sse2>(from, to);
+  _mm_sfence();
+}
+
+#else
+
+void copy_past_cache(ConstMatrix from, Matrix to) { copy_through_cache(from, to); }
+
+#endif
 
 template <class Real>
 void accumulate(const Real* x, Real* y, Index reals, Scalar beta) {
@@ -77,7 +99,7 @@ void accumulate(const Real* x, Real* y, Index reals, Scalar beta) {
 }
 
 void combine(ConstMatrix staged, Scalar beta, Matrix to) {
-  if (beta == 0.0) return stream(staged, to);
+  if (beta == 0.0) return copy_past_cache(staged, to);
   with_element_type(to.precision, [&](auto zero) {
     using Real = decltype(std::real(zero));
     for (Index j = 0; j < to.cols; ++j) {
@@ -95,7 +117,9 @@ void clear_imaginary_part(Matrix element) {
 
 }  // namespace
 
-void pack(ConstMatrix from, Matrix staged) { stream(from, staged); }
+void pack(ConstMatrix from, Matrix staged, Stores stores) {
+  stores == Stores::past_cache ? copy_past_cache(from, staged) : copy_through_cache(from, staged);
+}
 
 void unpack(ConstMatrix staged, const Output& output, Index first_column) {
   const Matrix to = output.tile.block(0, first_column, staged.rows, staged.cols);

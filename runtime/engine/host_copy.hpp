@@ -5,8 +5,13 @@
 
 namespace tileblas {
 
+enum class Stores : std::uint8_t {
+  past_cache,     ///< Fastest for one core, which need not read the lines that it overwrites.
+  through_cache,  ///< Fastest for many: a ring that stays in the shared cache spares the memory.
+};
+
 /// Copies the caller's values into a staging buffer of the same shape.
-void pack(ConstMatrix from, Matrix staged);
+void pack(ConstMatrix from, Matrix staged, Stores stores);
 
 /// Writes the columns of an output from `first_column` on: tile = staged + beta * tile. With
 /// beta = 0, the tile is not read.

@@ -9,7 +9,7 @@
 namespace tileblas {
 
 Ledger::Ledger(const TileProgram& program)
-    : program_(program), first_chunk_(program.grid_size() + 1) {
+    : program_(program), first_chunk_(program.grid_size() + 1), pages_(program.whole_output()) {
   for (const Task task : all_tasks(program)) {
     first_chunk_[program.number_of(task) + 1] = chunk_count(program.output(task).tile);
   }
@@ -21,8 +21,15 @@ void Ledger::commit(Task task, Index chunk, ConstMatrix values) {
   std::uint8_t& written = written_[first_chunk_[program_.number_of(task)] + chunk];
   if (written != 0) return;
   const Output output = program_.output(task);
+  pages_.fault_in(chunk_of(output.tile, chunk));
   unpack(values, output, chunk * columns_per_chunk(output.tile));
   written = 1;
+}
+
+void Ledger::close(Task task) {
+  const Index number = program_.number_of(task);
+  std::fill(written_.begin() + first_chunk_[number], written_.begin() + first_chunk_[number + 1],
+            1);
 }
 
 Tasks Ledger::unfinished() const {

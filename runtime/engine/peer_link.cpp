@@ -1,12 +1,12 @@
 #include "runtime/engine/peer_link.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <future>
 #include <random>
 #include <vector>
 
 #include "runtime/engine/device_error.hpp"
-#include "runtime/engine/host_copy.hpp"
 #include "runtime/tile_layout.hpp"
 
 namespace tileblas {
@@ -38,7 +38,7 @@ void store(Pattern& pattern, Station& station) {
 
 void load(Station& station, Pattern& pattern) {
   const auto deliver = [&](Index /*chunk*/, ConstMatrix values) {
-    pack(values, as_tile(pattern, pattern.data()));
+    std::memcpy(pattern.data(), values.data, values.value_bytes());
   };
   stage([&](Stager::Done done) {
     station.stager().download(as_tile(pattern, station.address_of(0)), deliver, std::move(done));
@@ -58,7 +58,8 @@ LinkState try_link(Station& from, Station& to) {
   store(received, to);  // Else a copy that does nothing could pass on an earlier test's data.
 
   Fence& copied = to.fence(Station::peer_queue, 0);
-  check(to.device().copy(Link::peer, from.address_of(0), to.address_of(0), bytes, copied));
+  check(to.device().copy(Link::peer, as_tile(sent, from.address_of(0)),
+                         as_tile(sent, to.address_of(0)), copied));
   check(copied.wait());
   load(to, received);
   return received == sent ? LinkState::good : LinkState::corrupts;

@@ -2,6 +2,8 @@
 
 #include <bit>
 #include <chrono>
+#include <thread>
+#include <utility>
 
 #include "runtime/tile_layout.hpp"
 
@@ -25,15 +27,38 @@ Round::~Round() {
 }
 
 std::optional<Round::Failure> Round::run(const std::atomic<bool>& interrupted) {
-  while (!scheduler_.finished() && !failure_ && !interrupted) {
-    for (const Command& command : scheduler_.issue()) {
-      std::visit([this](const auto& order) { start(order); }, command);
-      if (failure_) return failure_;
+  using Clock = std::chrono::steady_clock;
+  start_commands();
+  start_faulting_in();
+  for (auto last_news = Clock::now(); !scheduler_.finished() && !failure_ && !interrupted;) {
+    const bool has_polled_any = poll_queues();
+    if (collect_staged() || has_polled_any) {
+      start_commands();
+      last_news = Clock::now();
+    } else if (Clock::now() - last_news < time_before_sleep) {
+      std::this_thread::yield();
+    } else {
+      has_staged_.wait_for(collected_, poll_interval);
     }
-    const bool progressed = poll_queues();
-    collect_staged(/*may_sleep=*/!progressed);
   }
   return failure_;
+}
+
+void Round::start_commands() {
+  if (failure_) return;
+  for (const Command& command : scheduler_.issue()) {
+    std::visit([this](const auto& order) { start(order); }, command);
+    if (failure_) return;
+  }
+}
+
+void Round::start_faulting_in() {
+  OutputPages& pages = ledger_.pages();
+  if (pages.spans() == 0) return;
+  for (Member& member : members_) {
+    member.station->stager().when_idle(pages.spans(),
+                                       [&pages](Index span) { pages.fault_in(span); });
+  }
 }
 
 DeviceStats Round::stats(int device) const {
@@ -63,7 +88,7 @@ void Round::start(const Fetch& fetch) {
   if (fetch.peer) {
     const Matrix from = on_device(fetch.peer->device, fetch.peer->slot, tile);
     enqueue(fetch, Station::peer_queue, [&](Device& device, Fence& done) {
-      return device.copy(Link::peer, from.data, to.data, to.span_bytes(), done);
+      return device.copy(Link::peer, from.flat(), to.flat(), done);
     });
     member.stats.bytes_peer += tile.value_bytes();
   } else {
@@ -87,17 +112,20 @@ void Round::start(const Compute& compute) {
 
 void Round::start(const Commit& commit) {
   Member& member = members_[commit.device];
-  const ConstMatrix tile = program_.output(commit.task).tile;
-  const Matrix from = on_device(commit.device, commit.accumulator, tile);
+  const Output output = program_.output(commit.task);
+  const Matrix from = on_device(commit.device, commit.accumulator, output.tile);
+  Stager& stager = member.station->stager();
   if (program_.is_in_place()) {
     std::byte* const dock = member.station->dock(commit.dock);
     enqueue(commit, Station::dock_queue, [&](Device& device, Fence& done) {
-      return device.copy(Link::down, from.data, dock, from.span_bytes(), done);
+      return device.copy(Link::down, from.flat(), from.flat().at(dock), done);
     });
+  } else if (output.is_plain_copy() && stager.needs_no_staging(output.tile)) {
+    stager.download(from, output.tile, when_staged(commit));
   } else {
-    member.station->stager().download(from, to_ledger(commit.task), when_staged(commit));
+    stager.download(from, to_ledger(commit.task), when_staged(commit));
   }
-  member.stats.bytes_down += tile.value_bytes();
+  member.stats.bytes_down += output.tile.value_bytes();
 }
 
 void Round::unload(const Commit& commit) {
@@ -121,9 +149,11 @@ Stager::Done Round::when_staged(const Command& command) {
     staged_.reserve(std::bit_ceil(++transfers_in_flight_));
   }
   return [this, command](Status status) {
-    const std::scoped_lock lock(mutex_);
-    staged_.push_back({command, status});
-    has_staged_.notify_one();
+    {
+      const std::scoped_lock lock(mutex_);
+      staged_.push_back({command, status});
+    }
+    has_staged_.ring();
   };
 }
 
@@ -146,16 +176,21 @@ bool Round::poll_queues() {
   return progressed;
 }
 
-void Round::collect_staged(bool may_sleep) {
-  std::unique_lock lock(mutex_);
-  if (may_sleep) has_staged_.wait_for(lock, poll_interval, [this] { return !staged_.empty(); });
+bool Round::collect_staged() {
+  const Bell::Count rings = has_staged_.rings();
+  if (std::exchange(collected_, rings) == rings) return false;
+  const std::scoped_lock lock(mutex_);
   for (const auto& [command, status] : staged_) {
     if (!succeeded(command, status)) continue;
     scheduler_.complete(command);
-    if (std::holds_alternative<Commit>(command)) ++members_[device_of(command)].stats.tasks;
+    if (const auto* commit = std::get_if<Commit>(&command)) {
+      ledger_.close(commit->task);
+      ++members_[commit->device].stats.tasks;
+    }
   }
   transfers_in_flight_ -= staged_.size();
   staged_.clear();
+  return true;
 }
 
 bool Round::succeeded(const Command& command, Status status) {

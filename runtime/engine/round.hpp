@@ -2,7 +2,6 @@
 
 #include <array>
 #include <atomic>
-#include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <optional>
@@ -54,6 +53,8 @@ class Round {
     Status status;
   };
 
+  void start_commands();
+  void start_faulting_in();
   void start(const Fetch& fetch);
   void start(const Compute& compute);
   void start(const Commit& commit);
@@ -66,7 +67,7 @@ class Round {
   void enqueue(const Command& command, int queue, Start start_on_device);
 
   bool poll_queues();
-  void collect_staged(bool may_sleep);
+  bool collect_staged();
   bool succeeded(const Command& command, Status status);
 
   const TileProgram& program_;
@@ -75,8 +76,9 @@ class Round {
   std::vector<Member> members_;
   std::optional<Failure> failure_;
 
+  Bell has_staged_;
+  Bell::Count collected_ = 0;
   std::mutex mutex_;
-  std::condition_variable has_staged_;
   std::vector<Staged> staged_;
   std::size_t transfers_in_flight_ = 0;
 };

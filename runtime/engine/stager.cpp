@@ -2,26 +2,45 @@
 
 #include <utility>
 
-#include "runtime/engine/device_error.hpp"
 #include "runtime/engine/host_copy.hpp"
 #include "runtime/support/thread.hpp"
 #include "runtime/tile_layout.hpp"
 
 namespace tileblas {
+namespace {
+
+/// With fewer, what one core can copy is the limit; with more, the link and the memory are.
+constexpr int threads_to_fill_the_link = 8;
+
+/// Copies of this size get all but a twentieth of the link's rate. Where that rate is the limit,
+/// uploads gain 2% from bays twice as large. Downloads lose.
+constexpr Index bay_bytes = Index{2} << 20;
+static_assert(max_tile_edge * element_bytes(Precision::z) <= bay_bytes);
+
+/// A device copies at half its rate where a core still has the memory in its own cache, which holds
+/// about a bay. So each thread must go through more than that before a bay comes round again.
+Index bays_for(int threads) { return threads + 2; }
+
+Conveyor conveyor_for_uploads(Device& device, int threads, Bell& has_work) {
+  const Index scale = threads < threads_to_fill_the_link ? 1 : 2;
+  return {device, Link::up, bays_for(threads) / scale, bay_bytes * scale, has_work};
+}
+
+/// A device copies shorter ones, where they lie, more slowly than a few threads can.
+constexpr Index shortest_unstaged_column_bytes = 4096;
+
+}  // namespace
 
 Stager::Stager(Device& device, int threads)
     : device_(device),
-      ring_(check(device.allocate(MemoryKind::staging, 2 * chunk_bytes * threads))),
-      bays_(2 * static_cast<std::size_t>(threads)) {
-  for (Index i = 0; i < std::ssize(bays_); ++i) {
-    bays_[i].memory = ring_.get() + i * chunk_bytes;
-    bays_[i].fence = check(device.make_fence(Timing::off));
-  }
+      is_short_handed_(threads < threads_to_fill_the_link),
+      uploads_(conveyor_for_uploads(device, threads, has_work_)),
+      downloads_(device, Link::down, bays_for(threads), bay_bytes, has_work_) {
   try {
     threads_.reserve(threads);
-    for (Index i = 0; i < std::ssize(bays_); i += 2) {
+    for (int i = 0; i < threads; ++i) {
       threads_.push_back(
-          start_thread("tileblas-stage", [=, this] { work(&bays_[i], &bays_[i + 1]); }));
+          start_thread("tileblas-stage", [this, i] { work(/*is_kept_for_uploads=*/i % 2 == 0); }));
     }
   } catch (...) {
     stop();
@@ -33,101 +52,83 @@ Stager::~Stager() { stop(); }
 
 void Stager::stop() {
   cancel();
-  const std::scoped_lock lock(mutex_);
   closing_ = true;
-  has_work_.notify_all();
+  has_work_.ring();
+}
+
+// Enough threads beat the device's own strided copies from small pages, by a tenth.
+bool Stager::needs_no_staging(ConstMatrix on_host) {
+  return is_short_handed_ && on_host.column_bytes() >= shortest_unstaged_column_bytes &&
+         device_.can_reach(on_host);
 }
 
 void Stager::upload(ConstMatrix from, Matrix to, Done done) {
-  enqueue({.direction = up, .source = from, .on_device = to, .done = std::move(done)});
+  expects_work_ = true;
+  Conveyor::Transfer transfer{.on_device = to, .done = std::move(done)};
+  if (needs_no_staging(from)) {
+    transfer.bypass = [=, this](Fence& fence) { return device_.copy(Link::up, from, to, fence); };
+  } else {
+    const Stores stores = is_short_handed_ ? Stores::past_cache : Stores::through_cache;
+    transfer.handle = [=](Index chunk, Matrix staged) {
+      pack(chunk_of(from, chunk), staged, stores);
+    };
+  }
+  uploads_.add(std::move(transfer));
 }
 
 void Stager::download(Matrix from, Deliver deliver, Done done) {
-  enqueue({.direction = down,
-           .on_device = from,
-           .deliver = std::move(deliver),
-           .done = std::move(done)});
+  downloads_.add({.on_device = from, .handle = std::move(deliver), .done = std::move(done)});
+}
+
+void Stager::download(Matrix from, Matrix to, Done done) {
+  const auto copy = [=, this](Fence& fence) { return device_.copy(Link::down, from, to, fence); };
+  downloads_.add({.on_device = from, .bypass = copy, .done = std::move(done)});
 }
 
 void Stager::unload(Matrix docked, Deliver deliver, Done done) {
-  enqueue({.direction = down,
-           .on_device = docked,
-           .is_docked = true,
-           .deliver = std::move(deliver),
-           .done = std::move(done)});
+  unloads_.add(
+      chunk_count(docked),
+      [docked, deliver = std::move(deliver)](Index chunk) {
+        deliver(chunk, chunk_of(docked, chunk));
+      },
+      [done = std::move(done)] { done({}); });
 }
 
-void Stager::enqueue(Transfer transfer) {
-  auto shared = std::make_shared<Transfer>(std::move(transfer));
-  {
-    const std::scoped_lock lock(mutex_);
-    queues_[shared->direction].push_back(shared);
-  }
-  has_work_.notify_all();
+void Stager::when_idle(Index chunks, Chores::Work work) {
+  odd_jobs_.add(chunks, std::move(work), [] {});
 }
 
 void Stager::cancel() {
-  std::unique_lock lock(mutex_);
-  for (auto& queue : queues_) {
-    std::erase_if(queue, [](const auto& transfer) { return !transfer->is_docked; });
-  }
-  is_idle_.wait(lock, [this] { return chunks_in_flight_ == 0 && queues_[down].empty(); });
+  uploads_.cancel();
+  downloads_.cancel();
+  odd_jobs_.cancel();
+  while (!is_idle()) std::this_thread::yield();
+  expects_work_ = false;
 }
 
-void Stager::work(Bay* next, Bay* previous) {
-  while (true) {
-    // Taking turns keeps both directions of the link busy.
-    const bool was_up = previous->chunk && previous->chunk->transfer->direction == up;
-    next->chunk = take(was_up ? down : up, /*may_sleep=*/!previous->chunk);
-    if (!next->chunk && !previous->chunk) return;
-    if (next->chunk) begin(*next);
-    if (previous->chunk) end(*previous);
-    std::swap(next, previous);
-  }
+bool Stager::is_idle() const {
+  return uploads_.is_idle() && downloads_.is_idle() && unloads_.is_idle() && odd_jobs_.is_idle();
 }
 
-std::optional<Stager::Chunk> Stager::take(Direction preferred, bool may_sleep) {
-  std::unique_lock lock(mutex_);
-  const auto has_work = [this] { return !queues_[up].empty() || !queues_[down].empty(); };
-  if (may_sleep) has_work_.wait(lock, [&] { return closing_ || has_work(); });
-  if (!has_work()) return std::nullopt;
-
-  auto& queue = queues_[queues_[preferred].empty() ? 1 - preferred : preferred];
-  Chunk chunk{queue.front(), queue.front()->begun++};
-  if (chunk.transfer->begun == chunk_count(chunk.transfer->on_device)) queue.pop_front();
-  ++chunks_in_flight_;
-  return chunk;
-}
-
-void Stager::begin(Bay& bay) {
-  const auto& [transfer, index] = *bay.chunk;
-  const Matrix part = chunk_of(transfer->on_device, index);
-  if (transfer->direction == up) {
-    pack(chunk_of(transfer->source, index), part.at(bay.memory));
-    bay.status = device_.copy(Link::up, bay.memory, part.data, part.span_bytes(), *bay.fence);
-  } else if (transfer->is_docked) {
-    transfer->deliver(index, part);
-    bay.status = {};
-  } else {
-    bay.status = device_.copy(Link::down, part.data, bay.memory, part.span_bytes(), *bay.fence);
+void Stager::work(bool is_kept_for_uploads) {
+  for (Bell::Count heard = has_work_.rings(); !closing_; heard = has_work_.rings()) {
+    const bool watches_uploads = uploads_.advance();
+    const bool watches_downloads = downloads_.advance();
+    // Uploads go first, since the device's work waits for them.
+    if (uploads_.help() || downloads_.help() || unloads_.help()) continue;
+    // An odd job may last longer than the ring does.
+    if ((!is_kept_for_uploads || uploads_.is_idle()) && odd_jobs_.help()) continue;
+    watches_uploads || watches_downloads ? std::this_thread::yield() : rest(heard);
   }
 }
 
-void Stager::end(Bay& bay) {
-  const auto [transfer, index] = *std::exchange(bay.chunk, std::nullopt);
-  if (!transfer->is_docked) {
-    if (bay.status.ok()) bay.status = bay.fence->wait();
-    if (!bay.status.ok()) {
-      device_.drain();  // The copy may yet run, and the bay is about to be used again.
-    } else if (transfer->direction == down) {
-      transfer->deliver(index, chunk_of(transfer->on_device, index).at(bay.memory));
-    }
+void Stager::rest(Bell::Count heard) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point bedtime = Clock::now() + time_before_sleep;
+  while (has_work_.rings() == heard && expects_work_ && Clock::now() < bedtime) {
+    std::this_thread::yield();
   }
-
-  const std::scoped_lock lock(mutex_);
-  if (transfer->status.ok()) transfer->status = bay.status;
-  if (++transfer->ended == chunk_count(transfer->on_device)) transfer->done(transfer->status);
-  if (--chunks_in_flight_ == 0) is_idle_.notify_all();
+  has_work_.wait(heard);
 }
 
 }  // namespace tileblas

@@ -1,24 +1,19 @@
 #pragma once
 
-#include <array>
-#include <condition_variable>
-#include <deque>
+#include <atomic>
 #include <functional>
-#include <memory>
-#include <mutex>
-#include <optional>
 #include <thread>
 #include <vector>
 
-#include "runtime/device.hpp"
+#include "runtime/engine/chores.hpp"
+#include "runtime/engine/conveyor.hpp"
 
 namespace tileblas {
 
-/// Moves tiles between ordinary host memory and one device, a chunk at a time.
+/// The threads that move tiles between ordinary host memory and one device.
 ///
 /// A device copies pageable memory at a tenth of its link's rate, and pinning the caller's arrays
-/// costs more than copying them. So each thread has two small pinned bays, and works on one while
-/// the device copies the other.
+/// costs more than copying them. So tiles pass through a little memory that stays pinned.
 class Stager {
  public:
   /// Called once per tile, on a staging thread. It must not throw, nor call the stager.
@@ -31,59 +26,36 @@ class Stager {
   Stager& operator=(const Stager&) = delete;
   ~Stager();
 
+  /// Whether the program has pinned a tile, and the device does well to copy it where it lies.
+  bool needs_no_staging(ConstMatrix on_host);
+
   void upload(ConstMatrix from, Matrix to, Done done);
   void download(Matrix from, Deliver deliver, Done done);
+  /// For a tile that needs no staging.
+  void download(Matrix from, Matrix to, Done done);
   /// As `download`, for a tile that is in host memory already. It cannot fail, nor be cancelled.
   void unload(Matrix docked, Deliver deliver, Done done);
+  /// Work that is worth doing only on threads that have nothing to copy.
+  void when_idle(Index chunks, Chores::Work work);
 
-  /// Forgets the copies not yet begun, and waits for the others.
+  /// Forgets the work not yet begun, waits for the rest, and sends the threads to sleep.
   void cancel();
 
  private:
-  enum Direction : std::uint8_t { up, down };
-
-  struct Transfer {
-    Direction direction = up;
-    ConstMatrix source;  ///< Uploads only.
-    Matrix on_device;
-    bool is_docked = false;  ///< `on_device` is in host memory.
-    Deliver deliver;         ///< Downloads only.
-    Done done;
-    Index begun = 0;
-    Index ended = 0;
-    Status status;
-  };
-
-  struct Chunk {
-    std::shared_ptr<Transfer> transfer;
-    Index index = 0;
-  };
-
-  struct Bay {
-    std::byte* memory = nullptr;
-    std::unique_ptr<Fence> fence;
-    std::optional<Chunk> chunk;
-    Status status;
-  };
-
-  void enqueue(Transfer transfer);
-  void work(Bay* next, Bay* previous);
-  std::optional<Chunk> take(Direction preferred, bool may_sleep);
-  void begin(Bay& bay);
-  void end(Bay& bay);
+  void work(bool is_kept_for_uploads);
+  void rest(Bell::Count heard);
+  bool is_idle() const;
   void stop();
 
   Device& device_;
-  Buffer ring_;
-  std::vector<Bay> bays_;
-
-  std::mutex mutex_;
-  std::condition_variable has_work_;
-  std::condition_variable is_idle_;
-  std::array<std::deque<std::shared_ptr<Transfer>>, 2> queues_;  ///< By direction.
-  int chunks_in_flight_ = 0;
-  bool closing_ = false;
-
+  bool is_short_handed_;
+  Bell has_work_;
+  Conveyor uploads_;
+  Conveyor downloads_;
+  Chores unloads_{has_work_};
+  Chores odd_jobs_{has_work_};
+  std::atomic<bool> expects_work_ = false;
+  std::atomic<bool> closing_ = false;
   std::vector<std::jthread> threads_;
 };
 

@@ -92,9 +92,14 @@ class HostDevice final : public Device {
 
   Result<bool> connect(Device& /*source*/) override { return {{}, true}; }
 
-  Status copy(Link link, const std::byte* from, std::byte* to, Index bytes, Fence& done) override {
-    return enqueue(queues_[compute_lanes + static_cast<int>(link)], done,
-                   [=] { std::memcpy(to, from, bytes); });
+  // It could, but it is here to go the way that a GPU goes.
+  bool can_reach(ConstMatrix /*on_host*/) override { return false; }
+
+  Status copy(Link link, ConstMatrix from, Matrix to, Fence& done) override {
+    return enqueue(queues_[compute_lanes + static_cast<int>(link)], done, [=] {
+      for (Index j = 0; j < to.cols; ++j)
+        std::memcpy(to.column(j), from.column(j), to.column_bytes());
+    });
   }
 
   Status launch(int lane, const Launch& launch, Fence& done) override {

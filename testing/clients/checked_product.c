@@ -27,6 +27,13 @@ void multiply(int n) {
   const size_t side = (size_t)n;
   double* a = calloc(3 * side * side, sizeof *a);
   if (a == NULL) abort();
+  multiply_in(a, n, 2);
+  free(a);
+}
+
+void multiply_in(double* memory, int n, double beta) {
+  const size_t side = (size_t)n;
+  double* a = memory;
   double* b = a + side * side;
   double* c = b + side * side;
   /* With A(i, l) = i + l and B(l, j) = j - l, the product has a closed form. */
@@ -37,14 +44,13 @@ void multiply(int n) {
       c[i + j * side] = i;
     }
   }
-  cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, n, n, n, 1, a, n, b, n, 2, c, n);
+  cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, n, n, n, 1, a, n, b, n, beta, c, n);
   const double sum = n * (n - 1.0) / 2;
   const double sum_of_squares = sum * (2 * n - 1) / 3;
   for (int j = 0; j < n; ++j) {
     for (int i = 0; i < n; ++i) {
       const double product = (double)n * i * j + (j - i) * sum - sum_of_squares;
-      require(c[i + j * side] == product + 2 * i, "wrong product");
+      require(c[i + j * side] == product + beta * i, "wrong product");
     }
   }
-  free(a);
 }

@@ -10,6 +10,9 @@ void require(int condition, const char* complaint);
 /* Makes one n x n cblas_dgemm call with beta != 0, and requires every element to be exact. */
 void multiply(int n);
 
+/* The same with any beta, on A, B and C one after the other in `memory`. */
+void multiply_in(double* memory, int n, double beta);
+
 struct Scenario {
   const char* name;
   void (*run)(void);

@@ -77,6 +77,30 @@ static void releases(void) {
   }
 }
 
+static void multiply_both_ways(void* memory, int n) {
+  for (int beta = 0; beta < 2; ++beta) multiply_in(memory, n, beta);
+}
+
+static void pins_its_arrays(void) {
+  const int n = 1501;
+  const size_t bytes = 3 * sizeof(double) * (size_t)n * (size_t)n;
+  void* memory = NULL;
+  require(cudaMallocHost(&memory, bytes) == cudaSuccess, "cudaMallocHost failed");
+  multiply_both_ways(memory, n);
+  require(cudaMallocManaged(&memory, bytes, cudaMemAttachGlobal) == cudaSuccess,
+          "no managed memory");
+  multiply_both_ways(memory, n);
+
+  /* Ranges that end in the middle of tiles, with and without a gap between them. */
+  const size_t piece = (size_t)10 << 20;
+  char* plain = aligned_alloc(piece / 10, 6 * piece);
+  for (size_t i = 0; i < 5; i += i == 1 ? 2 : 1) {
+    require(cudaHostRegister(plain + i * piece, piece, 0) == cudaSuccess,
+            "cudaHostRegister failed");
+  }
+  multiply_both_ways(plain, n);
+}
+
 /* Holds all but 1 GiB of the card until its input ends. */
 static void hoards(void) {
   void* memory = NULL;
@@ -88,11 +112,8 @@ static void hoards(void) {
 }
 
 int main(int argc, char** argv) {
-  const struct Scenario scenarios[] = {SCENARIO(keeps_its_last_error),
-                                       SCENARIO(resets),
-                                       SCENARIO(faults),
-                                       SCENARIO(releases),
-                                       SCENARIO(hoards),
-                                       {NULL, NULL}};
+  const struct Scenario scenarios[] = {
+      SCENARIO(keeps_its_last_error), SCENARIO(resets), SCENARIO(faults), SCENARIO(releases),
+      SCENARIO(pins_its_arrays),      SCENARIO(hoards), {NULL, NULL}};
   return run_scenario(scenarios, argc, argv);
 }

@@ -4,12 +4,16 @@
 //   STRICT_CUDA_GPUS, _MIB       how many GPUs, and the memory of each
 //   STRICT_CUDA_FAIL, _AT, _ERROR  which function fails, at which call, and with which error
 //   STRICT_CUDA_PEERS            0: no links; 1: good links; 2: links that corrupt data
+//   STRICT_CUDA_PINNED           1: the program has pinned all its memory; 2: each page by itself
 //   STRICT_CUDA_FP64_RATIO       how many times slower double precision claims to be
 //   STRICT_CUDA_EMULATION        1: double precision must be emulated; 0: it must not
 //   STRICT_CUDA_VERBOSE          1: print each context's GPU, and the cores that allocate its ring
 #include <cuda_runtime_api.h>
 #include <sched.h>
 
+#include <algorithm>
+#include <climits>
+#include <cstdint>
 #include <cstdio>
 #include <cstring>
 
@@ -69,6 +73,22 @@ int cuCtxEnablePeerAccess(Object* peer, unsigned /*flags*/) {
   });
 }
 
+int cuPointerGetAttributes(unsigned count, const int* questions, void** answers,
+                           std::uintptr_t address) {
+  // cuda.h, which names these, declares the functions above with other types.
+  enum Question : std::uint8_t { memory_type = 2, range_start = 11, range_size = 12 };
+  constexpr std::size_t page = 4096;
+  const long pinned = setting("PINNED", 0);
+  return runtime_call(__func__, [&] {
+    for (unsigned i = 0; i < count && pinned != 0; ++i) {
+      auto* const wide = static_cast<std::size_t*>(answers[i]);
+      if (questions[i] == memory_type) *static_cast<unsigned*>(answers[i]) = 1;
+      if (questions[i] == range_start) *wide = pinned == 1 ? page : address - address % page;
+      if (questions[i] == range_size) *wide = pinned == 1 ? std::size_t{1} << 60 : page;
+    }
+  });
+}
+
 const char* cudaGetErrorString(cudaError_t /*error*/) { return "an injected error"; }
 
 cudaError_t cudaGetDeviceCount(int* count) {
@@ -83,6 +103,7 @@ cudaError_t cudaDeviceGetPCIBusId(char* text, int size, int device) {
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   return runtime_call(__func__, [&] {
     std::snprintf(properties->name, sizeof properties->name, "Strict %d", device);
+    properties->memPitch = INT_MAX;
     properties->totalGlobalMem = setting("MIB", 256) << 20;
   });
 }
@@ -224,6 +245,27 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
                   locate(side(kind == cudaMemcpyHostToDevice), from, bytes, context, is_peer),
                   bytes);
       if (is_peer && setting("PEERS", 1) == 2) target[bytes - 1] ^= std::byte{0x40};
+    });
+  });
+}
+
+cudaError_t cudaMemcpy2DAsync(void* to, std::size_t to_pitch, const void* from,
+                              std::size_t from_pitch, std::size_t width, std::size_t height,
+                              cudaMemcpyKind kind, cudaStream_t stream) {
+  require(setting("PINNED", 0) == 1, "a strided copy was not within one pinned range");
+  require(width <= std::min(to_pitch, from_pitch), "a pitch is less than the width");
+  return runtime_call(__func__, [&] {
+    state().use(stream, Kind::stream).pending.emplace_back([=, &context = state().current()] {
+      for (std::size_t row = 0; row < height; ++row) {
+        std::byte* target = static_cast<std::byte*>(to) + row * to_pitch;
+        const std::byte* source = static_cast<const std::byte*>(from) + row * from_pitch;
+        if (kind == cudaMemcpyHostToDevice) {
+          target = locate(Kind::device_memory, target, width, context);
+        } else {
+          source = locate(Kind::device_memory, source, width, context);
+        }
+        std::memcpy(target, source, width);
+      }
     });
   });
 }

@@ -56,6 +56,11 @@ class Gpu(ProcessTest):
                 run = self.launch([CUDA_PROGRAM, name], FORCED, preload=None, TILEBLAS_TILE=tile)
                 self.assertEqual((set(run.counts()), run.stderr), ({"offloaded"}, ""))
 
+    def test_arrays_that_the_program_pinned_in_whole_or_in_part(self):
+        command = [CUDA_PROGRAM, "pins_its_arrays"]
+        run = self.launch(command, ALWAYS, preload=None, TILEBLAS_THREADS=2)
+        self.assertEqual((run.counts(), run.stderr), ({"offloaded": 6}, ""))
+
     def test_a_sticky_error_in_mid_call_costs_no_result(self):
         run = self.launch([CUDA_PROGRAM, "faults"], FORCED, preload=None)
         self.assert_one_line(run.stderr, "GPU 0", "illegal memory access")

@@ -55,6 +55,18 @@ class SeveralGpus(StrictCuda):
             self.assertEqual((run.counts(), total(run, "bytes_peer")), ({"offloaded": 3}, 0))
             self.assertEqual(run.stderr.count("corrupt data"), lines)
 
+    def test_tiles_within_one_pinned_range_are_copied_where_they_lie(self):
+        def launch(**settings):
+            forced = {"TILEBLAS_OFFLOAD": "always", "TILEBLAS_THREADS": 2, "LD_LIBRARY_PATH": FOLDER}
+            command = [CLIENTS / "square_dgemm", 600]
+            return self.launch(command, forced | settings, preload=FOLDER / "libtileblas.so.0")
+
+        for pinned in (1, 2):
+            run = launch(STRICT_CUDA_PINNED=pinned)
+            self.assertEqual((run.counts(), run.stderr), ({"offloaded": 1}, ""))
+        failure = {"STRICT_CUDA_FAIL": "cudaMemcpy2DAsync", "STRICT_CUDA_AT": 2, "STRICT_CUDA_ERROR": 1}
+        self.assert_one_line(launch(STRICT_CUDA_PINNED=1, **failure).stderr, "cudaMemcpy2DAsync")
+
     def test_only_selected_gpus_get_a_context(self):
         run = self.gpus(TILEBLAS_DEVICES="3,1,1,host", STRICT_CUDA_VERBOSE=1)
         self.assertEqual((contexts(run), len(run.report["devices"])), ([3, 1], 4))
@@ -77,7 +89,7 @@ class SeveralGpus(StrictCuda):
         topology = os.path.abspath("two_sockets.xml")
         run = self.gpus(HWLOC_XMLFILE=topology, STRICT_CUDA_VERBOSE=1, TILEBLAS_THREADS=4)
         rings = re.findall(r"ring of GPU (\d) from cores (.*)", run.stdout)
-        self.assertEqual(rings, [("0", "0"), ("1", "0"), ("2", "1"), ("3", "1")])
+        self.assertEqual(set(rings), {("0", "0"), ("1", "0"), ("2", "1"), ("3", "1")})
 
 
 class Routing(StrictCuda):
@@ -124,8 +136,8 @@ class Faults(StrictCuda):
         at_start = """cuDeviceGet cuCtxCreate_v2 cudaGetDeviceProperties cudaMemGetInfo cublasCreate
             cudaStreamCreateWithFlags cublasSetStream cudaMalloc cudaMemsetAsync cudaHostAlloc
             cudaEventCreateWithFlags cublasSetMathMode cudaDeviceCanAccessPeer
-            cuCtxEnablePeerAccess"""
-        in_call = "cudaMemcpyAsync cudaEventRecord cudaEventQuery cudaEventSynchronize cublasKernel"
+            cuCtxEnablePeerAccess cudaEventSynchronize"""
+        in_call = "cudaMemcpyAsync cudaEventRecord cudaEventQuery cublasKernel"
         cases = [(name, call) for name in at_start.split() for call in (1, 3)]
         cases += [(name, call) for name in in_call.split() for call in (1, 2, 3, 20, 60, 100)]
         for function, call in cases:

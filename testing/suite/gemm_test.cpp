@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "testing/suite/public_blas.hpp"
-#include "testing/suite/sparse_mapping.hpp"
+#include "testing/support/sparse_mapping.hpp"
 
 namespace tileblas::test {
 namespace {

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "testing/suite/by_name.hpp"
-#include "testing/suite/sparse_mapping.hpp"
+#include "testing/support/sparse_mapping.hpp"
 
 namespace tileblas::test {
 namespace {

@@ -80,9 +80,11 @@ class FaultyDevice final : public Device {
         [&] { return inner_->connect(*static_cast<FaultyDevice&>(source).inner_); });
   }
 
-  Status copy(Link link, const std::byte* from, std::byte* to, Index bytes, Fence& done) override {
-    return fate_.attempt(
-        [&] { return inner_->copy(link, from, to, bytes, FaultyFence::inner(done)); });
+  bool can_reach(ConstMatrix /*on_host*/) override { return sabotage_.all_is_pinned; }
+
+  Status copy(Link link, ConstMatrix from, Matrix to, Fence& done) override {
+    if (to.cols > 1) ++sabotage_.unstaged_copies;
+    return fate_.attempt([&] { return inner_->copy(link, from, to, FaultyFence::inner(done)); });
   }
 
   Status launch(int lane, const Launch& launch, Fence& done) override {

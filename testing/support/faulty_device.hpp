@@ -14,7 +14,9 @@ struct Sabotage {
   Fault fault = Fault::recoverable;
   /// Larger allocations of tile memory run out, whatever the device says is free.
   Index allocatable_bytes = std::numeric_limits<Index>::max();
+  bool all_is_pinned = false;
 
+  std::atomic<Index> unstaged_copies = 0;
   std::atomic<Index> operations = 0;
   std::atomic<Index> opened = 0;
   std::atomic<Index> tile_bytes = 0;

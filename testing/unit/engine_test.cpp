@@ -16,13 +16,17 @@ namespace {
 /// With alpha = 2 and beta = -3, so that applying either twice, or not at all, shows.
 class Product {
  public:
-  Product(int m, int n, int k, const Form& form = {}) : problem_(random_, form, {m, n, k}) {}
+  Product(int m, int n, int k, const Form& form = {}, double beta = -3)
+      : problem_(random_, form, {m, n, k}, /*row_major=*/false, 2, beta) {}
 
-  /// Runs on `engine`, and checks that C is exact if it is done, and untouched if not.
+  /// Runs on `engine`, and checks that C is exact if it is done, and else that the call can be made
+  /// afresh.
   Outcome run(Engine& engine) {
     Level3<double> copy = problem_;
     const Outcome outcome = engine.run(problem_of(call_of(copy)));
-    EXPECT_TRUE(same(copy.c, outcome == Outcome::done ? problem_.want : problem_.c));
+    if (outcome == Outcome::done || problem_.beta != 0) {
+      EXPECT_TRUE(same(copy.c, outcome == Outcome::done ? problem_.want : problem_.c));
+    }
     return outcome;
   }
 
@@ -78,6 +82,32 @@ TEST(Engine, MovesEachTileOnceWhenAllFit) {
   EXPECT_EQ(stats.bytes_down, 60 * 40 * 8);
   EXPECT_EQ(stats.misses, (4 + 3) * 2);
   EXPECT_EQ(stats.hits + stats.misses, 2 * 4 * 3 * 2);
+}
+
+TEST(Engine, APinnedOutputIsWrittenDirectlyOnlyIfNothingOfItMustStay) {
+  const auto unstaged_copies = [](const Form& form, double beta) -> Index {
+    Sabotage sabotage{.all_is_pinned = true};
+    Engine engine(config_for(sabotage, 1, 512));
+    EXPECT_EQ(Product(512, 512, 2, form, beta).run(engine), Outcome::done);
+    return sabotage.unstaged_copies;
+  };
+  constexpr Index of_a = 1;  // The columns of B are too short.
+  EXPECT_EQ(unstaged_copies({"gemm"}, 0), of_a + 1);
+  EXPECT_EQ(unstaged_copies({"gemm"}, 1), of_a);
+  EXPECT_EQ(unstaged_copies({"syrk"}, 0), of_a);
+}
+
+TEST(Engine, LooksForDevicesAgainIfLookingFailed) {
+  Sabotage sabotage;
+  EngineConfig config = config_for(sabotage, 1, 16);
+  config.find_devices = [find = config.find_devices, is_first = true]() mutable {
+    if (std::exchange(is_first, false)) throw std::bad_alloc();
+    return find();
+  };
+  Engine engine(config);
+  const Messages messages;
+  EXPECT_EQ(Product(20, 20, 20).run(engine), Outcome::failed);
+  EXPECT_EQ(Product(20, 20, 20).run(engine), Outcome::done);
 }
 
 TEST(Engine, ACapTooSmallForAnyTileIsExplainedOnce) {
@@ -182,6 +212,8 @@ struct Sweep {
   Index edge;
   Shape shape;
   Form form;
+  bool is_pinned = false;
+  double beta = -3;
 };
 
 class FaultSweep : public ::testing::TestWithParam<Sweep> {};
@@ -189,10 +221,11 @@ class FaultSweep : public ::testing::TestWithParam<Sweep> {};
 // Fails the first device operation, then the second, and so on, until a call outlives its fault.
 TEST_P(FaultSweep, EveryResultIsExact) {
   const Sweep& sweep = GetParam();
-  Product product(sweep.shape.m, sweep.shape.n, sweep.shape.k, sweep.form);
+  Product product(sweep.shape.m, sweep.shape.n, sweep.shape.k, sweep.form, sweep.beta);
   for (Index failing = 1; !HasFailure(); ++failing) {
     SCOPED_TRACE(failing);
-    Sabotage sabotage{.failing_operation = failing, .fault = sweep.fault};
+    Sabotage sabotage{
+        .failing_operation = failing, .fault = sweep.fault, .all_is_pinned = sweep.is_pinned};
     Engine engine(config_for(sabotage, sweep.devices, sweep.edge));
     Messages messages;
     const Outcome outcome = product.run(engine);
@@ -214,11 +247,13 @@ TEST_P(FaultSweep, EveryResultIsExact) {
 }
 
 std::vector<Sweep> sweeps() {
-  // Tiles of three chunks, so that faults can leave tiles half copied.
+  // Tiles of several bays, so that faults can leave tiles half copied.
   std::vector<Sweep> all{
       {"HalfWrittenTiles", 1, Fault::fatal, 520, {520, 1040, 1}},
       {"HalfWrittenTriangles", 1, Fault::fatal, 520, {1040, 1040, 1}, {"syrk"}},
-      {"HalfCopiedTilesInPlace", 1, Fault::fatal, 65536, {140000, 5}, {"trsm", 'R'}}};
+      {"HalfCopiedTilesInPlace", 1, Fault::fatal, 65536, {140000, 5}, {"trsm", 'R'}},
+      {"PinnedAndOverwritten", 1, Fault::fatal, 512, {1024, 513, 1}, {}, true, 0},
+      {"PinnedAndAddedTo", 1, Fault::fatal, 512, {1024, 513, 1}, {}, true}};
   for (const Form& form : {Form{"gemm"}, Form{"syrk", 'L', 'L', 'T'}, Form{"trmm", 'R', 'L'},
                            Form{"trsm", 'L', 'U', 'T'}}) {
     const Shape shape{11, 10, 9};

@@ -72,6 +72,7 @@ TEST(DeviceSelection, TheGpusDivideTheCores) {
   EXPECT_EQ(staging_threads({}, 1, 16), std::vector{14});
   EXPECT_EQ(staging_threads({}, 1, 128), std::vector{16});
   EXPECT_EQ(staging_threads({}, 4, 16), (std::vector{3, 3, 4, 4}));
+  EXPECT_EQ(staging_threads({}, 8, 128), std::vector(8, 5));
   EXPECT_EQ(staging_threads({}, 2, 1), (std::vector{1, 1}));
   EXPECT_EQ(staging_threads({.devices = {{0, host_device}}}, 2, 16), (std::vector{14, 1}));
   EXPECT_EQ(staging_threads({.threads = 5}, 1, 2), std::vector{5});

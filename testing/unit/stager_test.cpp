@@ -1,0 +1,150 @@
+#include "runtime/engine/stager.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cstring>
+#include <future>
+#include <numeric>
+
+#include "runtime/engine/device_error.hpp"
+#include "runtime/tile_layout.hpp"
+#include "testing/support/faulty_device.hpp"
+#include "testing/support/reference.hpp"
+
+namespace tileblas::test {
+namespace {
+
+/// A tile in host memory, with a gap after each column.
+struct HostTile {
+  HostTile(Index rows, Index cols) : values((rows + 3) * cols, -1), rows_(rows), cols_(cols) {}
+
+  Matrix view() {
+    return {reinterpret_cast<std::byte*>(values.data()), Precision::d, rows_, cols_, rows_ + 3};
+  }
+
+  HostTile& numbered() {
+    for (Index j = 0; j < cols_; ++j)
+      std::iota(&values[j * (rows_ + 3)], &values[j * (rows_ + 3) + rows_], j * rows_);
+    return *this;
+  }
+
+  Stager::Deliver receiver() {
+    return [this](Index chunk, ConstMatrix staged) {
+      for (Index j = 0; j < staged.cols; ++j) {
+        std::memcpy(chunk_of(view(), chunk).column(j), staged.column(j), staged.column_bytes());
+      }
+    };
+  }
+
+  std::vector<double> values;
+
+ private:
+  Index rows_;
+  Index cols_;
+};
+
+/// Hands `start` a callback, and waits until that is called.
+template <class Start>
+Status outcome_of(Start start) {
+  const auto outcome = std::make_shared<std::promise<Status>>();
+  std::future<Status> status = outcome->get_future();
+  start([outcome](Status ended) { outcome->set_value(ended); });
+  return status.get();
+}
+
+struct Rig {
+  explicit Rig(int threads) : stager(*device, threads) {}
+
+  Matrix slot_for(HostTile& tile) const { return device_layout(tile.view(), memory.get()); }
+
+  Status upload(HostTile& tile) {
+    return outcome_of([&](auto done) { stager.upload(tile.view(), slot_for(tile), done); });
+  }
+
+  Status download(HostTile& tile) {
+    return outcome_of([&](auto done) { stager.download(slot_for(tile), tile.receiver(), done); });
+  }
+
+  bool carries_there_and_back(Index rows, Index cols) {
+    HostTile sent(rows, cols);
+    HostTile received(rows, cols);
+    return upload(sent.numbered()).ok() && download(received).ok() &&
+           received.values == sent.values;
+  }
+
+  Sabotage sabotage;
+  std::unique_ptr<Device> device = check(faulty_host_device(sabotage).open());
+  Buffer memory = check(device->allocate(MemoryKind::tiles, 24 << 20));
+  Stager stager;
+};
+
+TEST(Stager, TilesOfAnyShapeArriveWhole) {
+  Random random(11);
+  for (const int threads : {1, 3, 9}) {
+    Rig rig(threads);
+    EXPECT_TRUE(rig.carries_there_and_back(1700, 1750)) << "more than a ring holds";
+    for (const Index rows : {Index{16400}, Index{32769}, Index{100000}, 2 * max_tile_edge}) {
+      EXPECT_TRUE(rig.carries_there_and_back(rows, 9)) << "long columns of " << rows;
+    }
+    for (int trial = 0; trial < 20; ++trial) {
+      const Index rows = pick(random, 1, 1 << pick(random, 0, 13));
+      const Index cols = pick(random, 1, static_cast<int>(400000 / (rows + 3)));
+      EXPECT_TRUE(rig.carries_there_and_back(rows, cols)) << rows << " x " << cols;
+    }
+  }
+}
+
+TEST(Stager, AFaultInAnyBayFailsThatTileAlone) {
+  Rig rig(2);
+  HostTile tile(1024, 3 * 256);
+  constexpr int operations = 3 * 2;  // Three bays, each copied and polled.
+  for (int failing = 1; failing <= operations; ++failing) {
+    for (const auto transfer : {&Rig::upload, &Rig::download}) {
+      rig.sabotage.failing_operation = rig.sabotage.operations + failing;
+      EXPECT_FALSE((rig.*transfer)(tile).ok()) << failing;
+      EXPECT_TRUE(rig.carries_there_and_back(600, 600)) << failing;
+    }
+  }
+}
+
+TEST(Stager, CancellingStopsAllButUnloadsAndLeavesItUsable) {
+  Rig rig(2);
+  HostTile tile(1500, 1500);
+  std::atomic<Index> chunks = 0;
+  std::atomic<Index> unloaded = 0;
+  for (int repeat = 0; repeat < 50; ++repeat) {
+    rig.stager.download(
+        rig.slot_for(tile), [&](auto...) { ++chunks; }, [](Status) {});
+  }
+  rig.stager.when_idle(1000000000, [&](Index) { ++chunks; });
+  rig.stager.unload(
+      rig.slot_for(tile), [&](auto...) { ++unloaded; }, [](Status) {});
+  while (chunks == 0) std::this_thread::yield();
+  rig.stager.cancel();
+
+  const Index before = chunks;
+  EXPECT_EQ(unloaded, chunk_count(tile.view()));
+  EXPECT_TRUE(rig.carries_there_and_back(700, 700));
+  EXPECT_EQ(chunks, before);
+}
+
+TEST(Stager, FewThreadsLeavePinnedTilesToTheDevice) {
+  Rig rig(2);
+  rig.sabotage.all_is_pinned = true;
+  HostTile sent(600, 900);
+  HostTile received(600, 900);
+  EXPECT_TRUE(rig.upload(sent.numbered()).ok());
+  EXPECT_TRUE(outcome_of([&](auto done) {
+                rig.stager.download(rig.slot_for(received), received.view(), done);
+              }).ok());
+  EXPECT_EQ(received.values, sent.values);
+  EXPECT_EQ(rig.sabotage.unstaged_copies, 2);
+  EXPECT_FALSE(rig.stager.needs_no_staging(HostTile(64, 900).view()));
+
+  Rig many(9);
+  many.sabotage.all_is_pinned = true;
+  EXPECT_FALSE(many.stager.needs_no_staging(sent.view()));
+}
+
+}  // namespace
+}  // namespace tileblas::test
