@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
 # Measures the figures in docs/performance.md: scripts/targets.sh [PART...], by default all.
-# It needs a GPU, 64 GiB of memory, numpy, the build of scripts/test.sh and some ten minutes.
+# It needs a GPU, 100 GiB of memory, numpy, the build of scripts/test.sh and a quarter of an hour.
 # The sweeps' JSON goes to build/results.
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
 mkdir -p build/results
 routines=--routines=symm,syrk,syr2k,trmm,trsm
+alone=(--peers=tileblas --ceiling=0)
+rules=("--peers=tileblas,always,never" --ceiling=0)
 
 # sweep NAME FLAG...
 sweep() {
@@ -20,29 +22,51 @@ preloaded() {
   TILEBLAS_REPORT=/dev/stderr LD_PRELOAD=$PWD/build/lib/libtileblas.so "$@"
 }
 
+# on_two_cores COMMAND...
+on_two_cores() (
+  taskset --pid --cpu-list 0,1 "$BASHPID" >/dev/null
+  "$@"
+)
+
 measure() {
   case $1 in
-    gemm) sweep gemm --sizes=2048,4096,8192,16384 --peers=tileblas,xt-tuned,resident ;;
+    gemm) sweep gemm --sizes=2048,4096,8192,16384 --peers=tileblas,xt-tuned,resident --repetitions=5 ;;
+    odd) sweep odd --sizes=15001 "${alone[@]}" ;;
+    beta) sweep beta --sizes=16384 --beta=1 "${alone[@]}" ;;
+    storage) sweep storage --sizes=8192,16384 --storage=new-c,pinned "${alone[@]}" --repetitions=5 ;;
+    skinny)
+      sweep skinny --shapes=32768x32768x1024,4096x4096x262144,262144x2048x2048 \
+        --peers=tileblas,xt-tuned --ceiling=0
+      ;;
+    two-cores)
+      on_two_cores sweep two-cores --sizes=16384 --peers=tileblas,xt-tuned --ceiling=0
+      on_two_cores sweep two-cores-pinned --sizes=16384 --storage=pinned "${alone[@]}"
+      ;;
+    beyond) sweep beyond --shapes=90000x100000x12000 --storage=mapped-a "${alone[@]}" --repetitions=1 ;;
     client) TILEBLAS_MEMORY=10G preloaded build/clients/square_dgemm 50000 3 ;;
     several) TILEBLAS_MEMORY=10G TILEBLAS_DEVICES=0,0,0,0 preloaded build/clients/square_dgemm 50000 3 ;;
     routines) sweep routines $routines --sizes=16384 --peers=tileblas,xt-tuned --ceiling=0 ;;
-    large) sweep large "${routines/=/=gemm,}" --sizes=32768 --peers=tileblas --ceiling=0 ;;
-    huge) sweep huge --sizes=50000 --peers=tileblas --ceiling=0 ;;
-    capped) TILEBLAS_MEMORY=4G sweep capped --sizes=32768 --peers=tileblas --ceiling=0 ;;
+    large) sweep large "${routines/=/=gemm,}" --sizes=32768 "${alone[@]}" ;;
+    huge) sweep huge --sizes=50000 "${alone[@]}" ;;
+    capped) TILEBLAS_MEMORY=4G sweep capped --sizes=32768 "${alone[@]}" ;;
     precisions) sweep precisions --precisions=s,c,z --sizes=32768 --peers=tileblas --repetitions=2 ;;
     transposes) sweep transposes --trans=NT,TN,TT --sizes=32768 --peers=tileblas ;;
     cpu) sweep cpu --sizes=2048,4096,8192 --peers=openblas,xt --ceiling=0 --repetitions=1 ;;
     numpy) preloaded python3 bench/numpy_products.py 16384 4 ;;
     numpy-alone) say "numpy alone" && python3 bench/numpy_products.py 16384 1 ;;
-    emulated) TILEBLAS_MATH=emulated sweep emulated --sizes=16384 --peers=tileblas --ceiling=0 ;;
+    emulated) TILEBLAS_MATH=emulated sweep emulated --sizes=16384 "${alone[@]}" ;;
     routing)
-      sweep routing --sizes=128,256,512,1024 --shapes=4096x4096x32,4096x4096x64,4096x64x4096 \
-        --routines=gemm,trsm --peers=tileblas,always,never --ceiling=0 --repetitions=9
+      sweep routing-small "${rules[@]}" --routines=gemm,syrk,trsm --repetitions=75 \
+        --sizes=64,128,256,512,1024 --shapes=1024x1024x32,1024x1024x64
+      sweep routing-thin "${rules[@]}" --routines=gemm,syrk --repetitions=15 \
+        --sizes=2048 --shapes=4096x4096x32,4096x4096x64,4096x64x4096
+      sweep routing-large "${rules[@]}" --repetitions=7 --shapes=16384x16384x32,16384x16384x64
+      build/bin/tileblas-forwarding
       ;;
     *) echo "$0: there is no part named $1" >&2 && exit 2 ;;
   esac
 }
 
-(($# > 0)) || set -- gemm client several routines large huge capped precisions transposes cpu \
-  numpy numpy-alone emulated routing
+(($# > 0)) || set -- gemm odd beta storage skinny two-cores large huge capped client several \
+  routines precisions transposes cpu numpy numpy-alone emulated routing beyond
 for part; do measure "$part"; done
