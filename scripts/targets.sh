@@ -30,6 +30,7 @@ on_two_cores() (
 
 measure() {
   case $1 in
+    bounds) build/bin/tileblas-bounds && on_two_cores build/bin/tileblas-bounds ;;
     gemm) sweep gemm --sizes=2048,4096,8192,16384 --peers=tileblas,xt-tuned,resident --repetitions=5 ;;
     odd) sweep odd --sizes=15001 "${alone[@]}" ;;
     beta) sweep beta --sizes=16384 --beta=1 "${alone[@]}" ;;
@@ -67,6 +68,6 @@ measure() {
   esac
 }
 
-(($# > 0)) || set -- gemm odd beta storage skinny two-cores large huge capped client several \
+(($# > 0)) || set -- bounds gemm odd beta storage skinny two-cores large huge capped client several \
   routines precisions transposes cpu numpy numpy-alone emulated routing beyond
 for part; do measure "$part"; done
