@@ -16,6 +16,8 @@ constexpr int useful_threads_per_gpu = 16;
 
 /// These copy more than a host's memory can feed, and pin less than 256 MiB even for eight GPUs.
 constexpr int useful_threads = 40;
+
+/// Whatever TILEBLAS_THREADS asks for.
 constexpr int max_threads = 64;
 
 /// A host device takes its pool from the program's own memory, and needs little to stay busy.

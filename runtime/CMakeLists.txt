@@ -22,6 +22,7 @@ add_library(tileblas_runtime STATIC
   support/log.cpp
   support/module.cpp
   support/thread.cpp
+  support/wakefulness.cpp
   support/work_queue.cpp)
 target_link_libraries(tileblas_runtime PUBLIC tileblas_internal)
 

@@ -39,9 +39,6 @@ struct Output {
   Scalar beta = 0;
   std::optional<Uplo> triangle;  ///< If only that part of a square tile is to be touched.
   bool has_real_diagonal = false;
-
-  /// Then writing it twice, or in part, does no harm.
-  bool is_plain_copy() const { return beta == 0.0 && !triangle; }
 };
 
 /// A call cut into tiles. Steps are computed on demand, and each task runs its steps in order.

@@ -9,7 +9,7 @@
 namespace tileblas {
 
 /// Writes the caller's output: each chunk once, however often a fault makes its task run again, so
-/// beta is applied exactly once. Only a plain copy may be written past it.
+/// beta is applied exactly once.
 class Ledger {
  public:
   explicit Ledger(const TileProgram& program);
@@ -19,6 +19,9 @@ class Ledger {
   /// Writes one chunk of a task's accumulator, unless it is written already. Different chunks may
   /// be committed from different threads at once.
   void commit(Task task, Index chunk, ConstMatrix values);
+
+  /// Whether a device may copy a task's tile into place: nothing there matters, should it fail.
+  bool may_be_bypassed(Task task) const;
 
   /// Notes that all of a task's tile is written, by whatever way.
   void close(Task task);
@@ -30,6 +33,8 @@ class Ledger {
   bool untouched() const;
 
  private:
+  Index chunks_written(Task task) const;
+
   const TileProgram& program_;
   std::vector<Index> first_chunk_;     ///< By task number, and one past the end.
   std::vector<std::uint8_t> written_;  ///< Bytes, not bits, so that threads share no word.

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdio>
+#include <memory>
 
 namespace tileblas {
 namespace {
@@ -19,19 +21,33 @@ Index span_of(const std::byte* address) { return number(address) / bytes_per_spa
 Index page_bytes() { return sysconf(_SC_PAGESIZE); }
 std::byte* page_of(std::byte* address) { return address - number(address) % page_bytes(); }
 
-bool is_absent(std::byte* address) {
-  unsigned char residence = 0;
-  return mincore(page_of(address), 1, &residence) == 0 && (residence & 1) == 0;
+void populate(std::byte* page, Index bytes) {
+  madvise(page, bytes, populate_for_writing);  // A failure only costs the gain.
+}
+
+/// The pages of a file would be written to disk twice: once as they were, and once with results.
+/// `mincore` could not tell them apart, and systemd's usual filter kills a service that calls it.
+bool is_untouched_and_private(std::byte* page) {
+  constexpr std::uint64_t present = 1ULL << 63, swapped = 1ULL << 62, shared = 1ULL << 61;
+  const auto close_file = [](std::FILE* file) { std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close_file)> map(
+      std::fopen("/proc/self/pagemap", "re"));
+  const auto state_is = [&](std::uint64_t wanted) {
+    std::uint64_t state = 0;
+    const Index place = number(page) / page_bytes() * Index{sizeof state};
+    return pread(fileno(map.get()), &state, sizeof state, place) == sizeof state &&
+           (state & (present | swapped | shared)) == wanted;
+  };
+  if (!map || !state_is(0)) return false;
+  populate(page, page_bytes());
+  return state_is(present);
 }
 
 bool is_worth_faulting_in(Matrix output) {
+  const Index bytes = output.span_bytes();
   const bool gaps_hold_no_page = output.pitch() - output.column_bytes() < page_bytes();
-  // A larger one may be a file, whose pages would leave again before they were written.
-  const auto fits_in_memory = [&] {
-    return output.span_bytes() < sysconf(_SC_PHYS_PAGES) * page_bytes() / 2;
-  };
-  return gaps_hold_no_page && output.span_bytes() > bytes_per_span &&
-         is_absent(output.data + output.span_bytes() / 2) && fits_in_memory();
+  return gaps_hold_no_page && bytes > 2 * bytes_per_span &&
+         is_untouched_and_private(page_of(output.data + bytes / 2));
 }
 
 }  // namespace
@@ -48,7 +64,7 @@ void OutputPages::fault_in(Index span) {
   const Index offset = span * bytes_per_span - number(begin_) % bytes_per_span;
   const Index first = std::max<Index>(offset, 0);
   const Index last = std::min(offset + bytes_per_span, end_ - begin_);
-  madvise(begin_ + first, last - first, populate_for_writing);  // A failure only costs the gain.
+  populate(begin_ + first, last - first);
 }
 
 void OutputPages::fault_in(ConstMatrix part) {

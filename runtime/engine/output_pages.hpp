@@ -15,7 +15,8 @@ namespace tileblas {
 /// No value changes, and no signal is raised. Before Linux 5.14, nothing happens at all.
 class OutputPages {
  public:
-  /// There are no spans unless `output` seems untouched, and will need every page in its range.
+  /// There are no spans unless `output` seems to be untouched private memory, and will need every
+  /// page in its range.
   explicit OutputPages(std::optional<Matrix> output);
 
   Index spans() const { return std::ssize(is_claimed_); }

@@ -1,18 +1,18 @@
 #include "runtime/engine/round.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <chrono>
-#include <thread>
 #include <utility>
 
+#include "runtime/support/wakefulness.hpp"
 #include "runtime/tile_layout.hpp"
 
 namespace tileblas {
 namespace {
 
-/// Kernels are polled, since a device's own wait either spins or wakes late. A full lane outlasts
-/// this interval many times over.
-constexpr std::chrono::microseconds poll_interval{50};
+/// Nothing rings for an interruption.
+constexpr std::chrono::milliseconds longest_sleep{2};
 
 }  // namespace
 
@@ -35,10 +35,8 @@ std::optional<Round::Failure> Round::run(const std::atomic<bool>& interrupted) {
     if (collect_staged() || has_polled_any) {
       start_commands();
       last_news = Clock::now();
-    } else if (Clock::now() - last_news < time_before_sleep) {
-      std::this_thread::yield();
-    } else {
-      has_staged_.wait_for(collected_, poll_interval);
+    } else if (Clock::now() - last_news > time_before_sleep || !try_yield()) {
+      has_staged_.wait_for(collected_, has_anything_to_poll() ? poll_interval : longest_sleep);
     }
   }
   return failure_;
@@ -120,7 +118,7 @@ void Round::start(const Commit& commit) {
     enqueue(commit, Station::dock_queue, [&](Device& device, Fence& done) {
       return device.copy(Link::down, from.flat(), from.flat().at(dock), done);
     });
-  } else if (output.is_plain_copy() && stager.needs_no_staging(output.tile)) {
+  } else if (ledger_.may_be_bypassed(commit.task) && stager.needs_no_staging(output.tile)) {
     stager.download(from, output.tile, when_staged(commit));
   } else {
     stager.download(from, to_ledger(commit.task), when_staged(commit));
@@ -155,6 +153,13 @@ Stager::Done Round::when_staged(const Command& command) {
     }
     has_staged_.ring();
   };
+}
+
+bool Round::has_anything_to_poll() const {
+  return std::ranges::any_of(members_, [](const Member& member) {
+    return std::ranges::any_of(member.queues,
+                               [](const Queue& queue) { return !queue.in_flight.empty(); });
+  });
 }
 
 bool Round::poll_queues() {

@@ -66,6 +66,7 @@ class Round {
   template <class Start>
   void enqueue(const Command& command, int queue, Start start_on_device);
 
+  bool has_anything_to_poll() const;
   bool poll_queues();
   bool collect_staged();
   bool succeeded(const Command& command, Status status);

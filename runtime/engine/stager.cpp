@@ -4,6 +4,7 @@
 
 #include "runtime/engine/host_copy.hpp"
 #include "runtime/support/thread.hpp"
+#include "runtime/support/wakefulness.hpp"
 #include "runtime/tile_layout.hpp"
 
 namespace tileblas {
@@ -116,9 +117,13 @@ void Stager::work(bool is_kept_for_uploads) {
     const bool watches_downloads = downloads_.advance();
     // Uploads go first, since the device's work waits for them.
     if (uploads_.help() || downloads_.help() || unloads_.help()) continue;
-    // An odd job may last longer than the ring does.
-    if ((!is_kept_for_uploads || uploads_.is_idle()) && odd_jobs_.help()) continue;
-    watches_uploads || watches_downloads ? std::this_thread::yield() : rest(heard);
+    // An odd job may last longer than a ring does.
+    const bool is_needed = is_kept_for_uploads && !uploads_.is_idle();
+    if (watches_uploads || watches_downloads) {
+      if (!try_yield()) has_work_.wait_for(heard, poll_interval);
+    } else if (is_needed || !odd_jobs_.help()) {
+      rest(heard);
+    }
   }
 }
 
@@ -126,7 +131,7 @@ void Stager::rest(Bell::Count heard) {
   using Clock = std::chrono::steady_clock;
   const Clock::time_point bedtime = Clock::now() + time_before_sleep;
   while (has_work_.rings() == heard && expects_work_ && Clock::now() < bedtime) {
-    std::this_thread::yield();
+    if (!try_yield()) break;
   }
   has_work_.wait(heard);
 }

@@ -16,7 +16,8 @@ namespace tileblas {
 /// costs more than copying them. So tiles pass through a little memory that stays pinned.
 class Stager {
  public:
-  /// Called once per tile, on a staging thread. It must not throw, nor call the stager.
+  /// Called on a staging thread, unless the tile is cancelled. It must not throw, nor call the
+  /// stager.
   using Done = std::function<void(Status)>;
   /// Called with each chunk of a download as it arrives, on several threads at once.
   using Deliver = std::function<void(Index chunk, ConstMatrix values)>;

@@ -8,10 +8,6 @@
 
 namespace tileblas {
 
-/// Waking a thread takes about 50 microseconds, as long as the link needs for 2 MiB. So a thread in
-/// the middle of a call stays up for this long after its last piece of work.
-inline constexpr std::chrono::microseconds time_before_sleep{200};
-
 /// Tells threads that there is news. One notes `rings()`, looks for work, and waits if it found
 /// none: whatever rang meanwhile is not missed.
 class Bell {

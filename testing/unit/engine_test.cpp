@@ -7,6 +7,7 @@
 
 #include "blas/cpu_kernel.hpp"
 #include "blas/programs.hpp"
+#include "runtime/tile_layout.hpp"
 #include "testing/support/calls.hpp"
 #include "testing/support/faulty_device.hpp"
 
@@ -95,6 +96,19 @@ TEST(Engine, APinnedOutputIsWrittenDirectlyOnlyIfNothingOfItMustStay) {
   EXPECT_EQ(unstaged_copies({"gemm"}, 0), of_a + 1);
   EXPECT_EQ(unstaged_copies({"gemm"}, 1), of_a);
   EXPECT_EQ(unstaged_copies({"syrk"}, 0), of_a);
+}
+
+TEST(Ledger, MayNotBeBypassedWhereAFailedCopyWouldSpoilWhatItCannotRedo) {
+  Random random(5);
+  for (const std::string routine : {"gemm", "trmm"}) {
+    Level3<double> problem(random, {routine}, {512, 100, 1}, /*row_major=*/false, 1, 0);
+    const auto program = problem_of(call_of(problem)).cut(512);
+    Ledger ledger(*program);
+    EXPECT_EQ(ledger.may_be_bypassed({}), routine == "gemm");
+    std::vector<std::byte> zeros(program->slot_bytes());
+    ledger.commit({}, 0, chunk_of(device_layout(program->output({}).tile, zeros.data()), 0));
+    EXPECT_FALSE(ledger.may_be_bypassed({}));
+  }
 }
 
 TEST(Engine, LooksForDevicesAgainIfLookingFailed) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "bench/operand_memory.hpp"
 #include "blas/programs.hpp"
 #include "testing/support/calls.hpp"
 #include "testing/support/sparse_mapping.hpp"
@@ -18,7 +19,10 @@ class NewOutput : public ::testing::Test {
 
   void SetUp() override {
     constexpr int populate_for_writing = 23;
-    if (madvise(memory_.data(), 0, populate_for_writing) != 0) GTEST_SKIP() << "needs Linux 5.14";
+    if (madvise(memory_.data(), 0, populate_for_writing) != 0 ||
+        access("/proc/self/pagemap", R_OK) != 0) {
+      GTEST_SKIP() << "needs Linux 5.14, with /proc/self/pagemap";
+    }
   }
 
   /// It starts and ends in the middle of a page.
@@ -47,8 +51,9 @@ TEST_F(NewOutput, GetsItsPagesAndNoOthersAndKeepsItsValues) {
 
 TEST_F(NewOutput, APartBringsTheSpansAroundIt) {
   const Matrix c = output(1000, 3000, 1000);
-  OutputPages(c).fault_in(c.block(500, 1000, 10, 1));
-  EXPECT_EQ(pages_present() * page_, 2 << 20);
+  OutputPages(c).fault_in(c.block(500, 700, 10, 1));
+  constexpr Index sampled = 1;
+  EXPECT_EQ(pages_present() - sampled, (2 << 20) / page_);
 }
 
 TEST_F(NewOutput, IsLeftAloneIfItHasGapsOrHasBeenTouched) {
@@ -57,6 +62,11 @@ TEST_F(NewOutput, IsLeftAloneIfItHasGapsOrHasBeenTouched) {
   EXPECT_GT(OutputPages(c).spans(), 0);
   std::fill_n(c.data, c.span_bytes(), std::byte{});
   EXPECT_EQ(OutputPages(c).spans(), 0);
+}
+
+TEST_F(NewOutput, IsLeftAloneIfItIsAFile) {
+  const bench::Memory file = bench::mapped_file(bytes);
+  EXPECT_EQ(OutputPages(output(1000, 1000, 1000).at(file.get())).spans(), 0);
 }
 
 TEST(WholeOutput, IsNoTriangleSinceTheOtherMayNeverBeTouched) {
