@@ -57,14 +57,22 @@ class SeveralGpus(StrictCuda):
 
     def test_tiles_within_one_pinned_range_are_copied_where_they_lie(self):
         def launch(**settings):
-            forced = {"TILEBLAS_OFFLOAD": "always", "TILEBLAS_THREADS": 2, "LD_LIBRARY_PATH": FOLDER}
+            forced = {
+                "TILEBLAS_OFFLOAD": "always",
+                "TILEBLAS_THREADS": 2,
+                "LD_LIBRARY_PATH": FOLDER,
+            }
             command = [CLIENTS / "square_dgemm", 600]
             return self.launch(command, forced | settings, preload=FOLDER / "libtileblas.so.0")
 
         for pinned in (1, 2):
             run = launch(STRICT_CUDA_PINNED=pinned)
             self.assertEqual((run.counts(), run.stderr), ({"offloaded": 1}, ""))
-        failure = {"STRICT_CUDA_FAIL": "cudaMemcpy2DAsync", "STRICT_CUDA_AT": 2, "STRICT_CUDA_ERROR": 1}
+        failure = {
+            "STRICT_CUDA_FAIL": "cudaMemcpy2DAsync",
+            "STRICT_CUDA_AT": 2,
+            "STRICT_CUDA_ERROR": 1,
+        }
         self.assert_one_line(launch(STRICT_CUDA_PINNED=1, **failure).stderr, "cudaMemcpy2DAsync")
 
     def test_only_selected_gpus_get_a_context(self):

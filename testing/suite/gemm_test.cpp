@@ -3,6 +3,8 @@
 #include <cerrno>
 #include <cfenv>
 #include <climits>
+#include <cstdlib>
+#include <string_view>
 #include <thread>
 
 #include "testing/suite/public_blas.hpp"

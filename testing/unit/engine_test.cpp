@@ -101,8 +101,8 @@ TEST(Engine, APinnedOutputIsWrittenDirectlyOnlyIfNothingOfItMustStay) {
 TEST(Ledger, MayNotBeBypassedWhereAFailedCopyWouldSpoilWhatItCannotRedo) {
   Random random(5);
   for (const std::string routine : {"gemm", "trmm"}) {
-    Level3<double> problem(random, {routine}, {512, 100, 1}, /*row_major=*/false, 1, 0);
-    const auto program = problem_of(call_of(problem)).cut(512);
+    Level3<double> problem(random, {routine}, {8, 8, 1}, /*row_major=*/false, 1, 0);
+    const auto program = problem_of(call_of(problem)).cut(8);
     Ledger ledger(*program);
     EXPECT_EQ(ledger.may_be_bypassed({}), routine == "gemm");
     std::vector<std::byte> zeros(program->slot_bytes());

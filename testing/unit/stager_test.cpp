@@ -96,7 +96,7 @@ TEST(Stager, TilesOfAnyShapeArriveWhole) {
 
 TEST(Stager, AFaultInAnyBayFailsThatTileAlone) {
   Rig rig(2);
-  HostTile tile(1024, 3 * 256);
+  HostTile tile(1024, 768);
   constexpr int operations = 3 * 2;  // Three bays, each copied and polled.
   for (int failing = 1; failing <= operations; ++failing) {
     for (const auto transfer : {&Rig::upload, &Rig::download}) {
