@@ -35,7 +35,7 @@ void Advisor::observe(const Call& call, Route route, std::chrono::duration<doubl
   if (devices_ == Devices::no_gpu || is_smaller_than(call, least_automatic_size)) return;
   const std::scoped_lock lock(mutex_);
   try {
-    (route == Route::offloaded ? model().gpus : model().cpu).observe(call, time.count());
+    model().observe(call, route, time.count());
   } catch (const std::exception&) {
     return;  // One timing is lost.
   }

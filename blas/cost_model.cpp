@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace tileblas {
 namespace {
@@ -18,9 +19,12 @@ double updated(double ratio, double sample) {
   return std::min({sample, std::sqrt(ratio * sample), 2 * ratio});
 }
 
-/// What the offloads that follow a call on the CPU lose: OpenBLAS's threads spin for a tenth of a
-/// second, on the cores that do the staging.
-constexpr double cpu_aftermath_seconds = 0.04;
+/// For about this long after a call, OpenBLAS's threads spin on the cores that do the staging, and
+/// offloads run at half their speed.
+constexpr double gpus_settle_seconds = 0.1;
+
+/// The CPU's first call has to wake those threads.
+constexpr double cpu_settle_seconds = 0.002;
 
 }  // namespace
 
@@ -84,20 +88,32 @@ Route CostModel::faster_route(const Call& call) const {
 Route CostModel::decide(const Call& call, bool gpus_are_open) {
   const double on_cpu = cpu.seconds(call);
   const double on_gpus = gpus.seconds(call);
-  if (const Route route = faster_route(call); route != Route::offloaded) {
+  const Route faster = faster_route(call);
+  History& history = histories_[Predictor::kind_of(call)];
+  if (gpus_are_open && history.seconds_to_settle > 0) {
+    // By prediction, since offloads that queue behind each other are never timed.
+    history.seconds_to_settle -= history.is_on_gpus == true ? on_gpus : on_cpu;
+    if (history.is_on_gpus == true) return Route::offloaded;
+    return faster == Route::offloaded ? Route::trial : faster;
+  }
+
+  constexpr double cost_of_moving = gpus_settle_seconds / 2;
+  if (faster != Route::offloaded) {
     // Whatever made the GPUs slow, such as another user, may have passed.
     if ((shunned_ += on_cpu) > next_fresh_start_) {
       gpus.forget();
       next_fresh_start_ = 3 * shunned_;
     }
-    return gpus_are_open && is_time_for_a_trial(call, on_cpu, on_gpus, 0) ? Route::offloaded
-                                                                          : route;
+    const bool tries =
+        gpus_are_open && history.is_time_for_a_trial(on_cpu, on_gpus, cost_of_moving);
+    return tries ? Route::offloaded : faster;
   }
   if (gpus_are_open) {
     forgone_ = 0;
-    // The first timing of a kind teaches the most, and is worth its aftermath.
-    const double aftermath = cpu.has_timed(call) ? cpu_aftermath_seconds : 0;
-    return is_time_for_a_trial(call, on_gpus, on_cpu, aftermath) ? Route::trial : Route::offloaded;
+    // The CPU's first timing teaches the most, and is worth the move.
+    const bool tries =
+        history.is_time_for_a_trial(on_gpus, on_cpu, cpu.has_timed(call) ? cost_of_moving : 0);
+    return tries ? Route::trial : Route::offloaded;
   }
   // Whatever calls follow, waiting until start-up has been forgone once costs at most that again.
   forgone_ += on_cpu - on_gpus;
@@ -106,14 +122,27 @@ Route CostModel::decide(const Call& call, bool gpus_are_open) {
   return Route::offloaded;
 }
 
+void CostModel::observe(const Call& call, Route route, double seconds) {
+  const bool is_on_gpus = route == Route::offloaded;
+  History& history = histories_[Predictor::kind_of(call)];
+  if (std::exchange(history.is_on_gpus, is_on_gpus) == !is_on_gpus) {
+    history.seconds_to_settle = (is_on_gpus ? gpus_settle_seconds : cpu_settle_seconds) - seconds;
+  }
+  const bool is_hopeless = is_on_gpus && seconds > 3 * cpu.seconds(call);
+  if (is_hopeless) history.seconds_to_settle = 0;
+
+  Predictor& side = is_on_gpus ? gpus : cpu;
+  if (history.seconds_to_settle <= 0 || seconds < side.seconds(call)) side.observe(call, seconds);
+}
+
 // A processor that is never chosen is never timed, so a wrong guess would last. The runner-up
-// therefore gets a call now and then, if it is within reach and the expected loss is small.
-bool CostModel::is_time_for_a_trial(const Call& call, double best, double other, double aftermath) {
+// therefore gets a turn now and then, if it is within reach and the expected loss is small.
+bool CostModel::History::is_time_for_a_trial(double best, double other, double cost_of_moving) {
   constexpr double reach = 4;
   constexpr double affordable_share = 0.04;
-  double& spent = seconds_since_trial_[Predictor::kind_of(call)];
-  const bool is_due = other < reach * best && other - best + aftermath < affordable_share * spent;
-  spent = is_due ? 0 : spent + best;
+  const bool is_due = other < reach * best &&
+                      other - best + cost_of_moving < affordable_share * seconds_since_trial;
+  seconds_since_trial = is_due ? 0 : seconds_since_trial + best;
   return is_due;
 }
 

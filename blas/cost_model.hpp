@@ -58,6 +58,8 @@ class CostModel {
 
   Route decide(const Call& call, bool gpus_are_open);
 
+  void observe(const Call& call, Route route, double seconds);
+
   /// By the predictions alone, with no thought of start-up.
   Route faster_route(const Call& call) const;
 
@@ -65,12 +67,19 @@ class CostModel {
   Predictor gpus;
 
  private:
-  bool is_time_for_a_trial(const Call& call, double best, double other, double aftermath);
+  /// Of one kind of call. The side that it moves to starts slowly, and keeps it until that is over.
+  struct History {
+    std::optional<bool> is_on_gpus;
+    double seconds_to_settle = 0;
+    double seconds_since_trial = 0;
+
+    bool is_time_for_a_trial(double best, double other, double cost_of_moving);
+  };
 
   double forgone_ = 0;  ///< What open GPUs would have saved since they were last open.
   double shunned_ = 0;  ///< The time of the calls that the GPUs were judged too slow for.
   double next_fresh_start_ = 600;  ///< Ever rarer, since each costs some slow calls.
-  std::map<Predictor::Kind, double> seconds_since_trial_;
+  std::map<Predictor::Kind, History> histories_;
 };
 
 /// For devices that are all `host`, which cannot gain: a fixed rule that picks what a GPU would

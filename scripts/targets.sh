@@ -57,9 +57,9 @@ measure() {
     numpy-alone) say "numpy alone" && python3 bench/numpy_products.py 16384 1 ;;
     emulated) TILEBLAS_MATH=emulated sweep emulated --sizes=16384 "${alone[@]}" ;;
     routing)
-      sweep routing-small "${rules[@]}" --routines=gemm,syrk,trsm --repetitions=75 \
+      sweep routing-small "${rules[@]}" --routines=gemm,syrk,trsm --repetitions=101 \
         --sizes=64,128,256,512,1024 --shapes=1024x1024x32,1024x1024x64
-      sweep routing-thin "${rules[@]}" --routines=gemm,syrk --repetitions=15 \
+      sweep routing-thin "${rules[@]}" --routines=gemm,syrk --repetitions=25 \
         --sizes=2048 --shapes=4096x4096x32,4096x4096x64,4096x64x4096
       sweep routing-large "${rules[@]}" --repetitions=7 --shapes=16384x16384x32,16384x16384x64
       build/bin/tileblas-forwarding

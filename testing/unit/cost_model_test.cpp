@@ -51,26 +51,51 @@ struct Truth {
   Rates gpus;
 };
 
+/// Whichever side is switched to starts slowly: the CPU's threads must wake, and then they spin.
+class Machine {
+ public:
+  explicit Machine(const Truth& truth) : truth_(truth) {}
+
+  double run(const Call& call, Route route) {
+    const bool cpu_is_awake = spinning_seconds_ > 0;
+    if (route != Route::offloaded) {
+      spinning_seconds_ = 0.06;
+      return true_seconds(truth_.cpu, call) + (cpu_is_awake ? 0 : 0.5e-3);
+    }
+    const double undisturbed = true_seconds(truth_.gpus, call);
+    const double seconds = undisturbed + std::clamp(spinning_seconds_ / 2, 0.0, undisturbed);
+    spinning_seconds_ -= seconds;
+    return seconds;
+  }
+
+ private:
+  Truth truth_;
+  double spinning_seconds_ = 0;
+};
+
 class Machines : public ::testing::TestWithParam<Truth> {};
 
 TEST_P(Machines, OnceWarmAutoIsNearTheBetterOfAlwaysAndNever) {
   const Truth& truth = GetParam();
+  Machine machine(truth);
   CostModel model = model_for(truth.card, truth.cores);
   for (const Call& call : grid()) {
-    const auto run = [&](int times) {
+    const auto mean_seconds = [&](int least_calls, double least_seconds) {
       double total = 0;
-      for (int i = 0; i < times; ++i) {
-        const bool offloads = model.decide(call, true) == Route::offloaded;
-        const double seconds = true_seconds(offloads ? truth.gpus : truth.cpu, call);
-        (offloads ? model.gpus : model.cpu).observe(call, seconds);
+      int calls = 0;
+      for (; calls < least_calls || (total < least_seconds && calls < 4000); ++calls) {
+        const Route route = model.decide(call, true);
+        const double seconds = machine.run(call, route);
+        model.observe(call, route, seconds);
         total += seconds;
       }
-      return total / times;
+      return total / calls;
     };
-    run(100);
+    mean_seconds(100, 2);
     const double best = std::min(true_seconds(truth.cpu, call), true_seconds(truth.gpus, call));
-    EXPECT_LE(run(200), 1.15 * best) << plain_name(call.kernel.routine, call.c.precision) << ' '
-                                     << call.c.rows << 'x' << call.c.cols << 'x' << call.depth();
+    EXPECT_LE(mean_seconds(200, 3), 1.15 * best)
+        << plain_name(call.kernel.routine, call.c.precision) << ' ' << call.c.rows << 'x'
+        << call.c.cols << 'x' << call.depth();
   }
 }
 
@@ -144,6 +169,16 @@ TEST(CostModel, ARepeatedTrialOnTheCpuWaitsUntilItsAftermathIsAffordable) {
   }
   EXPECT_GT(seconds, 1);
   EXPECT_LT(seconds, 2);
+}
+
+TEST(CostModel, ATrialOnTheGpusEndsEvenIfItsCallsAreNeverTimed) {
+  CostModel model = model_for(fast_card);
+  const Call call = square(400);
+  model.observe(call, Route::small, model.cpu.seconds(call));
+  model.observe(call, Route::offloaded, model.gpus.seconds(call));
+  int offloads = 0;
+  while (model.decide(call, true) == Route::offloaded && offloads < 1000) ++offloads;
+  EXPECT_NEAR(offloads * model.gpus.seconds(call), 0.1, 0.01);
 }
 
 TEST(RuleOfThumb, WantsSizeAndArithmeticPerByte) {
