@@ -14,9 +14,12 @@ double bytes_moved(const Call& call) {
 }
 
 /// Nothing makes a call faster than it can be, but much can delay one: a page fault, a kernel that
-/// is loaded at its first use, a stopped job. So bad news is believed slowly.
-double updated(double ratio, double sample) {
-  return std::min({sample, std::sqrt(ratio * sample), 2 * ratio});
+/// is loaded at its first use, a stopped job. So bad news is believed slowly, and the more so
+/// of short calls, which a single time slice can delay several times over.
+double updated(double ratio, double sample, double expected_seconds) {
+  constexpr double long_call_seconds = 0.02;
+  const double most_growth = 1 + std::clamp(expected_seconds / long_call_seconds, 0.05, 1.0);
+  return std::min({sample, std::sqrt(ratio * sample), most_growth * ratio});
 }
 
 /// For about this long after a call, OpenBLAS's threads spin on the cores that do the staging, and
@@ -70,10 +73,11 @@ double Predictor::seconds(const Call& call) const {
 
 void Predictor::observe(const Call& call, double seconds) {
   const double sample = seconds / roofline(call);
+  const double expected = this->seconds(call);
   double& general = by_bound_[bound(call)];
   double& particular = by_kind_.try_emplace(kind_of(call), general).first->second;
-  particular = updated(particular, sample);
-  general = updated(general, sample);
+  particular = updated(particular, sample, expected);
+  general = updated(general, sample, expected);
 }
 
 Route CostModel::faster_route(const Call& call) const {

@@ -143,6 +143,14 @@ TEST(CostModel, OneSlowCallDoesNotLoseTheGpus) {
   for (const Index n : {2048, 8192}) EXPECT_EQ(model.decide(square(n), true), Route::offloaded);
 }
 
+TEST(CostModel, AFewDelayedShortCallsDoNotMoveACloseCase) {
+  CostModel model = model_for(fast_card);
+  const Call call = square(512);
+  ASSERT_EQ(model.decide(call, true), Route::small);
+  for (int delayed = 0; delayed < 3; ++delayed) model.observe(call, Route::small, 0.005);
+  EXPECT_EQ(model.decide(call, true), Route::small);
+}
+
 TEST(CostModel, GpusThatWereSlowAreTriedAgainInTheEnd) {
   CostModel model = model_for(fast_card);
   const Call call = square(8192);
