@@ -52,9 +52,9 @@ struct Truth {
 };
 
 /// Whichever side is switched to starts slowly: the CPU's threads must wake, and then they spin.
-class Machine {
+class TrueMachine {
  public:
-  explicit Machine(const Truth& truth) : truth_(truth) {}
+  explicit TrueMachine(const Truth& truth) : truth_(truth) {}
 
   double run(const Call& call, Route route) {
     const bool cpu_is_awake = spinning_seconds_ > 0;
@@ -77,7 +77,7 @@ class Machines : public ::testing::TestWithParam<Truth> {};
 
 TEST_P(Machines, OnceWarmAutoIsNearTheBetterOfAlwaysAndNever) {
   const Truth& truth = GetParam();
-  Machine machine(truth);
+  TrueMachine machine(truth);
   CostModel model = model_for(truth.card, truth.cores);
   for (const Call& call : grid()) {
     const auto mean_seconds = [&](int least_calls, double least_seconds) {
