@@ -8,6 +8,7 @@
 #include <functional>
 #include <stdexcept>
 
+#include "bench/cuda_check.hpp"
 #include "bench/operand_memory.hpp"
 #include "bench/peer.hpp"
 #include "runtime/engine/host_copy.hpp"
@@ -17,10 +18,6 @@ namespace tileblas::bench {
 namespace {
 
 constexpr Index bytes = Index{1} << 30;
-
-void check(cudaError_t error) {
-  if (error != cudaSuccess) throw std::runtime_error(cudaGetErrorString(error));
-}
 
 /// The best of several tries, in GB/s.
 double rate_of(const std::function<void()>& move_the_bytes) {
@@ -56,9 +53,9 @@ class Direction {
   static constexpr Index piece_bytes = bytes / 8;
 
   cudaMemcpyKind kind_;
-  Memory on_host_;
-  Memory on_card_;
-  std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> stream_{nullptr, cudaStreamDestroy};
+  Buffer on_host_;
+  Buffer on_card_;
+  std::unique_ptr<CUstream_st, Releaser<cudaStreamDestroy>> stream_;
 };
 
 void print_link() {
@@ -75,7 +72,7 @@ void print_link() {
 }
 
 void print_host() {
-  const Memory array = from_malloc(bytes);
+  const Buffer array = from_malloc(bytes);
   std::memset(array.get(), 1, bytes);
   const auto rate_by_chunk = [&](auto copy) {
     return rate_of([&] {

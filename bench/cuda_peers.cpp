@@ -7,24 +7,18 @@
 #include <limits>
 #include <stdexcept>
 
+#include "bench/cuda_check.hpp"
 #include "bench/peer.hpp"
 #include "runtime/cuda/cublas_call.hpp"
 
 namespace tileblas::bench {
 namespace {
 
-void check(cudaError_t error) {
-  if (error != cudaSuccess) throw std::runtime_error(cudaGetErrorString(error));
-}
+using bench::check;
 
 void check(cublasStatus_t status) {
   if (status != CUBLAS_STATUS_SUCCESS) throw std::runtime_error(cublasGetStatusString(status));
 }
-
-template <auto release>
-struct Releaser {
-  void operator()(auto* object) const { static_cast<void>(release(object)); }
-};
 
 /// cuBLASXt, which is also what NVBLAS calls.
 class XtPeer final : public Peer {

@@ -30,25 +30,25 @@ std::byte* map_small_pages(std::byte* address, Index bytes, int flags) {
   return mapping;
 }
 
-Memory own(std::byte* mapping, Index bytes) {
+Buffer own(std::byte* mapping, Index bytes) {
   return {mapping, [bytes](std::byte* address) { munmap(address, bytes); }};
 }
 
 }  // namespace
 
-Memory from_malloc(Index bytes) {
-  Memory memory(static_cast<std::byte*>(std::malloc(bytes)), std::free);
+Buffer from_malloc(Index bytes) {
+  Buffer memory(static_cast<std::byte*>(std::malloc(bytes)), std::free);
   if (!memory) throw std::bad_alloc();
   return memory;
 }
 
-Memory small_pages(Index bytes) { return own(map_small_pages(nullptr, bytes, 0), bytes); }
+Buffer small_pages(Index bytes) { return own(map_small_pages(nullptr, bytes, 0), bytes); }
 
 void renew_small_pages(std::byte* memory, Index bytes) {
   map_small_pages(memory, bytes, MAP_FIXED);
 }
 
-Memory mapped_file(Index bytes) {
+Buffer mapped_file(Index bytes) {
   std::string path = std::filesystem::temp_directory_path() / "tileblas-bench-XXXXXX";
   const auto close_file = [](std::FILE* file) { std::fclose(file); };
   const std::unique_ptr<std::FILE, decltype(close_file)> file(fdopen(mkstemp(path.data()), "r+"));

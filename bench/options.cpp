@@ -57,12 +57,18 @@ Precision precision(std::string_view text) {
   return static_cast<Precision>(place_in("sdcz", text[0]));
 }
 
+/// The enumerator whose name is `text`, in either case.
+template <class Enum>
+Enum named(std::string_view text, const auto& names, std::string_view expected) {
+  const auto* found = std::ranges::find(names, lower_case(text));
+  if (found == names.end()) reject(text, expected);
+  return static_cast<Enum>(found - names.begin());
+}
+
 Routine routine(std::string_view text) {
-  const auto* found =
-      std::ranges::find(routine_names, lower_case(text) == "gemmtr" ? "gemmt" : lower_case(text));
-  if (found == routine_names.end())
-    reject(text, "a level-3 routine without its precision, such as syrk");
-  return static_cast<Routine>(found - routine_names.begin());
+  if (lower_case(text) == "gemmtr") return Routine::gemmt;
+  return named<Routine>(text, routine_names,
+                        "a level-3 routine without its precision, such as syrk");
 }
 
 std::vector<Routine> routine_list(std::string_view text) {
@@ -89,16 +95,12 @@ Transposes transposes(std::string_view text) {
 }
 
 PeerKind peer(std::string_view text) {
-  const auto* found = std::ranges::find(peer_names, lower_case(text));
-  if (found == peer_names.end())
-    reject(text, "one of tileblas, openblas, xt, xt-tuned, resident, always and never");
-  return static_cast<PeerKind>(found - peer_names.begin());
+  return named<PeerKind>(text, peer_names,
+                         "one of tileblas, openblas, xt, xt-tuned, resident, always and never");
 }
 
 Storage storage(std::string_view text) {
-  const auto* found = std::ranges::find(storage_names, lower_case(text));
-  if (found == storage_names.end()) reject(text, "one of malloc, new-c, pinned and mapped-a");
-  return static_cast<Storage>(found - storage_names.begin());
+  return named<Storage>(text, storage_names, "one of malloc, new-c, pinned and mapped-a");
 }
 
 /// The kernel with only those of the flags that its routine has, and with values that it allows.

@@ -149,8 +149,8 @@ std::vector<SimulatedGpu> gpus(int count, double teraflops, Index memory_gib,
   return std::vector(count, SimulatedGpu{teraflops * 1e12, tile_bytes, link_gigabytes * 1e9});
 }
 
-Simulation simulate(const SimulatedMachine& machine, const Case& problem) {
-  const Call call = problem.call();
+Simulation simulate(const SimulatedMachine& machine, Index n, Routine routine) {
+  const Call call = Case{.kernel = {routine}, .shape = {n, n, n}}.call();
   const Index memory = std::ranges::max(machine.gpus, {}, &SimulatedGpu::memory_bytes).memory_bytes;
   const Tiling tiling = choose_tiling(problem_of(call), std::nullopt, memory).value();
   const TileProgram& program = *tiling.program;

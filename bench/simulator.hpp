@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "bench/case.hpp"
+#include "runtime/program.hpp"
 
 namespace tileblas::bench {
 
@@ -31,12 +31,7 @@ struct Simulation {
 std::vector<SimulatedGpu> gpus(int count, double teraflops, Index memory_gib,
                                double link_gigabytes);
 
-Simulation simulate(const SimulatedMachine& machine, const Case& problem);
-
 /// A square call in double precision.
-inline Simulation simulate(const SimulatedMachine& machine, Index n,
-                           Routine routine = Routine::gemm) {
-  return simulate(machine, {.kernel = {routine}, .shape = {n, n, n}});
-}
+Simulation simulate(const SimulatedMachine& machine, Index n, Routine routine = Routine::gemm);
 
 }  // namespace tileblas::bench

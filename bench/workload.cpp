@@ -97,7 +97,7 @@ Workload::Workload(const Case& problem)
   if (shapes.kernel.beta != 0.0) expected_ = plus(expected_, shapes.kernel.beta, times_c(probe_));
 }
 
-Matrix Workload::allocate(ConstMatrix shape, Memory (*source)(Index bytes)) {
+Matrix Workload::allocate(ConstMatrix shape, Buffer (*source)(Index bytes)) {
   return shape.at(memory_.emplace_back(source(shape.value_bytes())).get());
 }
 

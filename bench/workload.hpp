@@ -28,13 +28,13 @@ class Workload {
   bool output_is_right() const;
 
  private:
-  Matrix allocate(ConstMatrix shape, Memory (*source)(Index bytes) = from_malloc);
+  Matrix allocate(ConstMatrix shape, Buffer (*source)(Index bytes) = from_malloc);
   Vector times_c(const Vector& x) const;
 
   Vector times_product(const Vector& x) const;
 
   Case problem_;
-  std::vector<Memory> memory_;
+  std::vector<Buffer> memory_;
   Call call_;
   Vector probe_;
   Vector expected_;

@@ -65,7 +65,7 @@ TEST_F(NewOutput, IsLeftAloneIfItHasGapsOrHasBeenTouched) {
 }
 
 TEST_F(NewOutput, IsLeftAloneIfItIsAFile) {
-  const bench::Memory file = bench::mapped_file(bytes);
+  const Buffer file = bench::mapped_file(bytes);
   EXPECT_EQ(OutputPages(output(1000, 1000, 1000).at(file.get())).spans(), 0);
 }
 
