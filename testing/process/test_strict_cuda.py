@@ -97,7 +97,8 @@ class SeveralGpus(StrictCuda):
         topology = os.path.abspath("two_sockets.xml")
         run = self.gpus(HWLOC_XMLFILE=topology, STRICT_CUDA_VERBOSE=1, TILEBLAS_THREADS=4)
         rings = re.findall(r"ring of GPU (\d) from cores (.*)", run.stdout)
-        self.assertEqual(set(rings), {("0", "0"), ("1", "0"), ("2", "1"), ("3", "1")})
+        places = [("0", "0"), ("1", "0"), ("2", "1"), ("3", "1")]
+        self.assertEqual(rings, [place for place in places for _direction in ("up", "down")])
 
 
 class Routing(StrictCuda):
@@ -144,10 +145,11 @@ class Faults(StrictCuda):
         at_start = """cuDeviceGet cuCtxCreate_v2 cudaGetDeviceProperties cudaMemGetInfo cublasCreate
             cudaStreamCreateWithFlags cublasSetStream cudaMalloc cudaMemsetAsync cudaHostAlloc
             cudaEventCreateWithFlags cublasSetMathMode cudaDeviceCanAccessPeer
-            cuCtxEnablePeerAccess cudaEventSynchronize"""
+            cuCtxEnablePeerAccess"""
         in_call = "cudaMemcpyAsync cudaEventRecord cudaEventQuery cublasKernel"
         cases = [(name, call) for name in at_start.split() for call in (1, 3)]
         cases += [(name, call) for name in in_call.split() for call in (1, 2, 3, 20, 60, 100)]
+        cases += [("cudaEventSynchronize", call) for call in (1, 2, 3)]  # Once for each link.
         for function, call in cases:
             for error in (2, 1, 700):
                 if error == 700 and function.startswith(("cuDevice", "cuCtx")):
