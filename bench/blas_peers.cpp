@@ -4,8 +4,8 @@
 #include <stdexcept>
 
 #include "bench/peer.hpp"
-#include "blas/fortran_call.hpp"
-#include "blas/settings.hpp"
+#include "frontend/cpu_library/fortran_call.hpp"
+#include "frontend/settings/settings.hpp"
 #include "tileblas/tileblas.h"
 
 namespace tileblas::bench {

@@ -11,7 +11,7 @@
 #include "bench/cuda_check.hpp"
 #include "bench/operand_memory.hpp"
 #include "bench/peer.hpp"
-#include "runtime/engine/host_copy.hpp"
+#include "runtime/staging/host_copy.hpp"
 #include "runtime/tile_layout.hpp"
 
 namespace tileblas::bench {

@@ -9,7 +9,7 @@
 
 #include "bench/cuda_check.hpp"
 #include "bench/peer.hpp"
-#include "runtime/cuda/cublas_call.hpp"
+#include "runtime/devices/cuda/cublas_call.hpp"
 
 namespace tileblas::bench {
 namespace {

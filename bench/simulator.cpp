@@ -7,8 +7,8 @@
 #include <stdexcept>
 
 #include "bench/peer.hpp"
-#include "blas/device_selection.hpp"
-#include "blas/programs.hpp"
+#include "blas/programs/programs.hpp"
+#include "frontend/machine/device_selection.hpp"
 #include "runtime/schedule/scheduler.hpp"
 #include "runtime/schedule/tiling.hpp"
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "blas/call.hpp"
-#include "blas/spelling.hpp"
+#include "frontend/cpu_library/spelling.hpp"
 
 namespace tileblas {
 

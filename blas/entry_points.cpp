@@ -2,7 +2,7 @@
 #include <cstddef>
 
 #include "blas/decode.hpp"
-#include "blas/dispatch.hpp"
+#include "frontend/dispatch.hpp"
 
 namespace tileblas {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "blas/cpu_kernel.hpp"
-#include "blas/programs.hpp"
+#include "blas/programs/programs.hpp"
+#include "frontend/cpu_library/cpu_kernel.hpp"
 #include "runtime/engine/cpu_finish.hpp"
 #include "runtime/schedule/tiling.hpp"
 #include "runtime/support/log.hpp"

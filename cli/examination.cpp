@@ -8,12 +8,12 @@
 #include <mutex>
 
 #include "bench/workload.hpp"
-#include "blas/cpu_blas.hpp"
-#include "blas/cpu_kernel.hpp"
-#include "blas/device_selection.hpp"
-#include "blas/process.hpp"
-#include "blas/programs.hpp"
+#include "blas/programs/programs.hpp"
 #include "cli/commands.hpp"
+#include "frontend/cpu_library/cpu_blas.hpp"
+#include "frontend/cpu_library/cpu_kernel.hpp"
+#include "frontend/machine/device_selection.hpp"
+#include "frontend/process/process.hpp"
 
 namespace tileblas::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/cuda/module.hpp"
+#include "runtime/devices/cuda/module.hpp"
 #include "runtime/support/cores.hpp"
 
 namespace tileblas::cli {

@@ -5,8 +5,8 @@
 #include <iostream>
 #include <map>
 
-#include "blas/settings.hpp"
 #include "cli/commands.hpp"
+#include "frontend/settings/settings.hpp"
 
 namespace tileblas::cli {
 namespace {

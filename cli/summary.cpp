@@ -7,7 +7,7 @@
 #include <set>
 #include <sstream>
 
-#include "blas/route.hpp"
+#include "frontend/routing/route.hpp"
 
 namespace tileblas::cli {
 namespace {

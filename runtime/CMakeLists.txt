@@ -1,28 +1,28 @@
 add_library(tileblas_runtime STATIC
-  cuda/loader.cpp
-  engine/chores.cpp
-  engine/conveyor.cpp
+  devices/cuda/loader.cpp
+  devices/host/host_device.cpp
+  engine/active_device.cpp
   engine/cpu_finish.cpp
+  engine/device_pool.cpp
   engine/engine.cpp
-  engine/host_copy.cpp
   engine/ledger.cpp
-  engine/output_pages.cpp
   engine/peer_link.cpp
-  engine/roster.cpp
   engine/round.cpp
-  engine/stager.cpp
-  engine/station.cpp
-  host/host_device.cpp
   schedule/pipeline.cpp
   schedule/placement.cpp
   schedule/scheduler.cpp
   schedule/tile_cache.cpp
   schedule/tiling.cpp
+  staging/chunk_queue.cpp
+  staging/host_copy.cpp
+  staging/output_pages.cpp
+  staging/stager.cpp
+  staging/staging_ring.cpp
   support/cores.cpp
   support/log.cpp
   support/module.cpp
+  support/spinning.cpp
   support/thread.cpp
-  support/wakefulness.cpp
   support/work_queue.cpp)
 target_link_libraries(tileblas_runtime PUBLIC tileblas_internal)
 
@@ -35,8 +35,11 @@ function(add_module target file folder)
 endfunction()
 
 if(TILEBLAS_HAS_CUDA)
-  add_library(tileblas_cuda_objects OBJECT cuda/context.cpp cuda/cuda_device.cpp cuda/fence.cpp
-              cuda/kernels.cpp)
+  add_library(tileblas_cuda_objects OBJECT
+    devices/cuda/context.cpp
+    devices/cuda/cuda_device.cpp
+    devices/cuda/fence.cpp
+    devices/cuda/kernels.cpp)
   target_link_libraries(tileblas_cuda_objects PRIVATE tileblas_internal CUDA::toolkit)
   # The static CUDA runtime keeps our last error apart from the program's.
   add_module(tileblas_cuda tileblas-cuda ${PROJECT_BINARY_DIR}/lib/tileblas

@@ -3,8 +3,8 @@
 #include <limits>
 #include <vector>
 
-#include "runtime/engine/host_copy.hpp"
 #include "runtime/schedule/command.hpp"
+#include "runtime/staging/host_copy.hpp"
 #include "runtime/tile_layout.hpp"
 
 namespace tileblas {

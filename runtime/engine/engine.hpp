@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "runtime/engine/config.hpp"
+#include "runtime/engine/device_pool.hpp"
 #include "runtime/engine/ledger.hpp"
-#include "runtime/engine/roster.hpp"
 #include "runtime/engine/round.hpp"
 #include "runtime/schedule/tiling.hpp"
 #include "runtime/support/work_queue.hpp"

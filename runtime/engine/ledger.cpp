@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "runtime/engine/host_copy.hpp"
+#include "runtime/staging/host_copy.hpp"
 #include "runtime/tile_layout.hpp"
 
 namespace tileblas {

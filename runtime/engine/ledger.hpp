@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "runtime/engine/output_pages.hpp"
 #include "runtime/schedule/placement.hpp"
+#include "runtime/staging/output_pages.hpp"
 
 namespace tileblas {
 

@@ -6,7 +6,7 @@
 #include <random>
 #include <vector>
 
-#include "runtime/engine/device_error.hpp"
+#include "runtime/device_error.hpp"
 #include "runtime/tile_layout.hpp"
 
 namespace tileblas {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/engine/station.hpp"
+#include "runtime/engine/active_device.hpp"
 
 namespace tileblas {
 

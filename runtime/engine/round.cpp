@@ -5,7 +5,7 @@
 #include <chrono>
 #include <utility>
 
-#include "runtime/support/wakefulness.hpp"
+#include "runtime/support/spinning.hpp"
 #include "runtime/tile_layout.hpp"
 
 namespace tileblas {

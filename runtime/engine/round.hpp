@@ -7,9 +7,9 @@
 #include <optional>
 #include <vector>
 
+#include "runtime/engine/active_device.hpp"
 #include "runtime/engine/device_stats.hpp"
 #include "runtime/engine/ledger.hpp"
-#include "runtime/engine/station.hpp"
 #include "runtime/schedule/scheduler.hpp"
 
 namespace tileblas {

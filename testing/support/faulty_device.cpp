@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "blas/cpu_kernel.hpp"
-#include "runtime/host/host_device.hpp"
+#include "frontend/cpu_library/cpu_kernel.hpp"
+#include "runtime/devices/host/host_device.hpp"
 
 namespace tileblas::test {
 namespace {

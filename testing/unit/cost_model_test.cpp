@@ -1,5 +1,5 @@
 // The model's decisions on machines whose true rates are given. No clock is involved.
-#include "blas/cost_model.hpp"
+#include "frontend/routing/cost_model.hpp"
 
 #include <gtest/gtest.h>
 

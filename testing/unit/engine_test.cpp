@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "blas/cpu_kernel.hpp"
-#include "blas/programs.hpp"
+#include "blas/programs/programs.hpp"
+#include "frontend/cpu_library/cpu_kernel.hpp"
 #include "runtime/tile_layout.hpp"
 #include "testing/support/calls.hpp"
 #include "testing/support/faulty_device.hpp"

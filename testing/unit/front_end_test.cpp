@@ -3,8 +3,8 @@
 
 #include <set>
 
-#include "blas/json.hpp"
-#include "blas/route.hpp"
+#include "frontend/routing/route.hpp"
+#include "frontend/telemetry/json.hpp"
 #include "testing/support/calls.hpp"
 
 namespace tileblas::test {

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <thread>
 
-#include "blas/device_selection.hpp"
+#include "frontend/machine/device_selection.hpp"
 #include "runtime/support/cores.hpp"
 
 namespace tileblas::test {

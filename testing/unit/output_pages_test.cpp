@@ -1,4 +1,4 @@
-#include "runtime/engine/output_pages.hpp"
+#include "runtime/staging/output_pages.hpp"
 
 #include <gtest/gtest.h>
 #include <unistd.h>
@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "bench/operand_memory.hpp"
-#include "blas/programs.hpp"
+#include "blas/programs/programs.hpp"
 #include "testing/support/calls.hpp"
 #include "testing/support/sparse_mapping.hpp"
 

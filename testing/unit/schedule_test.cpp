@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "blas/programs.hpp"
+#include "blas/programs/programs.hpp"
 #include "runtime/schedule/tiling.hpp"
 #include "runtime/tile_layout.hpp"
 #include "testing/support/calls.hpp"

@@ -1,4 +1,4 @@
-#include "runtime/engine/stager.hpp"
+#include "runtime/staging/stager.hpp"
 
 #include <gtest/gtest.h>
 
@@ -6,7 +6,7 @@
 #include <future>
 #include <numeric>
 
-#include "runtime/engine/device_error.hpp"
+#include "runtime/device_error.hpp"
 #include "runtime/tile_layout.hpp"
 #include "testing/support/faulty_device.hpp"
 #include "testing/support/reference.hpp"

@@ -1,0 +1,140 @@
+#include "frontend/machine/device_selection.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <thread>
+
+#include "frontend/cpu_library/cpu_kernel.hpp"
+#include "runtime/devices/host/host_device.hpp"
+#include "runtime/topology/module.hpp"
+
+namespace tileblas {
+namespace {
+
+/// More threads than this do not fill one link any further.
+constexpr int useful_threads_per_gpu = 16;
+
+/// These copy more than a host's memory can feed, and pin less than 256 MiB even for eight GPUs.
+constexpr int useful_threads = 40;
+
+/// Whatever TILEBLAS_THREADS asks for.
+constexpr int max_threads = 64;
+
+/// A host device takes its pool from the program's own memory, and needs little to stay busy.
+constexpr MemoryCap default_host_cap{.bytes = Index{192} << 20};
+
+/// The ordinals and hosts to use, and how many processes share each of those GPUs.
+GpuShare choose(const Settings& settings, const Cuda& cuda) {
+  const int gpus = static_cast<int>(cuda.pci_addresses.size());
+  if (!cuda.problem.empty())
+    log::setback("cannot use the GPUs: " + cuda.problem, "going on without");
+  if (!settings.devices) {
+    if (gpus == 0 && settings.strict) log::setback("this process sees no GPU", "");
+    return share_of_gpus(settings.divides_gpus ? settings.local_rank : LocalRank{}, gpus);
+  }
+
+  std::vector<int> devices = *settings.devices;
+  const auto is_missing = [gpus](int device) { return device >= gpus; };
+  if (const auto missing = std::ranges::find_if(devices, is_missing);
+      missing != devices.end() && cuda.problem.empty()) {
+    log::setback(concat("TILEBLAS_DEVICES names GPU ", *missing, ", but this process sees ", gpus,
+                        " (ordinals start at 0)"),
+                 "going on without it");
+  }
+  std::erase_if(devices, is_missing);
+  return {devices};
+}
+
+/// Divides the staging threads among the GPUs, or among the host devices where there is no GPU.
+void assign_threads(const Settings& settings, int cores, std::vector<DeviceSpec>& specs) {
+  const auto hosts = static_cast<int>(std::ranges::count_if(specs, &DeviceSpec::is_host));
+  const int gpus = static_cast<int>(specs.size()) - hosts;
+  // One core in eight is left for the thread that launches kernels, and for the program.
+  const int useful = std::min({cores - cores / 8, useful_threads_per_gpu * gpus, useful_threads});
+  const int threads = std::min(settings.threads.value_or(useful), max_threads);
+  int turn = 0;
+  for (DeviceSpec& spec : specs) {
+    if (spec.is_host && gpus > 0) continue;
+    spec.staging_threads = std::max(1, (threads + turn++) / (gpus > 0 ? gpus : hosts));
+  }
+}
+
+/// Where too few of the process's cores are near, its far cores copy faster than those few alone.
+void free_crowded_threads(const Cores& allowed, std::vector<DeviceSpec>& specs) {
+  const std::vector<DeviceSpec> placed = specs;
+  for (DeviceSpec& spec : specs) {
+    Index threads = 0;
+    for (const DeviceSpec& other : placed)
+      threads += other.cores == spec.cores ? other.staging_threads : 0;
+    if (threads > 2 * std::ssize(spec.cores)) spec.cores = allowed;
+  }
+}
+
+Cores allowed_cores_near(const Machine& machine, int gpu) {
+  Cores cores;
+  if (gpu < std::ssize(machine.near_gpu)) {
+    std::ranges::set_intersection(machine.near_gpu[gpu], machine.allowed,
+                                  std::back_inserter(cores));
+  }
+  return cores;
+}
+
+}  // namespace
+
+bool wants_gpus(const Settings& settings) {
+  return !settings.devices ||
+         std::ranges::any_of(*settings.devices, [](int device) { return device != host_device; });
+}
+
+Machine survey_machine(const Settings& settings, Cuda cuda,
+                       const std::filesystem::path& module_folder) {
+  Machine machine{std::move(cuda), allowed_cores(), usable_cores()};
+  // Ranks that their launcher left unbound all see the same cores.
+  if (machine.allowed.size() >= std::thread::hardware_concurrency()) {
+    machine.cores = std::max(1, machine.cores / std::max(1, settings.local_rank.count));
+  }
+  if (machine.cuda.pci_addresses.empty()) return machine;
+
+  const LoadedModule topology = load_module(module_folder / "libtileblas-hwloc.so");
+  if (topology.table != nullptr) {
+    machine.near_gpu =
+        static_cast<const TopologyModule*>(topology.table)->cores_near(machine.cuda.pci_addresses);
+  } else {
+    log::info("not placing threads near their GPUs: ", topology.problem);
+  }
+  return machine;
+}
+
+std::vector<DeviceSpec> select_devices(const Settings& settings, const Machine& machine) {
+  const GpuShare chosen = choose(settings, machine.cuda);
+  std::vector<DeviceSpec> specs;
+  for (const int device : chosen.ordinals) {
+    if (device == host_device) {
+      specs.push_back({.label = "host",
+                       .is_host = true,
+                       .open =
+                           [] {
+                             return OpenedDevice{{}, make_host_device(run_on_cpu)};
+                           },
+                       .default_cap = default_host_cap});
+      continue;
+    }
+    const Index sharers = chosen.sharers * std::ranges::count(chosen.ordinals, device);
+    specs.push_back({.label = concat("GPU ", device),
+                     .open = [cuda = machine.cuda.module, device,
+                              math = settings.math] { return cuda->open(device, math); },
+                     .cores = allowed_cores_near(machine, device),
+                     .default_cap = {.share = default_gpu_share / static_cast<double>(sharers)}});
+    if (machine.cuda.module == nullptr) continue;
+    if (const auto [status, peak] = machine.cuda.module->peak_flops(device, settings.math);
+        status.ok()) {
+      specs.back().peak_flops = {peak[0] / static_cast<double>(sharers),
+                                 peak[1] / static_cast<double>(sharers)};
+    }
+  }
+  assign_threads(settings, machine.cores, specs);
+  free_crowded_threads(machine.allowed, specs);
+  return specs;
+}
+
+}  // namespace tileblas

@@ -1,0 +1,75 @@
+#include "frontend/routing/advisor.hpp"
+
+#include <cmath>
+
+#include "runtime/support/text.hpp"
+
+namespace tileblas {
+namespace {
+
+Rates assumed_gpu(int cores) { return Rates::of_gpus(1, DeviceSpec{}.peak_flops, cores); }
+
+}  // namespace
+
+CostModel& Advisor::model() {
+  if (!model_) {
+    const int cores = usable_cores();
+    model_.emplace(Rates::of_cpu(cores), assumed_gpu(cores));
+  }
+  return *model_;
+}
+
+Route Advisor::decide(const Call& call, bool gpus_are_open) {
+  if (devices_ == Devices::no_gpu) return rule_of_thumb(call);
+  const std::scoped_lock lock(mutex_);
+  return model().decide(call, gpus_are_open);
+}
+
+Route Advisor::reconsider(const Call& call) {
+  if (devices_ == Devices::no_gpu) return Route::offloaded;
+  const std::scoped_lock lock(mutex_);
+  return model().faster_route(call);
+}
+
+void Advisor::observe(const Call& call, Route route, std::chrono::duration<double> time) noexcept {
+  if (devices_ == Devices::no_gpu || is_smaller_than(call, least_automatic_size)) return;
+  const std::scoped_lock lock(mutex_);
+  try {
+    model().observe(call, route, time.count());
+  } catch (const std::exception&) {
+    return;  // One timing is lost.
+  }
+}
+
+void Advisor::meet_devices(std::span<const DeviceSpec> specs) {
+  int gpus = 0;
+  int threads = 0;
+  std::array<double, 2> peak{};
+  for (const DeviceSpec& spec : specs) {
+    if (spec.is_host) continue;
+    ++gpus;
+    threads += spec.staging_threads;
+    for (const int width : {0, 1}) peak[width] += spec.peak_flops[width];
+  }
+  const std::scoped_lock lock(mutex_);
+  if (gpus > 0) model().gpus = Predictor(Rates::of_gpus(gpus, peak, threads));
+  devices_ = gpus > 0 ? Devices::gpus : Devices::no_gpu;
+}
+
+void Advisor::forget_devices() {
+  const std::scoped_lock lock(mutex_);
+  if (model_) model_->gpus = Predictor(assumed_gpu(usable_cores()));
+  devices_ = Devices::unknown;
+}
+
+std::string Advisor::explain(const Call& call) {
+  const std::scoped_lock lock(mutex_);
+  if (!model_ || devices_ == Devices::no_gpu) return {};
+  const auto milliseconds = [&](const Predictor& side) {
+    return std::round(side.seconds(call) * 1e6) / 1e3;
+  };
+  return concat(" expects_cpu_ms=", milliseconds(model_->cpu),
+                " expects_gpu_ms=", milliseconds(model_->gpus));
+}
+
+}  // namespace tileblas

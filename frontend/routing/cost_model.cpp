@@ -1,0 +1,160 @@
+#include "frontend/routing/cost_model.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace tileblas {
+namespace {
+
+/// The operands' referenced bytes, each once. An output that is overwritten travels both ways.
+double bytes_moved(const Call& call) {
+  const auto output = static_cast<double>(call.c.value_bytes());
+  return input_bytes(call) + output / (fills_triangle(call.kernel.routine) ? 2 : 1);
+}
+
+/// Nothing makes a call faster than it can be, but much can delay one: a page fault, a kernel that
+/// is loaded at its first use, a stopped job. So bad news is believed slowly, and the more so
+/// of short calls, which a single time slice can delay several times over.
+double updated(double ratio, double sample, double expected_seconds) {
+  constexpr double long_call_seconds = 0.02;
+  const double most_growth = 1 + std::clamp(expected_seconds / long_call_seconds, 0.05, 1.0);
+  return std::min({sample, std::sqrt(ratio * sample), most_growth * ratio});
+}
+
+/// For about this long after a call, OpenBLAS's threads spin on the cores that do the staging, and
+/// offloads run at half their speed.
+constexpr double gpus_settle_seconds = 0.1;
+
+/// The CPU's first call has to wake those threads.
+constexpr double cpu_settle_seconds = 0.002;
+
+}  // namespace
+
+Rates Rates::of_cpu(int cores) {
+  return {.latency = 20e-6,
+          .bytes = std::min(cores * 8e9, 100e9),
+          .flops = {cores * 60e9, cores * 30e9}};
+}
+
+Rates Rates::of_gpus(int count, std::array<double, 2> peak, int threads) {
+  return {.latency = 700e-6,
+          .bytes = std::min(threads * 5e9, count * 40e9),
+          .flops = {0.85 * peak[0], 0.85 * peak[1]}};
+}
+
+Predictor::Kind Predictor::kind_of(const Call& call) {
+  return {call.kernel.routine, call.c.precision, std::ilogb(call.flops()),
+          std::ilogb(bytes_moved(call))};
+}
+
+std::array<double, 4> Predictor::terms(const Call& call) const {
+  const auto width = static_cast<int>(real_part(call.c.precision));
+  std::array<double, 4> terms{rates_.latency, bytes_moved(call) / rates_.bytes};
+  terms[single_flops + width] = call.flops() / rates_.flops[width];
+  return terms;
+}
+
+// Copying and computing overlap.
+double Predictor::roofline(const Call& call) const {
+  const auto times = terms(call);
+  return times[latency] + std::max({times[bytes], times[single_flops], times[double_flops]});
+}
+
+Predictor::Bound Predictor::bound(const Call& call) const {
+  const auto times = terms(call);
+  return static_cast<Bound>(std::ranges::max_element(times) - times.begin());
+}
+
+double Predictor::seconds(const Call& call) const {
+  const auto known = by_kind_.find(kind_of(call));
+  return roofline(call) * (known != by_kind_.end() ? known->second : by_bound_[bound(call)]);
+}
+
+void Predictor::observe(const Call& call, double seconds) {
+  const double sample = seconds / roofline(call);
+  const double expected = this->seconds(call);
+  double& general = by_bound_[bound(call)];
+  double& particular = by_kind_.try_emplace(kind_of(call), general).first->second;
+  particular = updated(particular, sample, expected);
+  general = updated(general, sample, expected);
+}
+
+Route CostModel::faster_route(const Call& call) const {
+  if (gpus.seconds(call) < cpu.seconds(call)) return Route::offloaded;
+  switch (gpus.bound(call)) {
+    case Predictor::latency: return Route::small;
+    case Predictor::bytes: return Route::thin;
+    default: return Route::slow_device;
+  }
+}
+
+Route CostModel::decide(const Call& call, bool gpus_are_open) {
+  const double on_cpu = cpu.seconds(call);
+  const double on_gpus = gpus.seconds(call);
+  const Route faster = faster_route(call);
+  History& history = histories_[Predictor::kind_of(call)];
+  if (gpus_are_open && history.seconds_to_settle > 0) {
+    // By prediction, since offloads that queue behind each other are never timed.
+    history.seconds_to_settle -= history.is_on_gpus == true ? on_gpus : on_cpu;
+    if (history.is_on_gpus == true) return Route::offloaded;
+    return faster == Route::offloaded ? Route::trial : faster;
+  }
+
+  constexpr double cost_of_moving = gpus_settle_seconds / 2;
+  if (faster != Route::offloaded) {
+    // Whatever made the GPUs slow, such as another user, may have passed.
+    if ((shunned_ += on_cpu) > next_fresh_start_) {
+      gpus.forget();
+      next_fresh_start_ = 3 * shunned_;
+    }
+    const bool tries =
+        gpus_are_open && history.is_time_for_a_trial(on_cpu, on_gpus, cost_of_moving);
+    return tries ? Route::offloaded : faster;
+  }
+  if (gpus_are_open) {
+    forgone_ = 0;
+    // The CPU's first timing teaches the most, and is worth the move.
+    const bool tries =
+        history.is_time_for_a_trial(on_gpus, on_cpu, cpu.has_timed(call) ? cost_of_moving : 0);
+    return tries ? Route::trial : Route::offloaded;
+  }
+  // Whatever calls follow, waiting until start-up has been forgone once costs at most that again.
+  forgone_ += on_cpu - on_gpus;
+  if (forgone_ < startup_seconds) return Route::startup;
+  forgone_ = 0;
+  return Route::offloaded;
+}
+
+void CostModel::observe(const Call& call, Route route, double seconds) {
+  const bool is_on_gpus = route == Route::offloaded;
+  History& history = histories_[Predictor::kind_of(call)];
+  if (std::exchange(history.is_on_gpus, is_on_gpus) == !is_on_gpus) {
+    history.seconds_to_settle = (is_on_gpus ? gpus_settle_seconds : cpu_settle_seconds) - seconds;
+  }
+  const bool is_hopeless = is_on_gpus && seconds > 3 * cpu.seconds(call);
+  if (is_hopeless) history.seconds_to_settle = 0;
+
+  Predictor& side = is_on_gpus ? gpus : cpu;
+  if (history.seconds_to_settle <= 0 || seconds < side.seconds(call)) side.observe(call, seconds);
+}
+
+// A processor that is never chosen is never timed, so a wrong guess would last. The runner-up
+// therefore gets a turn now and then, if it is within reach and the expected loss is small.
+bool CostModel::History::is_time_for_a_trial(double best, double other, double cost_of_moving) {
+  constexpr double reach = 4;
+  constexpr double affordable_share = 0.04;
+  const bool is_due = other < reach * best &&
+                      other - best + cost_of_moving < affordable_share * seconds_since_trial;
+  seconds_since_trial = is_due ? 0 : seconds_since_trial + best;
+  return is_due;
+}
+
+Route rule_of_thumb(const Call& call) {
+  constexpr Index size = 1024;
+  constexpr double flops_per_byte = 24;
+  if (is_smaller_than(call, size)) return Route::small;
+  return call.flops() < flops_per_byte * bytes_moved(call) ? Route::thin : Route::offloaded;
+}
+
+}  // namespace tileblas

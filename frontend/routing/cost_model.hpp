@@ -1,0 +1,89 @@
+// Whether the CPU or the GPUs will finish a call sooner.
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <tuple>
+
+#include "frontend/routing/route.hpp"
+
+namespace tileblas {
+
+/// What a processor is taken to do, until its calls have been timed. Rates are per second.
+struct Rates {
+  double latency = 0;
+  double bytes = 0;
+  std::array<double, 2> flops{};  ///< In single precision, and in double.
+
+  static Rates of_cpu(int cores);
+  /// `peak` is the cards' summed nominal flops, and `threads` are those that stage for them.
+  static Rates of_gpus(int count, std::array<double, 2> peak, int threads);
+};
+
+/// Predicts one processor's times. A roofline gives a first guess, and timings correct it: those of
+/// calls of the same kind and size, or failing that, of calls that the same resource bounds.
+class Predictor {
+ public:
+  enum Bound : std::uint8_t { latency, bytes, single_flops, double_flops };
+
+  /// Calls that are alike: routine, precision, and the orders of their flops and bytes.
+  using Kind = std::tuple<Routine, Precision, int, int>;
+  static Kind kind_of(const Call& call);
+
+  explicit Predictor(Rates rates) : rates_(rates) {}
+
+  double seconds(const Call& call) const;
+  Bound bound(const Call& call) const;
+  bool has_timed(const Call& call) const { return by_kind_.contains(kind_of(call)); }
+  void observe(const Call& call, double seconds);
+  void forget() { *this = Predictor(rates_); }
+
+ private:
+  std::array<double, 4> terms(const Call& call) const;
+  double roofline(const Call& call) const;
+
+  Rates rates_;
+  std::array<double, 4> by_bound_{1, 1, 1, 1};  ///< Times taken, over the roofline's.
+  std::map<Kind, double> by_kind_;
+};
+
+/// Routes the calls of TILEBLAS_OFFLOAD=auto. It has no clock and no lock of its own.
+class CostModel {
+ public:
+  /// Starting CUDA, or opening the devices again.
+  static constexpr double startup_seconds = 0.6;
+
+  CostModel(Rates cpu_rates, Rates gpu_rates) : cpu(cpu_rates), gpus(gpu_rates) {}
+
+  Route decide(const Call& call, bool gpus_are_open);
+
+  void observe(const Call& call, Route route, double seconds);
+
+  /// By the predictions alone, with no thought of start-up.
+  Route faster_route(const Call& call) const;
+
+  Predictor cpu;
+  Predictor gpus;
+
+ private:
+  /// Of one kind of call. The side that it moves to starts slowly, and keeps it until that is over.
+  struct History {
+    std::optional<bool> is_on_gpus;
+    double seconds_to_settle = 0;
+    double seconds_since_trial = 0;
+
+    bool is_time_for_a_trial(double best, double other, double cost_of_moving);
+  };
+
+  double forgone_ = 0;  ///< What open GPUs would have saved since they were last open.
+  double shunned_ = 0;  ///< The time of the calls that the GPUs were judged too slow for.
+  double next_fresh_start_ = 600;  ///< Ever rarer, since each costs some slow calls.
+  std::map<Predictor::Kind, History> histories_;
+};
+
+/// For devices that are all `host`, which cannot gain: a fixed rule that picks what a GPU would
+/// like.
+Route rule_of_thumb(const Call& call);
+
+}  // namespace tileblas

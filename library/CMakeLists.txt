@@ -1,0 +1,51 @@
+# The shared libraries: the symbols of each API, and those of tileblas.h.
+add_library(tileblas_exports OBJECT api.cpp ${PROJECT_SOURCE_DIR}/blas/entry_points.cpp)
+target_link_libraries(tileblas_exports PUBLIC tileblas_blas)
+# A tail call may overwrite the stack slots of string lengths that a C caller never made.
+target_compile_options(tileblas_exports PRIVATE -fno-optimize-sibling-calls)
+
+# No BLAS is linked: that would move a program off the one it chose.
+add_library(tileblas SHARED)
+add_library(tileblas::library ALIAS tileblas)
+target_link_libraries(tileblas PRIVATE tileblas_exports)
+target_include_directories(tileblas PUBLIC ${PROJECT_SOURCE_DIR}/include)
+set_target_properties(tileblas PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+tileblas_seal(tileblas ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+install(TARGETS tileblas DESTINATION lib)
+
+# A whole BLAS: the same code, with OpenBLAS behind it for levels 1 and 2. It does not just depend on
+# libtileblas.so, since another library's OpenBLAS could then come earlier in the loader's search.
+find_library(OPENBLAS_LIBRARY openblas)
+if(OPENBLAS_LIBRARY)
+  add_library(tileblas_libblas SHARED)
+  target_link_libraries(tileblas_libblas PRIVATE tileblas_exports
+                        -Wl,--push-state,--no-as-needed ${OPENBLAS_LIBRARY} -Wl,--pop-state)
+  set_target_properties(tileblas_libblas PROPERTIES OUTPUT_NAME blas SUFFIX .so.3
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tileblas)
+  tileblas_seal(tileblas_libblas ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  # The linker, unlike the loader, does not look into a library's dependencies.
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/lib/tileblas/libblas.so
+       CONTENT "INPUT(libblas.so.3 AS_NEEDED(-lopenblas))\n")
+  install(TARGETS tileblas_libblas DESTINATION lib/tileblas)
+  install(FILES ${PROJECT_BINARY_DIR}/lib/tileblas/libblas.so DESTINATION lib/tileblas)
+else()
+  message(STATUS "No OpenBLAS: leaving libblas.so.3 out")
+endif()
+
+# For a parent project: what the installed package calls by this name.
+add_library(tileblas_complete INTERFACE)
+add_library(tileblas::tileblas ALIAS tileblas_complete)
+target_link_libraries(tileblas_complete INTERFACE tileblas $<$<BOOL:${OPENBLAS_LIBRARY}>:${OPENBLAS_LIBRARY}>)
+target_link_options(tileblas_complete INTERFACE ${TILEBLAS_KEEP_LINKED})
+
+foreach(module tileblas_cuda tileblas_hwloc)
+  if(TARGET ${module})
+    add_dependencies(tileblas ${module})
+  endif()
+endforeach()
+
+foreach(header cblas.h tileblas.h)
+  configure_file(${PROJECT_SOURCE_DIR}/include/tileblas/${header}
+                 ${PROJECT_BINARY_DIR}/include/tileblas/${header} COPYONLY)
+endforeach()

@@ -1,0 +1,56 @@
+#include "frontend/process/caller_state.hpp"
+#include "frontend/process/process.hpp"
+#include "tileblas/tileblas.h"
+
+using tileblas::Process;
+
+namespace {
+
+template <class Value, class Body>
+Value guarded(Value on_failure, Body body) noexcept {
+  const tileblas::CallerState preserved;
+  try {
+    return body();
+  } catch (const std::exception&) {
+    return on_failure;
+  }
+}
+
+const char* or_empty(const char* text) { return text != nullptr ? text : ""; }
+
+}  // namespace
+
+const char* tileblas_version(void) { return TILEBLAS_VERSION; }
+
+const char* tileblas_last_route(void) {
+  const auto route = tileblas::ThreadState::get().last_route;
+  return route ? name_of(*route) : "none";
+}
+
+int tileblas_get_stats(const char* routine, tileblas_stats* stats) {
+  return guarded(-1, [&] {
+    const auto totals = Process::get().report().totals(or_empty(routine));
+    if (!totals || stats == nullptr) return -1;
+    *stats = {totals->all_calls(), totals->offloaded(), totals->flops, totals->seconds()};
+    return 0;
+  });
+}
+
+size_t tileblas_get_report(char* buffer, size_t size) {
+  const std::string report = guarded(std::string(), [] { return Process::get().report_json(); });
+  if (buffer != nullptr && size > 0) buffer[report.copy(buffer, size - 1)] = '\0';
+  return report.size();
+}
+
+void tileblas_reset_stats(void) { Process::get().reset_stats(); }
+
+int tileblas_set(const char* name, const char* value) {
+  return guarded(-1, [&] { return Process::get().set(or_empty(name), or_empty(value)) ? 0 : -1; });
+}
+
+void tileblas_release(void) {
+  guarded(false, [] {
+    if (Process* process = Process::existing()) process->release();
+    return true;
+  });
+}

@@ -1,0 +1,207 @@
+#include <algorithm>
+#include <array>
+#include <string>
+#include <utility>
+
+#include "runtime/devices/cuda/context.hpp"
+#include "runtime/devices/cuda/fence.hpp"
+#include "runtime/devices/cuda/kernels.hpp"
+#include "runtime/devices/cuda/module.hpp"
+
+namespace tileblas::cuda {
+namespace {
+
+/// cuBLAS takes this from the card as it goes, and quietly computes natively if it cannot.
+constexpr std::size_t emulation_workspace = std::size_t{compute_lanes} << 30;
+
+class CudaDevice final : public Device {
+ public:
+  /// `context` must be current.
+  CudaDevice(int ordinal, Math math, std::shared_ptr<Context> context)
+      : context_(std::move(context)), math_(math) {
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, ordinal), "cudaGetDeviceProperties");
+    name_ = properties.name;
+    max_pitch_ = static_cast<Index>(properties.memPitch);
+    for (Stream& stream : streams_) stream = make_stream(*context_);
+    for (int lane = 0; lane < compute_lanes; ++lane) handles_[lane] = make_handle(streams_[lane]);
+    warm_up();
+  }
+
+  std::string name() const override { return name_; }
+
+  Result<MemoryInfo> memory() override {
+    return context_->run([this] {
+      std::size_t free = 0;
+      std::size_t total = 0;
+      check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+      const std::size_t kept =
+          math_ == Math::emulated ? std::min(free / 2, emulation_workspace) : 0;
+      return MemoryInfo{static_cast<Index>(total), static_cast<Index>(free - kept)};
+    });
+  }
+
+  Result<Buffer> allocate(MemoryKind kind, Index bytes) override {
+    return context_->run([&] { return make_buffer(kind, bytes); });
+  }
+
+  Result<std::unique_ptr<Fence>> make_fence(Timing timing) override {
+    return context_->run([&]() -> std::unique_ptr<Fence> {
+      return std::make_unique<CudaFence>(*context_, timing == Timing::on ? &clock_ : nullptr);
+    });
+  }
+
+  Result<bool> connect(Device& source) override {
+    return context_->run(
+        [&] { return context_->enable_access_to(*static_cast<CudaDevice&>(source).context_); });
+  }
+
+  bool can_reach(ConstMatrix on_host) override {
+    if (on_host.pitch() > max_pitch_) return false;
+    return context_->run([&] { return is_pinned(on_host.data, on_host.span_bytes()); }).value;
+  }
+
+  Status copy(Link link, ConstMatrix from, Matrix to, Fence& done) override {
+    constexpr std::array kinds{cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost,
+                               cudaMemcpyDeviceToDevice};
+    const int index = static_cast<int>(link);
+    const int queue = compute_lanes + index;
+    return enqueue(queue, done, [&] {
+      cudaStream_t stream = streams_[queue].get();
+      if (to.cols == 1) {
+        check(cudaMemcpyAsync(to.data, from.data, to.column_bytes(), kinds[index], stream),
+              "cudaMemcpyAsync");
+      } else {
+        check(cudaMemcpy2DAsync(to.data, to.pitch(), from.data, from.pitch(), to.column_bytes(),
+                                to.cols, kinds[index], stream),
+              "cudaMemcpy2DAsync");
+      }
+    });
+  }
+
+  Status launch(int lane, const Launch& launch, Fence& done) override {
+    return enqueue(lane, done, [&] { run_kernel(handles_[lane].get(), math_, launch); });
+  }
+
+  // Errors are of no interest here: a stream that reports one has stopped.
+  void drain() override {
+    static_cast<void>(context_->run([this] {
+      for (const Stream& stream : streams_) static_cast<void>(cudaStreamSynchronize(stream.get()));
+    }));
+  }
+
+ private:
+  template <class QueueWork>
+  Status enqueue(int queue, Fence& done, QueueWork queue_work) {
+    return context_->run([&] {
+      static_cast<CudaFence&>(done).enclose(streams_[queue], stream_mutexes_[queue], queue_work);
+    });
+  }
+
+  Blas make_handle(const Stream& stream) const {
+    cublasHandle_t raw = nullptr;
+    check(cublasCreate(&raw), "cublasCreate");
+    Blas handle(raw, {context_.get()});
+    check(cublasSetStream(raw, stream.get()), "cublasSetStream");
+    return handle;
+  }
+
+  Buffer make_buffer(MemoryKind kind, Index bytes) const {
+    void* memory = nullptr;
+    if (kind == MemoryKind::tiles) {
+      check(cudaMalloc(&memory, bytes), "cudaMalloc");
+      return {static_cast<std::byte*>(memory), Releaser<cudaFree>{context_.get()}};
+    }
+    check(cudaHostAlloc(&memory, bytes, cudaHostAllocDefault), "cudaHostAlloc");
+    return {static_cast<std::byte*>(memory), Releaser<cudaFreeHost>{context_.get()}};
+  }
+
+  /// cuBLAS finishes starting, and registers its exit handlers, at its first product. Ours is
+  /// registered once the device is open, and must come later so as to run earlier.
+  void warm_up() const {
+    constexpr Index n = 32;
+    constexpr Index bytes = 2 * n * n * element_bytes(Precision::d);
+    const Buffer scratch = make_buffer(MemoryKind::tiles, bytes);
+    const Matrix both{scratch.get(), Precision::d, n, 2 * n, n};
+    const Matrix zeros = both.block(0, 0, n, n);
+    check(cudaMemsetAsync(both.data, 0, bytes, streams_[0].get()), "cudaMemsetAsync");
+    check(cudaStreamSynchronize(streams_[0].get()), "cudaStreamSynchronize");
+    run_kernel(handles_[0].get(), math_, {{}, zeros, zeros, both.block(0, n, n, n)});
+    check(cudaStreamSynchronize(streams_[0].get()), "cudaStreamSynchronize");
+  }
+
+  std::shared_ptr<Context> context_;
+  EventClock clock_{*context_};
+  Math math_;
+  std::string name_;
+  Index max_pitch_ = 0;
+  std::array<Stream, compute_lanes + link_count> streams_;
+  std::array<std::mutex, compute_lanes + link_count> stream_mutexes_;
+  /// Streams that share a handle share its workspace, and cuBLAS's results then stop repeating.
+  std::array<Blas, compute_lanes> handles_;
+};
+
+Result<std::vector<std::string>> list_gpus() {
+  return guarded([] {
+    int count = 0;
+    const cudaError_t error = cudaGetDeviceCount(&count);
+    if (error != cudaErrorNoDevice) check(error, "cudaGetDeviceCount");
+    std::vector<std::string> addresses;
+    for (int ordinal = 0; ordinal < count; ++ordinal) {
+      // A GPU whose address is unknown is still usable.
+      std::array<char, 32> address{};
+      static_cast<void>(cudaDeviceGetPCIBusId(address.data(), address.size(), ordinal));
+      addresses.emplace_back(address.data());
+    }
+    return addresses;
+  });
+}
+
+Result<GpuInfo> describe(int ordinal) {
+  return guarded([ordinal] {
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, ordinal), "cudaGetDeviceProperties");
+    GpuInfo info{properties.name, static_cast<Index>(properties.totalGlobalMem)};
+    int count = 0;
+    check(cudaGetDeviceCount(&count), "cudaGetDeviceCount");
+    for (int peer = 0; peer < count; ++peer) {
+      int possible = 0;
+      if (peer != ordinal)
+        check(cudaDeviceCanAccessPeer(&possible, ordinal, peer), "cudaDeviceCanAccessPeer");
+      if (possible != 0) info.peers.push_back(peer);
+    }
+    return info;
+  });
+}
+
+Result<std::array<double, 2>> peak_flops(int ordinal, Math math) {
+  return guarded([=] {
+    const auto attribute = [ordinal](cudaDeviceAttr which) {
+      int value = 0;
+      check(cudaDeviceGetAttribute(&value, which, ordinal), "cudaDeviceGetAttribute");
+      return static_cast<double>(std::max(value, 1));
+    };
+    // 128 multiply-adds a cycle, or half that on older cards: timings will correct it.
+    const double single =
+        256 * attribute(cudaDevAttrMultiProcessorCount) * 1e3 * attribute(cudaDevAttrClockRate);
+    const double ratio = attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio);
+    constexpr double emulated_ratio = 8;
+    return std::array{single,
+                      single / (math == Math::emulated ? std::min(ratio, emulated_ratio) : ratio)};
+  });
+}
+
+OpenedDevice open(int ordinal, Math math) {
+  const auto context = guarded([ordinal] { return Context::for_gpu(ordinal); });
+  if (!context.status.ok()) return {context.status};
+  return context.value->run([&]() -> std::unique_ptr<Device> {
+    return std::make_unique<CudaDevice>(ordinal, math, context.value);
+  });
+}
+
+}  // namespace
+
+extern "C" [[gnu::visibility("default")]] const CudaModule tileblas_module{
+    {}, CUDART_VERSION, list_gpus, describe, peak_flops, open};
+
+}  // namespace tileblas::cuda

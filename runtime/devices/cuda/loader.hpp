@@ -1,0 +1,28 @@
+// Finds out whether CUDA is usable, and only then loads the module. Part of libtileblas.so.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "runtime/devices/cuda/module.hpp"
+
+namespace tileblas {
+
+inline constexpr const char* cuda_module_file = "libtileblas-cuda.so";
+
+struct Cuda {
+  const CudaModule* module = nullptr;
+  std::vector<std::string> pci_addresses;  ///< One for each GPU, by ordinal.
+  /// Why there is no device, and what to do about it. Empty on a machine that simply has no GPU.
+  std::string problem;
+};
+
+/// The CUDA version that the driver supports, as 1000 * major + 10 * minor; 0 if it does not say.
+/// Nothing if there is no driver.
+std::optional<int> driver_version();
+
+/// Calls `after_step` whenever CUDA may just have registered an exit handler.
+Cuda load_cuda(const std::filesystem::path& module_folder, void (*after_step)());
+
+}  // namespace tileblas

@@ -1,0 +1,59 @@
+#include "runtime/engine/active_device.hpp"
+
+#include <algorithm>
+
+#include "runtime/device_error.hpp"
+
+namespace tileblas {
+
+Station::Station(const DeviceSpec& spec)
+    : device_(check(spec.open())), stager_(*device_, spec.staging_threads) {
+  for (int queue = 0; queue < polled_queues; ++queue) {
+    fences_[queue].resize(queue == peer_queue   ? max_fetches_in_flight
+                          : queue == dock_queue ? dock_count
+                                                : max_lane_depth);
+    for (auto& fence : fences_[queue]) fence = check(device_->make_fence(Timing::off));
+  }
+}
+
+Index Station::budget(MemoryCap cap) {
+  const MemoryInfo memory = check(device_->memory());
+  const Index available = memory.free + arena_bytes_;
+  // cuBLAS loads its kernels into device memory as it first needs them.
+  const Index headroom = std::min(available / 4, Index{512} << 20);
+  const auto share = static_cast<Index>(cap.share * static_cast<double>(memory.total));
+  return std::min({cap.bytes, share, available - headroom});
+}
+
+void Station::reserve(int slots, Index slot_bytes) {
+  while (slots * slot_bytes > arena_bytes_) {
+    arena_.reset();  // First, so that the old and the new together never pass the cap.
+    arena_bytes_ = 0;
+    auto [status, buffer] = device_->allocate(MemoryKind::tiles, slots * slot_bytes);
+    if (status.ok()) {
+      arena_ = std::move(buffer);
+      arena_bytes_ = slots * slot_bytes;
+    } else if (status.fault == Fault::out_of_memory && slots > min_slots) {
+      slots = std::max(slots / 2, min_slots);  // Another process was quicker.
+    } else {
+      throw DeviceError(status);
+    }
+  }
+  slots_ = slots;
+  slot_bytes_ = slot_bytes;
+}
+
+void Station::reserve_docks() {
+  if (slot_bytes_ <= dock_bytes_) return;
+  docks_.reset();
+  dock_bytes_ = 0;
+  docks_ = check(device_->allocate(MemoryKind::staging, dock_count * slot_bytes_));
+  dock_bytes_ = slot_bytes_;
+}
+
+void Station::quiesce() {
+  stager_.cancel();
+  device_->drain();
+}
+
+}  // namespace tileblas

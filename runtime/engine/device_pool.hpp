@@ -1,0 +1,69 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "runtime/device_error.hpp"
+#include "runtime/engine/active_device.hpp"
+#include "runtime/engine/device_stats.hpp"
+
+namespace tileblas {
+
+/// The selected devices over the life of the process: which are open, which are lost for good, and
+/// which links between them can be trusted. Only the statistics are safe from other threads.
+class Roster {
+ public:
+  using Id = int;
+
+  /// Replaces the selection. A device that was in an earlier one keeps its statistics and its fate.
+  void enrol(const std::vector<DeviceSpec>& specs);
+
+  const DeviceSpec& spec(Id id) const { return seats_[id].spec; }
+
+  /// The devices worth trying now: the GPUs, then the hosts.
+  std::vector<Id> candidates() const;
+
+  /// Opens the device if it is closed.
+  Station& station(Id id);
+  void close_all();
+
+  /// Closes the device, for good after a fatal fault, and says why.
+  void fail(Id id, const DeviceError& error);
+
+  /// Whether `to` may copy from `from`. Both must have slots reserved and nothing in flight.
+  bool has_link(Id from, Id to);
+
+  /// After a copy from `from` to `to` failed with both devices in good health.
+  void break_link(Id from, Id to, const std::string& problem);
+
+  void record(Id id, const DeviceStats& round);
+  std::vector<DeviceStats> stats() const;
+  void reset_stats();
+
+ private:
+  struct Seat {
+    DeviceSpec spec;
+    std::unique_ptr<Station> station;
+    bool is_selected = true;
+    int failures_in_a_row = 0;
+    std::chrono::steady_clock::time_point rests_until;
+  };
+
+  void close(Id id);
+  bool verify_link(Id from, Id to);
+  /// True once for each text, so that a lasting problem does not flood stderr.
+  bool is_news(const std::string& text) { return reported_.insert(text).second; }
+
+  std::vector<Seat> seats_;
+  std::map<std::pair<Id, Id>, bool> links_;
+  std::set<std::string> reported_;
+
+  mutable std::mutex stats_mutex_;
+  std::vector<DeviceStats> stats_;
+};
+
+}  // namespace tileblas
