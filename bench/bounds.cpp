@@ -77,9 +77,9 @@ void print_host() {
   const auto rate_by_chunk = [&](auto copy) {
     return rate_of([&] {
       in_parallel(bytes / chunk_bytes, [&](Index begin, Index end) {
-        std::vector<double> bay(chunk_bytes / sizeof(double));
-        const Matrix staged{reinterpret_cast<std::byte*>(bay.data()), Precision::d, std::ssize(bay),
-                            1, std::ssize(bay)};
+        std::vector<double> buffer(chunk_bytes / sizeof(double));
+        const Matrix staged{reinterpret_cast<std::byte*>(buffer.data()), Precision::d,
+                            std::ssize(buffer), 1, std::ssize(buffer)};
         for (Index i = begin; i < end; ++i) copy(staged.at(array.get() + i * chunk_bytes), staged);
       });
     });

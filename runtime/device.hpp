@@ -55,7 +55,13 @@ struct Interval {
 
 enum class Timing : std::uint8_t { off, on };
 
-/// Tells when the operation that it was last given to has finished. It must not outlive its device.
+/// Tells when the operation that it was last given to has finished.
+///
+/// Lifetime: it must not outlive its device. It may be reused or destroyed once that operation has
+/// finished, or the device has been drained.
+/// Threads: any thread may use it, but only one at a time.
+/// Failures: a fault in any of the device's operations may be reported here. The operation's output
+/// is then undefined, and may go on changing until the device is drained.
 class Fence {
  public:
   virtual ~Fence() = default;
@@ -72,8 +78,15 @@ enum class Link : std::uint8_t {
 };
 inline constexpr int link_count = 3;
 
-/// Each link and each compute lane is a queue, with no order between them. Operations
-/// return at once, and may be started from any thread.
+/// Memory for tiles, and a queue for each link and each compute lane. A queue runs its operations
+/// in order, but there is no order between queues.
+///
+/// Lifetime: drain it, and destroy its buffers and fences, before it is destroyed. The memory of an
+/// operation must stay valid until its fence has signalled.
+/// Threads: `copy` and `launch` return at once, and may be called from several threads together,
+/// but from one at a time for each lane. The program's own threads never call a device.
+/// Failures: nothing throws. After any fault the target of the operation is undefined, and the
+/// operation may still run until `drain` returns.
 class Device {
  public:
   virtual ~Device() = default;

@@ -10,7 +10,7 @@ namespace tileblas {
 /// What one thread copies at a time: whole columns, and at least one.
 inline constexpr Index chunk_bytes = Index{256} << 10;
 
-/// A column must fit in a bay of the staging ring.
+/// A column must fit in a buffer of the staging ring.
 inline constexpr Index max_tile_edge = 65536;
 
 /// cuBLAS picks kernels by alignment, so all slots must look alike for results to repeat.

@@ -18,7 +18,7 @@ struct LocalRank {
 /// Gives the value of an environment variable, empty if it is unset.
 using Lookup = std::function<std::string_view(std::string_view name)>;
 
-/// Rank 0 of 1 unless an MPI launcher or Slurm says otherwise.
+/// Priority 0 of 1 unless an MPI launcher or Slurm says otherwise.
 LocalRank find_local_rank(const Lookup& lookup);
 
 struct GpuShare {

@@ -30,7 +30,7 @@ Route route_after(Outcome outcome) {
     case Outcome::done: return Route::offloaded;
     case Outcome::no_device: return Route::no_device;
     case Outcome::no_memory: return Route::no_memory;
-    case Outcome::retired: return Route::exiting;
+    case Outcome::shut_down: return Route::exiting;
     default: return Route::failed;
   }
 }
@@ -175,7 +175,7 @@ void Process::stop_devices_at_exit() {
     Process& process = get();
     if (Engine* engine = process.engine_) {
       process.exiting_thread_ = std::this_thread::get_id();
-      engine->retire();
+      engine->shut_down();
     }
   });
 }

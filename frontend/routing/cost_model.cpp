@@ -14,8 +14,8 @@ double bytes_moved(const Call& call) {
 }
 
 /// Nothing makes a call faster than it can be, but much can delay one: a page fault, a kernel that
-/// is loaded at its first use, a stopped job. So bad news is believed slowly, and the more so
-/// of short calls, which a single time slice can delay several times over.
+/// is loaded at its first use, a stopped job. So a faster timing is adopted at once, and a
+/// slower one only by degrees, above all for short calls, which one lost time slice can multiply.
 double updated(double ratio, double sample, double expected_seconds) {
   constexpr double long_call_seconds = 0.02;
   const double most_growth = 1 + std::clamp(expected_seconds / long_call_seconds, 0.05, 1.0);
@@ -95,7 +95,7 @@ Route CostModel::decide(const Call& call, bool gpus_are_open) {
   const Route faster = faster_route(call);
   History& history = histories_[Predictor::kind_of(call)];
   if (gpus_are_open && history.seconds_to_settle > 0) {
-    // By prediction, since offloads that queue behind each other are never timed.
+    // Predicted times are used, since offloads that queue behind each other are never timed.
     history.seconds_to_settle -= history.is_on_gpus == true ? on_gpus : on_cpu;
     if (history.is_on_gpus == true) return Route::offloaded;
     return faster == Route::offloaded ? Route::trial : faster;
@@ -104,25 +104,27 @@ Route CostModel::decide(const Call& call, bool gpus_are_open) {
   constexpr double cost_of_moving = gpus_settle_seconds / 2;
   if (faster != Route::offloaded) {
     // Whatever made the GPUs slow, such as another user, may have passed.
-    if ((shunned_ += on_cpu) > next_fresh_start_) {
+    if ((seconds_kept_from_gpus_ += on_cpu) > next_fresh_start_) {
       gpus.forget();
-      next_fresh_start_ = 3 * shunned_;
+      next_fresh_start_ = 3 * seconds_kept_from_gpus_;
     }
     const bool tries =
         gpus_are_open && history.is_time_for_a_trial(on_cpu, on_gpus, cost_of_moving);
     return tries ? Route::offloaded : faster;
   }
   if (gpus_are_open) {
-    forgone_ = 0;
-    // The CPU's first timing teaches the most, and is worth the move.
+    missed_savings_ = 0;
+    // The CPU's first timing corrects the most, so the cost of changing sides is not counted for
+    // it.
     const bool tries =
         history.is_time_for_a_trial(on_gpus, on_cpu, cpu.has_timed(call) ? cost_of_moving : 0);
     return tries ? Route::trial : Route::offloaded;
   }
-  // Whatever calls follow, waiting until start-up has been forgone once costs at most that again.
-  forgone_ += on_cpu - on_gpus;
-  if (forgone_ < startup_seconds) return Route::startup;
-  forgone_ = 0;
+  // The GPUs are started once they would have saved as much time as starting them takes. Whatever
+  // calls follow, the loss is then at most that time.
+  missed_savings_ += on_cpu - on_gpus;
+  if (missed_savings_ < startup_seconds) return Route::startup;
+  missed_savings_ = 0;
   return Route::offloaded;
 }
 

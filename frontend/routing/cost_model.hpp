@@ -67,7 +67,8 @@ class CostModel {
   Predictor gpus;
 
  private:
-  /// Of one kind of call. The side that it moves to starts slowly, and keeps it until that is over.
+  /// Of one kind of call. A processor is slow just after calls move to it, so they stay for a
+  /// while.
   struct History {
     std::optional<bool> is_on_gpus;
     double seconds_to_settle = 0;
@@ -76,9 +77,10 @@ class CostModel {
     bool is_time_for_a_trial(double best, double other, double cost_of_moving);
   };
 
-  double forgone_ = 0;  ///< What open GPUs would have saved since they were last open.
-  double shunned_ = 0;  ///< The time of the calls that the GPUs were judged too slow for.
-  double next_fresh_start_ = 600;  ///< Ever rarer, since each costs some slow calls.
+  double missed_savings_ = 0;  ///< What open GPUs would have saved since they were last open.
+  double seconds_kept_from_gpus_ =
+      0;  ///< The time of the calls that the GPUs were judged too slow for.
+  double next_fresh_start_ = 600;  ///< When the GPUs' timings are next forgotten.
   std::map<Predictor::Kind, History> histories_;
 };
 

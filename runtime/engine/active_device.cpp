@@ -6,17 +6,17 @@
 
 namespace tileblas {
 
-Station::Station(const DeviceSpec& spec)
+ActiveDevice::ActiveDevice(const DeviceSpec& spec)
     : device_(check(spec.open())), stager_(*device_, spec.staging_threads) {
   for (int queue = 0; queue < polled_queues; ++queue) {
-    fences_[queue].resize(queue == peer_queue   ? max_fetches_in_flight
-                          : queue == dock_queue ? dock_count
-                                                : max_lane_depth);
+    fences_[queue].resize(queue == peer_queue     ? max_fetches_in_flight
+                          : queue == result_queue ? result_buffer_count
+                                                  : max_lane_depth);
     for (auto& fence : fences_[queue]) fence = check(device_->make_fence(Timing::off));
   }
 }
 
-Index Station::budget(MemoryCap cap) {
+Index ActiveDevice::budget(MemoryCap cap) {
   const MemoryInfo memory = check(device_->memory());
   const Index available = memory.free + arena_bytes_;
   // cuBLAS loads its kernels into device memory as it first needs them.
@@ -25,7 +25,7 @@ Index Station::budget(MemoryCap cap) {
   return std::min({cap.bytes, share, available - headroom});
 }
 
-void Station::reserve(int slots, Index slot_bytes) {
+void ActiveDevice::reserve(int slots, Index slot_bytes) {
   while (slots * slot_bytes > arena_bytes_) {
     arena_.reset();  // First, so that the old and the new together never pass the cap.
     arena_bytes_ = 0;
@@ -43,15 +43,16 @@ void Station::reserve(int slots, Index slot_bytes) {
   slot_bytes_ = slot_bytes;
 }
 
-void Station::reserve_docks() {
-  if (slot_bytes_ <= dock_bytes_) return;
-  docks_.reset();
-  dock_bytes_ = 0;
-  docks_ = check(device_->allocate(MemoryKind::staging, dock_count * slot_bytes_));
-  dock_bytes_ = slot_bytes_;
+void ActiveDevice::reserve_result_buffers() {
+  if (slot_bytes_ <= result_buffer_bytes_) return;
+  result_buffers_.reset();
+  result_buffer_bytes_ = 0;
+  result_buffers_ =
+      check(device_->allocate(MemoryKind::staging, result_buffer_count * slot_bytes_));
+  result_buffer_bytes_ = slot_bytes_;
 }
 
-void Station::quiesce() {
+void ActiveDevice::quiesce() {
   stager_.cancel();
   device_->drain();
 }

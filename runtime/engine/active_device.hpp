@@ -12,19 +12,19 @@ namespace tileblas {
 
 /// An open device, with everything that is kept for it from call to call. Failures are thrown as
 /// `DeviceError`.
-class Station {
+class ActiveDevice {
  public:
-  explicit Station(const DeviceSpec& spec);
-  Station(const Station&) = delete;
-  Station& operator=(const Station&) = delete;
-  ~Station() { quiesce(); }
+  explicit ActiveDevice(const DeviceSpec& spec);
+  ActiveDevice(const ActiveDevice&) = delete;
+  ActiveDevice& operator=(const ActiveDevice&) = delete;
+  ~ActiveDevice() { quiesce(); }
 
   Device& device() { return *device_; }
   Stager& stager() { return stager_; }
 
   /// The queues that a round polls: the compute lanes, and then these two.
   static constexpr int peer_queue = compute_lanes;
-  static constexpr int dock_queue = compute_lanes + 1;
+  static constexpr int result_queue = compute_lanes + 1;
   static constexpr int polled_queues = compute_lanes + 2;
 
   /// The fence for the `number`th operation on a queue. A queue's fences are used in rotation.
@@ -41,9 +41,9 @@ class Station {
   std::byte* address_of(Slot slot) const { return arena_.get() + slot * slot_bytes_; }
   Index arena_bytes() const { return arena_bytes_; }
 
-  /// Provides docks that each hold a slot.
-  void reserve_docks();
-  std::byte* dock(int index) const { return docks_.get() + index * slot_bytes_; }
+  /// Provides result buffers that each hold a slot.
+  void reserve_result_buffers();
+  std::byte* result_buffer(int index) const { return result_buffers_.get() + index * slot_bytes_; }
 
   /// Stops all work. Nothing touches the caller's memory or the slots afterwards.
   void quiesce();
@@ -55,8 +55,8 @@ class Station {
   Index arena_bytes_ = 0;
   Index slot_bytes_ = 0;
   int slots_ = 0;
-  Buffer docks_;
-  Index dock_bytes_ = 0;
+  Buffer result_buffers_;
+  Index result_buffer_bytes_ = 0;
   Stager stager_;
 };
 

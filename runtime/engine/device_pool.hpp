@@ -15,20 +15,20 @@ namespace tileblas {
 
 /// The selected devices over the life of the process: which are open, which are lost for good, and
 /// which links between them can be trusted. Only the statistics are safe from other threads.
-class Roster {
+class DevicePool {
  public:
   using Id = int;
 
-  /// Replaces the selection. A device that was in an earlier one keeps its statistics and its fate.
-  void enrol(const std::vector<DeviceSpec>& specs);
+  /// Replaces the selection. A device that was in an earlier one keeps its statistics and failures.
+  void select(const std::vector<DeviceSpec>& specs);
 
-  const DeviceSpec& spec(Id id) const { return seats_[id].spec; }
+  const DeviceSpec& spec(Id id) const { return entries_[id].spec; }
 
   /// The devices worth trying now: the GPUs, then the hosts.
   std::vector<Id> candidates() const;
 
   /// Opens the device if it is closed.
-  Station& station(Id id);
+  ActiveDevice& activate(Id id);
   void close_all();
 
   /// Closes the device, for good after a fatal fault, and says why.
@@ -45,20 +45,20 @@ class Roster {
   void reset_stats();
 
  private:
-  struct Seat {
+  struct Entry {
     DeviceSpec spec;
-    std::unique_ptr<Station> station;
+    std::unique_ptr<ActiveDevice> active;
     bool is_selected = true;
     int failures_in_a_row = 0;
-    std::chrono::steady_clock::time_point rests_until;
+    std::chrono::steady_clock::time_point unusable_until;
   };
 
   void close(Id id);
   bool verify_link(Id from, Id to);
   /// True once for each text, so that a lasting problem does not flood stderr.
-  bool is_news(const std::string& text) { return reported_.insert(text).second; }
+  bool is_unreported(const std::string& text) { return reported_.insert(text).second; }
 
-  std::vector<Seat> seats_;
+  std::vector<Entry> entries_;
   std::map<std::pair<Id, Id>, bool> links_;
   std::set<std::string> reported_;
 

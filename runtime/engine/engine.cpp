@@ -36,7 +36,7 @@ Outcome Engine::run(const Problem& problem) noexcept {
 
 void Engine::find_devices() {
   conductor_.call([this] {
-    if (!retired_) enrol_devices();
+    if (!is_shut_down_) enrol_devices();
   });
 }
 
@@ -65,7 +65,7 @@ void Engine::enrol_devices() {
   const int selection = selection_;
   if (enrolled_selection_ == selection) return;
   const std::vector<DeviceSpec> specs = config_.find_devices();
-  roster_.enrol(specs);
+  pool_.select(specs);
   enrolled_selection_ = selection;
   if (specs.empty()) empty_selection_ = selection;
   conductor_.set_idle_delay(specs.empty() ? std::chrono::milliseconds() : config_.idle_release);
@@ -73,20 +73,20 @@ void Engine::enrol_devices() {
 
 void Engine::close_devices() {
   is_warm_ = false;
-  if (!retired_) roster_.close_all();
+  if (!is_shut_down_) pool_.close_all();
 }
 
-void Engine::retire() {
-  retired_ = true;
+void Engine::shut_down() {
+  is_shut_down_ = true;
   conductor_.flush();
 }
 
 Outcome Engine::conduct(const Problem& problem, Progress& progress) {
-  if (retired_) return Outcome::retired;
+  if (is_shut_down_) return Outcome::shut_down;
   enrol_devices();
-  Crew crew{.reserves = roster_.candidates()};
+  Crew crew{.reserves = pool_.candidates()};
   progress.tiling = cut(problem, crew);
-  if (retired_) return Outcome::retired;
+  if (is_shut_down_) return Outcome::shut_down;
   if (!progress.tiling) return crew.members.empty() ? Outcome::no_device : Outcome::no_memory;
   const TileProgram& program = *progress.tiling->program;
   log::info("cut into ", program.task_rows(), " x ", program.task_cols(), " tiles of edge ",
@@ -96,7 +96,7 @@ Outcome Engine::conduct(const Problem& problem, Progress& progress) {
   Ledger& ledger = progress.ledger.emplace(program);
   for (Tasks tasks = all_tasks(program); !tasks.empty(); tasks = ledger.unfinished()) {
     recruit(crew, useful_devices(program, tasks), min_slots * program.slot_bytes());
-    if (retired_) return Outcome::retired;
+    if (is_shut_down_) return Outcome::shut_down;
     if (crew.members.empty()) return Outcome::failed;
     run_round(program, tasks, ledger, crew);
   }
@@ -129,14 +129,14 @@ std::optional<Tiling> Engine::cut(const Problem& problem, Crew& crew) {
 void Engine::recruit(Crew& crew, Index wanted, Index least_budget) {
   while (true) {
     std::erase_if(crew.members, [=](Member member) { return member.budget < least_budget; });
-    if (std::ssize(crew.members) >= wanted || crew.reserves.empty() || retired_) return;
-    const Roster::Id id = crew.reserves.front();
+    if (std::ssize(crew.members) >= wanted || crew.reserves.empty() || is_shut_down_) return;
+    const DevicePool::Id id = crew.reserves.front();
     crew.reserves.erase(crew.reserves.begin());
     try {
-      const MemoryCap cap = config_.memory.value_or(roster_.spec(id).default_cap);
-      crew.members.push_back({id, roster_.station(id).budget(cap)});
+      const MemoryCap cap = config_.memory.value_or(pool_.spec(id).default_cap);
+      crew.members.push_back({id, pool_.activate(id).budget(cap)});
     } catch (const DeviceError& error) {
-      roster_.fail(id, error);
+      pool_.fail(id, error);
     }
   }
 }
@@ -146,13 +146,13 @@ void Engine::run_round(const TileProgram& program, const Tasks& tasks, Ledger& l
       static_cast<int>(std::min(std::ssize(crew.members), useful_devices(program, tasks)));
   const std::span<const Member> working = std::span(crew.members).first(count);
   const std::vector<Tasks> shares = share_out(program, tasks, count);
-  std::vector<Station*> stations;
+  std::vector<ActiveDevice*> devices;
   for (int i = 0; i < count; ++i) {
     try {
-      stations.push_back(&roster_.station(working[i].id));
-      stations[i]->reserve(slots_to_reserve(program, shares[i], working[i].budget),
-                           program.slot_bytes());
-      if (program.is_in_place()) stations[i]->reserve_docks();
+      devices.push_back(&pool_.activate(working[i].id));
+      devices[i]->reserve(slots_to_reserve(program, shares[i], working[i].budget),
+                          program.slot_bytes());
+      if (program.is_in_place()) devices[i]->reserve_result_buffers();
     } catch (const DeviceError& error) {
       return dismiss(crew, i, error);
     }
@@ -162,9 +162,9 @@ void Engine::run_round(const TileProgram& program, const Tasks& tasks, Ledger& l
 
   std::optional<Round::Failure> failure;
   {
-    Round round(program, tasks, ledger, stations, std::move(plans));
-    failure = round.run(retired_);
-    for (int i = 0; i < count; ++i) roster_.record(working[i].id, round.stats(i));
+    Round round(program, tasks, ledger, devices, std::move(plans));
+    failure = round.run(is_shut_down_);
+    for (int i = 0; i < count; ++i) pool_.record(working[i].id, round.stats(i));
   }
   if (failure) recover(crew, *failure);
 }
@@ -176,26 +176,26 @@ void Engine::recover(Crew& crew, const Round::Failure& failure) {
 
   // A copy between devices fails alike whether the fault is in either of them or in the link.
   for (const int suspect : {fetch->peer->device, fetch->device}) {
-    const Status health = roster_.station(crew.members[suspect].id).device().memory().status;
+    const Status health = pool_.activate(crew.members[suspect].id).device().memory().status;
     if (!health.ok()) return dismiss(crew, suspect, DeviceError(health));
   }
-  roster_.break_link(crew.members[fetch->peer->device].id, crew.members[fetch->device].id,
-                     concat("failed in ", error.what()));
+  pool_.break_link(crew.members[fetch->peer->device].id, crew.members[fetch->device].id,
+                   concat("failed in ", error.what()));
 }
 
 void Engine::dismiss(Crew& crew, int member, const DeviceError& error) {
   is_warm_ = false;
-  roster_.fail(crew.members[member].id, error);
+  pool_.fail(crew.members[member].id, error);
   crew.members.erase(crew.members.begin() + member);
 }
 
 DevicePlan Engine::plan_for(int member, std::span<const Member> working) {
-  const Roster::Id id = working[member].id;
-  DevicePlan plan{.slots = roster_.station(id).slots()};
+  const DevicePool::Id id = working[member].id;
+  DevicePlan plan{.slots = pool_.activate(id).slots()};
   // Launched steps cannot be stolen, and each of the CPU's may take as long as a GPU's hundred.
-  if (roster_.spec(id).is_host && !roster_.spec(working.front().id).is_host) plan.lane_depth = 1;
+  if (pool_.spec(id).is_host && !pool_.spec(working.front().id).is_host) plan.lane_depth = 1;
   for (int other = 0; config_.peer_copies && other < std::ssize(working); ++other) {
-    if (roster_.has_link(working[other].id, id)) plan.peers.push_back(other);
+    if (pool_.has_link(working[other].id, id)) plan.peers.push_back(other);
   }
   return plan;
 }

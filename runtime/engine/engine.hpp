@@ -15,7 +15,7 @@
 namespace tileblas {
 
 /// With any outcome but `done`, the output is untouched and the call is still to be made.
-enum class Outcome : std::uint8_t { done, no_device, no_memory, failed, retired };
+enum class Outcome : std::uint8_t { done, no_device, no_memory, failed, shut_down };
 
 /// Runs problems on the devices, one at a time. Safe from any thread.
 ///
@@ -44,10 +44,10 @@ class Engine {
   void forget_devices();
 
   /// Stops using the devices for good, as the process exits.
-  void retire();
+  void shut_down();
 
-  std::vector<DeviceStats> stats() const { return roster_.stats(); }
-  void reset_stats() { roster_.reset_stats(); }
+  std::vector<DeviceStats> stats() const { return pool_.stats(); }
+  void reset_stats() { pool_.reset_stats(); }
 
  private:
   /// How far a call has come.
@@ -58,13 +58,13 @@ class Engine {
 
   /// A device that takes part in the current call.
   struct Member {
-    Roster::Id id = 0;
+    DevicePool::Id id = 0;
     Index budget = 0;
   };
 
   struct Crew {
     std::vector<Member> members;
-    std::vector<Roster::Id> reserves;  ///< Not yet opened for this call; the best first.
+    std::vector<DevicePool::Id> reserves;  ///< Not yet opened for this call; the best first.
   };
 
   Outcome conduct(const Problem& problem, Progress& progress);
@@ -78,11 +78,11 @@ class Engine {
   void close_devices();
 
   EngineConfig config_;
-  Roster roster_;
+  DevicePool pool_;
   int enrolled_selection_ = -1;
   bool warned_of_memory_ = false;
 
-  std::atomic<bool> retired_ = false;
+  std::atomic<bool> is_shut_down_ = false;
   std::atomic<bool> is_warm_ = false;
   /// The selection that found no device, if any. A call then need not wake the conductor.
   std::atomic<int> empty_selection_ = -1;

@@ -29,25 +29,25 @@ void stage(Start start) {
   check(status.get());
 }
 
-void store(Pattern& pattern, Station& station) {
+void store(Pattern& pattern, ActiveDevice& active) {
   stage([&](Stager::Done done) {
-    station.stager().upload(as_tile(pattern, pattern.data()),
-                            as_tile(pattern, station.address_of(0)), std::move(done));
+    active.stager().upload(as_tile(pattern, pattern.data()), as_tile(pattern, active.address_of(0)),
+                           std::move(done));
   });
 }
 
-void load(Station& station, Pattern& pattern) {
+void load(ActiveDevice& active, Pattern& pattern) {
   const auto deliver = [&](Index /*chunk*/, ConstMatrix values) {
     std::memcpy(pattern.data(), values.data, values.value_bytes());
   };
   stage([&](Stager::Done done) {
-    station.stager().download(as_tile(pattern, station.address_of(0)), deliver, std::move(done));
+    active.stager().download(as_tile(pattern, active.address_of(0)), deliver, std::move(done));
   });
 }
 
 }  // namespace
 
-LinkState try_link(Station& from, Station& to) {
+LinkState try_link(ActiveDevice& from, ActiveDevice& to) {
   if (!check(to.device().connect(from.device()))) return LinkState::absent;
 
   const Index bytes = std::min({chunk_bytes, from.arena_bytes(), to.arena_bytes()});
@@ -57,7 +57,7 @@ LinkState try_link(Station& from, Station& to) {
   store(sent, from);
   store(received, to);  // Else a copy that does nothing could pass on an earlier test's data.
 
-  Fence& copied = to.fence(Station::peer_queue, 0);
+  Fence& copied = to.fence(ActiveDevice::peer_queue, 0);
   check(to.device().copy(Link::peer, as_tile(sent, from.address_of(0)),
                          as_tile(sent, to.address_of(0)), copied));
   check(copied.wait());

@@ -11,31 +11,31 @@
 namespace tileblas {
 namespace {
 
-/// Nothing rings for an interruption.
+/// An interruption does not wake the thread, so it has to look for one this often.
 constexpr std::chrono::milliseconds longest_sleep{2};
 
 }  // namespace
 
 Round::Round(const TileProgram& program, const Tasks& tasks, Ledger& ledger,
-             std::span<Station* const> stations, std::vector<DevicePlan> plans)
+             std::span<ActiveDevice* const> devices, std::vector<DevicePlan> plans)
     : program_(program), ledger_(ledger), scheduler_(program, tasks, std::move(plans)) {
-  for (Station* station : stations) members_.push_back({.station = station});
+  for (ActiveDevice* active : devices) members_.push_back({.active = active});
 }
 
 Round::~Round() {
-  for (Member& member : members_) member.station->quiesce();
+  for (Member& member : members_) member.active->quiesce();
 }
 
 std::optional<Round::Failure> Round::run(const std::atomic<bool>& interrupted) {
   using Clock = std::chrono::steady_clock;
   start_commands();
   start_faulting_in();
-  for (auto last_news = Clock::now(); !scheduler_.finished() && !failure_ && !interrupted;) {
+  for (auto last_progress = Clock::now(); !scheduler_.finished() && !failure_ && !interrupted;) {
     const bool has_polled_any = poll_queues();
     if (collect_staged() || has_polled_any) {
       start_commands();
-      last_news = Clock::now();
-    } else if (Clock::now() - last_news > time_before_sleep || !try_yield()) {
+      last_progress = Clock::now();
+    } else if (Clock::now() - last_progress > time_before_sleep || !try_yield()) {
       has_staged_.wait_for(collected_, has_anything_to_poll() ? poll_interval : longest_sleep);
     }
   }
@@ -54,8 +54,8 @@ void Round::start_faulting_in() {
   OutputPages& pages = ledger_.pages();
   if (pages.spans() == 0) return;
   for (Member& member : members_) {
-    member.station->stager().when_idle(pages.spans(),
-                                       [&pages](Index span) { pages.fault_in(span); });
+    member.active->stager().when_idle(pages.spans(),
+                                      [&pages](Index span) { pages.fault_in(span); });
   }
 }
 
@@ -65,7 +65,7 @@ DeviceStats Round::stats(int device) const {
   stats.hits = cache.hits;
   stats.misses = cache.misses;
   stats.evictions = cache.evictions;
-  stats.peak_bytes = members_[device].station->arena_bytes();
+  stats.peak_bytes = members_[device].active->arena_bytes();
   return stats;
 }
 
@@ -73,8 +73,8 @@ template <class Start>
 void Round::enqueue(const Command& command, int queue, Start start_on_device) {
   Member& member = members_[device_of(command)];
   auto& [in_flight, finished] = member.queues[queue];
-  Fence& fence = member.station->fence(queue, finished + std::ssize(in_flight));
-  if (succeeded(command, start_on_device(member.station->device(), fence))) {
+  Fence& fence = member.active->fence(queue, finished + std::ssize(in_flight));
+  if (succeeded(command, start_on_device(member.active->device(), fence))) {
     in_flight.push_back(command);
   }
 }
@@ -85,12 +85,12 @@ void Round::start(const Fetch& fetch) {
   const Matrix to = on_device(fetch.device, fetch.slot, tile);
   if (fetch.peer) {
     const Matrix from = on_device(fetch.peer->device, fetch.peer->slot, tile);
-    enqueue(fetch, Station::peer_queue, [&](Device& device, Fence& done) {
+    enqueue(fetch, ActiveDevice::peer_queue, [&](Device& device, Fence& done) {
       return device.copy(Link::peer, from.flat(), to.flat(), done);
     });
     member.stats.bytes_peer += tile.value_bytes();
   } else {
-    member.station->stager().upload(tile, to, when_staged(fetch));
+    member.active->stager().upload(tile, to, when_staged(fetch));
     member.stats.bytes_up += tile.value_bytes();
   }
 }
@@ -112,11 +112,11 @@ void Round::start(const Commit& commit) {
   Member& member = members_[commit.device];
   const Output output = program_.output(commit.task);
   const Matrix from = on_device(commit.device, commit.accumulator, output.tile);
-  Stager& stager = member.station->stager();
+  Stager& stager = member.active->stager();
   if (program_.is_in_place()) {
-    std::byte* const dock = member.station->dock(commit.dock);
-    enqueue(commit, Station::dock_queue, [&](Device& device, Fence& done) {
-      return device.copy(Link::down, from.flat(), from.flat().at(dock), done);
+    std::byte* const result_buffer = member.active->result_buffer(commit.result_buffer);
+    enqueue(commit, ActiveDevice::result_queue, [&](Device& device, Fence& done) {
+      return device.copy(Link::down, from.flat(), from.flat().at(result_buffer), done);
     });
   } else if (ledger_.may_be_bypassed(commit.task) && stager.needs_no_staging(output.tile)) {
     stager.download(from, output.tile, when_staged(commit));
@@ -126,10 +126,11 @@ void Round::start(const Commit& commit) {
   member.stats.bytes_down += output.tile.value_bytes();
 }
 
-void Round::unload(const Commit& commit) {
-  Station& station = *members_[commit.device].station;
-  const Matrix docked = device_layout(program_.output(commit.task).tile, station.dock(commit.dock));
-  station.stager().unload(docked, to_ledger(commit.task), when_staged(commit));
+void Round::write_back(const Commit& commit) {
+  ActiveDevice& active = *members_[commit.device].active;
+  const Matrix buffered =
+      device_layout(program_.output(commit.task).tile, active.result_buffer(commit.result_buffer));
+  active.stager().write_back(buffered, to_ledger(commit.task), when_staged(commit));
 }
 
 Stager::Deliver Round::to_ledger(Task task) {
@@ -137,7 +138,7 @@ Stager::Deliver Round::to_ledger(Task task) {
 }
 
 Matrix Round::on_device(int device, Slot slot, ConstMatrix tile) const {
-  return device_layout(tile, members_[device].station->address_of(slot));
+  return device_layout(tile, members_[device].active->address_of(slot));
 }
 
 Stager::Done Round::when_staged(const Command& command) {
@@ -151,7 +152,7 @@ Stager::Done Round::when_staged(const Command& command) {
       const std::scoped_lock lock(mutex_);
       staged_.push_back({command, status});
     }
-    has_staged_.ring();
+    has_staged_.notify();
   };
 }
 
@@ -165,13 +166,13 @@ bool Round::has_anything_to_poll() const {
 bool Round::poll_queues() {
   bool progressed = false;
   for (Member& member : members_) {
-    for (int queue = 0; queue < Station::polled_queues; ++queue) {
+    for (int queue = 0; queue < ActiveDevice::polled_queues; ++queue) {
       auto& [in_flight, finished] = member.queues[queue];
       while (!in_flight.empty()) {
-        const auto [status, done] = member.station->fence(queue, finished).poll();
+        const auto [status, done] = member.active->fence(queue, finished).poll();
         if (!succeeded(in_flight.front(), status) || !done) break;
-        const auto* docked = std::get_if<Commit>(&in_flight.front());
-        docked != nullptr ? unload(*docked) : scheduler_.complete(in_flight.front());
+        const auto* buffered = std::get_if<Commit>(&in_flight.front());
+        buffered != nullptr ? write_back(*buffered) : scheduler_.complete(in_flight.front());
         in_flight.pop_front();
         ++finished;
         progressed = true;
@@ -182,8 +183,8 @@ bool Round::poll_queues() {
 }
 
 bool Round::collect_staged() {
-  const Bell::Count rings = has_staged_.rings();
-  if (std::exchange(collected_, rings) == rings) return false;
+  const EventCount::Count count = has_staged_.count();
+  if (std::exchange(collected_, count) == count) return false;
   const std::scoped_lock lock(mutex_);
   for (const auto& [command, status] : staged_) {
     if (!succeeded(command, status)) continue;

@@ -23,9 +23,9 @@ class Round {
     Status status;
   };
 
-  /// There is one plan for each station.
+  /// There is one plan for each device.
   Round(const TileProgram& program, const Tasks& tasks, Ledger& ledger,
-        std::span<Station* const> stations, std::vector<DevicePlan> plans);
+        std::span<ActiveDevice* const> devices, std::vector<DevicePlan> plans);
   Round(const Round&) = delete;
   Round& operator=(const Round&) = delete;
   ~Round();
@@ -43,8 +43,8 @@ class Round {
   };
 
   struct Member {
-    Station* station = nullptr;
-    std::array<Queue, Station::polled_queues> queues;
+    ActiveDevice* active = nullptr;
+    std::array<Queue, ActiveDevice::polled_queues> queues;
     DeviceStats stats;
   };
 
@@ -58,7 +58,7 @@ class Round {
   void start(const Fetch& fetch);
   void start(const Compute& compute);
   void start(const Commit& commit);
-  void unload(const Commit& commit);
+  void write_back(const Commit& commit);
   Stager::Deliver to_ledger(Task task);
   Matrix on_device(int device, Slot slot, ConstMatrix tile) const;
   Stager::Done when_staged(const Command& command);
@@ -77,8 +77,8 @@ class Round {
   std::vector<Member> members_;
   std::optional<Failure> failure_;
 
-  Bell has_staged_;
-  Bell::Count collected_ = 0;
+  EventCount has_staged_;
+  EventCount::Count collected_ = 0;
   std::mutex mutex_;
   std::vector<Staged> staged_;
   std::size_t transfers_in_flight_ = 0;

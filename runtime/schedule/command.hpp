@@ -43,7 +43,7 @@ struct Commit {
   int device = 0;
   Task task;
   Slot accumulator = 0;
-  int dock = 0;  ///< In place only.
+  int result_buffer = 0;  ///< In place only.
 };
 
 using Command = std::variant<Fetch, Compute, Commit>;
@@ -58,9 +58,10 @@ inline constexpr int max_lane_depth = 4;
 /// Enough to keep every staging thread supplied when tiles are only a few chunks each.
 inline constexpr int max_fetches_in_flight = 16;
 
-/// An in-place result comes down whole, into a dock in host memory, before any of it is written: a
-/// half-written tile could not be computed again. One dock fills while the other is emptied.
-inline constexpr int dock_count = 2;
+/// An in-place result comes down whole, into a result buffer in host memory, before any of it is
+/// written: a half-written tile could not be computed again. One result buffer fills while the
+/// other is emptied.
+inline constexpr int result_buffer_count = 2;
 
 /// One step's inputs and an accumulator: the least that a device can work with.
 inline constexpr int min_slots = inputs_per_step + 1;

@@ -12,38 +12,38 @@ namespace tileblas {
 using JobId = Index;
 
 /// A job's place in a queue.
-struct Rank {
+struct Priority {
   Index block = 0;
   Index panel = 0;
   JobId job = 0;
 
-  friend auto operator<=>(const Rank&, const Rank&) = default;
+  friend auto operator<=>(const Priority&, const Priority&) = default;
 };
 
-/// Jobs by rank. They come and go near the ends, so this is several times faster than a tree.
+/// Jobs by priority. They come and go near the ends, so this is several times faster than a tree.
 class JobQueue {
  public:
-  bool empty() const { return ranks_.empty(); }
-  auto begin() const { return ranks_.begin(); }
-  auto end() const { return ranks_.end(); }
+  bool empty() const { return priorities_.empty(); }
+  auto begin() const { return priorities_.begin(); }
+  auto end() const { return priorities_.end(); }
 
-  void insert(Rank rank) {
-    const bool is_last = ranks_.empty() || ranks_.back() < rank;
-    ranks_.insert(is_last ? end() : std::lower_bound(begin(), end(), rank), rank);
+  void insert(Priority priority) {
+    const bool is_last = priorities_.empty() || priorities_.back() < priority;
+    priorities_.insert(is_last ? end() : std::lower_bound(begin(), end(), priority), priority);
   }
 
-  void erase(const std::deque<Rank>::const_iterator& place) { ranks_.erase(place); }
+  void erase(const std::deque<Priority>::const_iterator& place) { priorities_.erase(place); }
 
   /// Whether it was there.
-  bool erase(Rank rank) {
-    const auto found = std::lower_bound(begin(), end(), rank);
-    if (found == end() || *found != rank) return false;
+  bool erase(Priority priority) {
+    const auto found = std::lower_bound(begin(), end(), priority);
+    if (found == end() || *found != priority) return false;
     erase(found);
     return true;
   }
 
  private:
-  std::deque<Rank> ranks_;
+  std::deque<Priority> priorities_;
 };
 
 }  // namespace tileblas

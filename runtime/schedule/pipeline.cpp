@@ -30,12 +30,12 @@ void Pipeline::take_on(const Tasks& tasks) {
     }
     work_left_ += work_of(program_, block);
     ++blocks_;
-    has_news_ = true;
+    has_changed_ = true;
   }
 }
 
 void Pipeline::issue(std::vector<Command>& commands) {
-  if (!std::exchange(has_news_, false)) return;
+  if (!std::exchange(has_changed_, false)) return;
   while (admit_next(commands)) {
   }
   // Level by level, so that the lanes get different tasks and stay evenly loaded.
@@ -61,21 +61,21 @@ void Pipeline::complete(const Compute& compute) {
   work_done_ += job.step_work;
   work_left_ -= job.step_work;
   if (++job.finished == job.steps) arrive(job.accumulator);
-  retire_if_finished(id);
+  finish_if_done(id);
 }
 
 void Pipeline::complete(const Commit& commit) {
   take_back(commit.accumulator);
   if (!program_.is_in_place()) return;
-  dock_is_taken_[commit.dock] = false;
+  result_buffer_is_taken_[commit.result_buffer] = false;
   std::deque<JobId>& chain = chains_[commit.task.col];
   chain.pop_front();
-  if (!chain.empty()) retire_if_finished(chain.front());
+  if (!chain.empty()) finish_if_done(chain.front());
 }
 
 void Pipeline::take_back(Slot slot) {
-  cache_.unpin(slot);
-  has_news_ = true;
+  cache_.release(slot);
+  has_changed_ = true;
 }
 
 void Pipeline::arrive(Slot slot) {
@@ -85,7 +85,7 @@ void Pipeline::arrive(Slot slot) {
   state.waiting.clear();
 }
 
-void Pipeline::retire_if_finished(JobId id) {
+void Pipeline::finish_if_done(JobId id) {
   const Job& job = jobs_[id];
   if (job.finished < job.steps) return;
   if (job.given_up) return take_back(job.accumulator);
@@ -97,16 +97,16 @@ void Pipeline::start_commits(std::vector<Command>& commands) {
     const Job& job = jobs_[to_commit_.front()];
     Commit commit{device_, job.task, job.accumulator};
     if (program_.is_in_place()) {
-      auto* const dock = std::ranges::find(dock_is_taken_, false);
-      if (dock == dock_is_taken_.end()) return;
-      *dock = true;
-      commit.dock = static_cast<int>(dock - dock_is_taken_.begin());
+      auto* const result_buffer = std::ranges::find(result_buffer_is_taken_, false);
+      if (result_buffer == result_buffer_is_taken_.end()) return;
+      *result_buffer = true;
+      commit.result_buffer = static_cast<int>(result_buffer - result_buffer_is_taken_.begin());
     }
     commands.emplace_back(commit);
   }
 }
 
-/// Visits the slots that are pinned for the steps that a job has admitted but not launched.
+/// Visits the slots that are held for the steps that a job has admitted but not launched.
 template <class Visit>
 void Pipeline::for_each_input_ahead(const Job& job, Visit visit) const {
   for (Index index = job.launched; index < job.admitted; ++index) {
@@ -146,8 +146,8 @@ void Pipeline::give_up_spare_tasks() {
 
 void Pipeline::give_up(JobId id) {
   Job& job = jobs_[id];
-  if (job.admitted < job.steps) admitting_.erase(admission_rank(id));
-  if (job.launched < job.admitted) ready_.erase(launch_rank(id));
+  if (job.admitted < job.steps) admitting_.erase(admission_priority(id));
+  if (job.launched < job.admitted) ready_.erase(launch_priority(id));
   for_each_input_ahead(job, [&](Slot slot) {
     std::erase(slots_[slot].waiting, id);
     take_back(slot);
@@ -158,21 +158,21 @@ void Pipeline::give_up(JobId id) {
   const bool has_accumulator = job.admitted > 0;
   job.given_up = true;
   job.steps = job.admitted = job.launched;
-  has_news_ = true;
+  has_changed_ = true;
   if (!has_accumulator) return;
   cache_.forget(job.accumulator);
   slots_[job.accumulator].arrival = Arrival::done;
-  retire_if_finished(id);
+  finish_if_done(id);
 }
 
-Rank Pipeline::admission_rank(JobId id) const {
+Priority Pipeline::admission_priority(JobId id) const {
   const Job& job = jobs_[id];
   return {job.block, std::min(program_.panel(job.task, job.admitted), job.first_tail_panel), id};
 }
 
 // The oldest panel goes first, which frees slots for prefetch soonest. But a job whose last step is
 // admitted runs to its end: jobs then finish one by one, and each commit hides behind the next job.
-Rank Pipeline::launch_rank(JobId id) const {
+Priority Pipeline::launch_priority(JobId id) const {
   const Job& job = jobs_[id];
   return {job.block, job.admitted == job.steps ? -1 : program_.panel(job.task, job.launched), id};
 }
@@ -183,9 +183,9 @@ bool Pipeline::has_room_for(const Job& job, const Step& step) const {
   for (const TileId tile : step.inputs) {
     const auto slot = cache_.find(tile);
     if (!slot) ++fetches;
-    if (!slot || !cache_.is_pinned(*slot)) ++slots;
+    if (!slot || !cache_.is_in_use(*slot)) ++slots;
   }
-  return slots <= cache_.unpinned_slots() && fetches <= max_fetches_in_flight;
+  return slots <= cache_.free_slots() && fetches <= max_fetches_in_flight;
 }
 
 bool Pipeline::admit_next(std::vector<Command>& commands) {
@@ -194,7 +194,7 @@ bool Pipeline::admit_next(std::vector<Command>& commands) {
     const Index block = jobs_[next_unopened_].block;
     for (; next_unopened_ < std::ssize(jobs_) && jobs_[next_unopened_].block == block;
          ++next_unopened_) {
-      if (!jobs_[next_unopened_].given_up) admitting_.insert(admission_rank(next_unopened_));
+      if (!jobs_[next_unopened_].given_up) admitting_.insert(admission_priority(next_unopened_));
     }
   }
 
@@ -203,23 +203,23 @@ bool Pipeline::admit_next(std::vector<Command>& commands) {
   const Step step = program_.step(job.task, job.admitted);
   if (!has_room_for(job, step)) return false;
 
-  pin_inputs(step, commands);
+  acquire_inputs(step, commands);
   if (job.admitted == 0) {
     job.accumulator = cache_.claim();
     slots_[job.accumulator].accumulating = id;
   }
 
-  const Rank old_rank = launch_rank(id);
+  const Priority old_priority = launch_priority(id);
   const bool had_caught_up = job.launched == job.admitted++;
   if (had_caught_up) {
     await_inputs(id);
-  } else if (job.admitted == job.steps && ready_.erase(old_rank)) {
-    ready_.insert(launch_rank(id));
+  } else if (job.admitted == job.steps && ready_.erase(old_priority)) {
+    ready_.insert(launch_priority(id));
   }
 
   admitting_.erase(admitting_.begin());
   if (job.admitted < job.steps) {
-    admitting_.insert(admission_rank(id));
+    admitting_.insert(admission_priority(id));
   } else if (const std::optional<TileId> result = program_.result(job.task)) {
     cache_.label(job.accumulator, *result);
     slots_[job.accumulator].arrival = Arrival::by_compute;
@@ -227,19 +227,19 @@ bool Pipeline::admit_next(std::vector<Command>& commands) {
   return true;
 }
 
-void Pipeline::pin_inputs(const Step& step, std::vector<Command>& commands) {
-  // Hits are pinned first, so that a miss cannot evict them.
+void Pipeline::acquire_inputs(const Step& step, std::vector<Command>& commands) {
+  // Hits are acquired first, so that a miss cannot evict them.
   auto tiles = step.inputs;
   std::partition(tiles.begin(), tiles.end(),
                  [this](TileId tile) { return cache_.find(tile).has_value(); });
   for (const TileId tile : tiles) {
     if (const auto slot = cache_.find(tile)) {
-      cache_.pin(*slot);
+      cache_.acquire(*slot);
       ++hits_;
       continue;
     }
     const Slot slot = cache_.claim_for(tile);
-    cache_.pin(slot);  // Once more for the copy, which may outlast the job.
+    cache_.acquire(slot);  // Once more for the copy, which may outlast the job.
     slots_[slot].arrival = Arrival::by_fetch;
     ++misses_;
     ++fetches_in_flight_;
@@ -255,13 +255,13 @@ void Pipeline::await_inputs(JobId id) {
       return;
     }
   }
-  ready_.insert(launch_rank(id));
+  ready_.insert(launch_priority(id));
 }
 
 void Pipeline::launch_next(int lane, std::vector<Command>& commands) {
   // Only a lane keeps steps in order, so a job stays on its lane while it has steps in flight.
-  const auto next = std::find_if(ready_.begin(), ready_.end(), [&](const Rank& rank) {
-    const Job& job = jobs_[rank.job];
+  const auto next = std::find_if(ready_.begin(), ready_.end(), [&](const Priority& priority) {
+    const Job& job = jobs_[priority.job];
     return job.lane == lane || job.launched == job.finished;
   });
   if (next == ready_.end()) return;

@@ -21,9 +21,9 @@ struct CacheCounts {
 
 /// The schedule of one device. Every step passes through three stages:
 ///
-///   admitted   its accumulator and inputs have pinned slots, and missing inputs are being fetched;
+///   admitted   its accumulator and inputs hold slots, and missing inputs are being fetched;
 ///   launched   its inputs have arrived, and it is queued behind the task's previous step;
-///   finished   its inputs are unpinned. After the last step, the accumulator is committed.
+///   finished   its inputs are released. After the last step, the accumulator is committed.
 ///
 /// Admission goes through a block panel by panel, and through its tail task by task, as far ahead
 /// as the cache allows. An admitted step has all that it needs, and a block always leaves room for
@@ -47,10 +47,10 @@ class Pipeline {
   // For peers: a lent slot keeps its tile until it is taken back.
   std::optional<Slot> find(TileId tile) const { return cache_.find(tile); }
   bool is_arriving(Slot slot) const { return slots_[slot].arrival != Arrival::done; }
-  void lend(Slot slot) { cache_.pin(slot); }
+  void lend(Slot slot) { cache_.acquire(slot); }
   void take_back(Slot slot);
 
-  // For thieves.
+  // For work stealing.
   double work_done() const { return work_done_; }
   double work_left() const { return work_left_; }
   bool has_admitted_all() const {
@@ -88,15 +88,15 @@ class Pipeline {
     JobId accumulating = 0;
   };
 
-  Rank admission_rank(JobId id) const;
-  Rank launch_rank(JobId id) const;
+  Priority admission_priority(JobId id) const;
+  Priority launch_priority(JobId id) const;
   bool has_room_for(const Job& job, const Step& step) const;
   bool admit_next(std::vector<Command>& commands);
-  void pin_inputs(const Step& step, std::vector<Command>& commands);
+  void acquire_inputs(const Step& step, std::vector<Command>& commands);
   void await_inputs(JobId id);
   void arrive(Slot slot);
   void launch_next(int lane, std::vector<Command>& commands);
-  void retire_if_finished(JobId id);
+  void finish_if_done(JobId id);
   void start_commits(std::vector<Command>& commands);
 
   std::deque<JobId> spare_jobs();
@@ -117,9 +117,9 @@ class Pipeline {
   JobQueue ready_;      ///< Jobs whose next step has its inputs.
   std::deque<JobId> to_commit_;
   std::map<Index, std::deque<JobId>> chains_;  ///< In place: the uncommitted jobs, by column.
-  std::array<bool, dock_count> dock_is_taken_{};
+  std::array<bool, result_buffer_count> result_buffer_is_taken_{};
   JobId spare_end_ = 0;  ///< No job from here on can be given up.
-  bool has_news_ = false;
+  bool has_changed_ = false;
 
   int fetches_in_flight_ = 0;
   std::array<int, compute_lanes> lane_load_{};

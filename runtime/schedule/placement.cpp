@@ -68,14 +68,16 @@ void bisect(const TileProgram& program, std::span<Task> tasks, std::span<Tasks> 
   bisect(program, tasks.subspan(cut), shares.subspan(half));
 }
 
-/// A block's last panels are what hides its commits: with n of them on the device, a task finishes
-/// every n steps. Four are enough on a fast link; eight also cover an output never touched before.
+/// With a block's last n panels on the device, a task finishes every n steps, which is the time
+/// that its download has. Four are enough on a fast link; eight also cover an output never touched
+/// before.
 constexpr Index most_panels_reserved = 8;
 
 /// Further prefetch is welcome while memory is plentiful, up to this depth.
 constexpr Index most_panels_used = 16;
 
-/// Fewer leave the downloads too little time, and more leave the device too little to start on.
+/// How many of a block's last panels are taken task by task. With fewer, the downloads fall behind.
+/// With more, the device waits longer for its first inputs.
 constexpr Index tail_panels = 3;
 
 struct Cuts {

@@ -109,7 +109,7 @@ void Scheduler::steal_for(Pipeline& thief) {
 
   // No more than its part of what is left, since other thieves may follow.
   const double fair_load = all_left * thief.work_done() / all_done;
-  Tasks loot;
+  Tasks stolen;
   for (double load = thief.work_left(); load < fair_load;) {
     const Tasks spare = victim->spare_tasks();
     if (spare.empty()) break;
@@ -117,9 +117,9 @@ void Scheduler::steal_for(Pipeline& thief) {
     load += work;
     if ((load + stealing_overhead * work) / thief.work_done() >= time_left(*victim)) break;
     victim->give_up_spare_tasks();
-    loot.insert(loot.end(), spare.begin(), spare.end());
+    stolen.insert(stolen.end(), spare.begin(), spare.end());
   }
-  thief.take_on(loot);
+  thief.take_on(stolen);
 }
 
 }  // namespace tileblas

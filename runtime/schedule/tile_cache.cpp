@@ -7,15 +7,15 @@ namespace tileblas {
 
 TileCache::TileCache(int slots, Index tiles) : entries_(slots), slot_of_(tiles, none) {
   for (Slot slot = 0; slot < slots; ++slot) {
-    entries_[slot].node = unpinned_.insert(unpinned_.end(), slot);
+    entries_[slot].node = free_.insert(free_.end(), slot);
   }
 }
 
 Slot TileCache::claim() {
-  if (unpinned_.empty()) throw std::logic_error("every slot of the tile cache is in use");
-  const Slot slot = unpinned_.front();
+  if (free_.empty()) throw std::logic_error("every slot of the tile cache is in use");
+  const Slot slot = free_.front();
   if (forget(slot)) ++evictions_;
-  pin(slot);
+  acquire(slot);
   return slot;
 }
 
@@ -36,15 +36,15 @@ bool TileCache::forget(Slot slot) {
   return tile != none;
 }
 
-void TileCache::pin(Slot slot) {
+void TileCache::acquire(Slot slot) {
   Entry& entry = entries_[slot];
-  if (entry.pins++ == 0) pinned_.splice(pinned_.end(), unpinned_, entry.node);
+  if (entry.users++ == 0) in_use_.splice(in_use_.end(), free_, entry.node);
 }
 
-void TileCache::unpin(Slot slot) {
+void TileCache::release(Slot slot) {
   Entry& entry = entries_[slot];
-  if (--entry.pins > 0) return;
-  unpinned_.splice(entry.tile == none ? unpinned_.begin() : unpinned_.end(), pinned_, entry.node);
+  if (--entry.users > 0) return;
+  free_.splice(entry.tile == none ? free_.begin() : free_.end(), in_use_, entry.node);
 }
 
 }  // namespace tileblas

@@ -8,7 +8,7 @@
 
 namespace tileblas {
 
-/// Which tile is in which slot of one device. A slot in use is pinned; the others are reused in
+/// Which tile is in which slot of one device. Each slot counts its users; free ones are reused in
 /// least-recently-used order. The number of slots is fixed, which is what holds the memory cap.
 class TileCache {
  public:
@@ -17,11 +17,11 @@ class TileCache {
   std::optional<Slot> find(TileId tile) const {
     return slot_of_[tile] == none ? std::nullopt : std::optional(slot_of_[tile]);
   }
-  bool is_pinned(Slot slot) const { return entries_[slot].pins > 0; }
-  int unpinned_slots() const { return static_cast<int>(unpinned_.size()); }
+  bool is_in_use(Slot slot) const { return entries_[slot].users > 0; }
+  int free_slots() const { return static_cast<int>(free_.size()); }
   Index evictions() const { return evictions_; }
 
-  /// Takes an empty slot, else the least recently used one, and pins it. One must be unpinned.
+  /// Takes an empty slot, else the least recently used one, and users it. One must be unpinned.
   Slot claim();
   /// As `claim`, for a tile that `find` will know from now on.
   Slot claim_for(TileId tile);
@@ -31,22 +31,22 @@ class TileCache {
   /// Undoes `label`, and tells whether there was one.
   bool forget(Slot slot);
 
-  void pin(Slot slot);
-  void unpin(Slot slot);
+  void acquire(Slot slot);
+  void release(Slot slot);
 
  private:
   static constexpr int none = -1;
 
   struct Entry {
     TileId tile = none;
-    int pins = 0;
+    int users = 0;
     std::list<Slot>::iterator node;
   };
 
   std::vector<Entry> entries_;
   std::vector<Slot> slot_of_;
-  std::list<Slot> unpinned_;  ///< The next to be claimed comes first.
-  std::list<Slot> pinned_;    ///< Keeps the nodes, so that pinning never allocates.
+  std::list<Slot> free_;    ///< The next to be claimed comes first.
+  std::list<Slot> in_use_;  ///< Keeps the nodes, so that `acquire` never allocates.
   Index evictions_ = 0;
 };
 

@@ -23,7 +23,7 @@ Index preferred_edge(const Problem& problem) {
   const std::unique_ptr<TileProgram> program = problem.cut(edge);
 
   // Larger tiles are no faster, but give the one scheduling thread an eighth as many steps. In
-  // place, the docks would grow with them.
+  // place, the result buffers would grow with them.
   if (problem.size >= 131072 && !program->is_in_place()) return 2 * edge;
 
   // Where every operand is narrow, tiles grow longer until they hold as much as a square one.

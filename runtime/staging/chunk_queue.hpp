@@ -12,11 +12,11 @@
 namespace tileblas {
 
 /// Work on tiles that needs no device, for threads to share out by the chunk.
-class Chores {
+class ChunkQueue {
  public:
   using Work = std::function<void(Index chunk)>;
 
-  explicit Chores(Bell& has_work) : has_work_(has_work) {}
+  explicit ChunkQueue(EventCount& has_work) : has_work_(has_work) {}
 
   void add(Index chunks, Work work, std::function<void()> done);
 
@@ -28,7 +28,7 @@ class Chores {
   bool is_idle() const { return unfinished_chunks_ == 0; }
 
  private:
-  struct Chore {
+  struct Job {
     Index chunks = 0;
     Work work;
     std::function<void()> done;
@@ -36,9 +36,9 @@ class Chores {
     std::atomic<Index> ended = 0;
   };
 
-  Bell& has_work_;
+  EventCount& has_work_;
   std::mutex mutex_;
-  std::deque<std::shared_ptr<Chore>> waiting_;
+  std::deque<std::shared_ptr<Job>> waiting_;
   std::atomic<Index> unfinished_chunks_ = 0;
 };
 

@@ -16,7 +16,7 @@ constexpr Index line_bytes = 64;
 /// Asking for the source a page ahead makes a call that waits for its uploads a quarter faster.
 constexpr Index prefetch_lead = 4096;
 
-/// The address is an integer, since it may lie beyond the matrix.
+/// Adds as integers, since a pointer may not be moved past the end of its array.
 const void* beyond(const std::byte* address, Index bytes) {
   return reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + bytes);
 }
@@ -64,12 +64,12 @@ void stream_line_sse2(const std::byte* from, std::byte* to) {
   _mm512_stream_si512(reinterpret_cast<__m512i*>(to), _mm512_loadu_si512(from));
 }
 
-/// A fifth faster.
+/// Storing a whole cache line at once is a fifth faster than four SSE2 stores.
 [[gnu::target("avx512f"), gnu::flatten]] void stream_avx512(ConstMatrix from, Matrix to) {
   copy_by_line<stream_line_avx512>(from, to);
 }
 
-void copy_past_cache(ConstMatrix from, Matrix to) {
+void copy_bypassing_cache(ConstMatrix from, Matrix to) {
   __builtin_cpu_supports("avx512f") != 0 ? stream_avx512(from, to)
                                          : copy_by_line<stream_line_sse2>(from, to);
   _mm_sfence();
@@ -77,7 +77,7 @@ void copy_past_cache(ConstMatrix from, Matrix to) {
 
 #else
 
-void copy_past_cache(ConstMatrix from, Matrix to) { copy_through_cache(from, to); }
+void copy_bypassing_cache(ConstMatrix from, Matrix to) { copy_through_cache(from, to); }
 
 #endif
 
@@ -99,7 +99,7 @@ void accumulate(const Real* x, Real* y, Index reals, Scalar beta) {
 }
 
 void combine(ConstMatrix staged, Scalar beta, Matrix to) {
-  if (beta == 0.0) return copy_past_cache(staged, to);
+  if (beta == 0.0) return copy_bypassing_cache(staged, to);
   with_element_type(to.precision, [&](auto zero) {
     using Real = decltype(std::real(zero));
     for (Index j = 0; j < to.cols; ++j) {
@@ -118,7 +118,8 @@ void clear_imaginary_part(Matrix element) {
 }  // namespace
 
 void pack(ConstMatrix from, Matrix staged, Stores stores) {
-  stores == Stores::past_cache ? copy_past_cache(from, staged) : copy_through_cache(from, staged);
+  stores == Stores::bypassing_cache ? copy_bypassing_cache(from, staged)
+                                    : copy_through_cache(from, staged);
 }
 
 void unpack(ConstMatrix staged, const Output& output, Index first_column) {

@@ -6,8 +6,11 @@
 namespace tileblas {
 
 enum class Stores : std::uint8_t {
-  past_cache,     ///< Fastest for one core, which need not read the lines that it overwrites.
-  through_cache,  ///< Fastest for many: a ring that stays in the shared cache spares the memory.
+  /// Non-temporal stores. Fastest for a few cores, which need not read the lines they overwrite.
+  bypassing_cache,
+  /// Ordinary stores. Fastest for many cores: the ring stays in the shared cache, which saves
+  /// memory bandwidth.
+  through_cache,
 };
 
 /// Copies the caller's values into a staging buffer of the same shape.

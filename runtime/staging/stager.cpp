@@ -10,33 +10,34 @@
 namespace tileblas {
 namespace {
 
-/// With fewer, what one core can copy is the limit; with more, the link and the memory are.
+/// With fewer threads, their own copying speed is the limit. With more, the link and the memory
+/// are.
 constexpr int threads_to_fill_the_link = 8;
 
-/// Copies of this size get all but a twentieth of the link's rate. Where that rate is the limit,
-/// uploads gain 2% from bays twice as large. Downloads lose.
-constexpr Index bay_bytes = Index{2} << 20;
-static_assert(max_tile_edge * element_bytes(Precision::z) <= bay_bytes);
+/// Copies of this size reach 95% of the link's rate. With enough threads to fill the link, uploads
+/// gain another 2% from buffers twice as large, but downloads get slower.
+constexpr Index buffer_bytes = Index{2} << 20;
+static_assert(max_tile_edge * element_bytes(Precision::z) <= buffer_bytes);
 
-/// A device copies at half its rate where a core still has the memory in its own cache, which holds
-/// about a bay. So each thread must go through more than that before a bay comes round again.
-Index bays_for(int threads) { return threads + 2; }
+/// A device copies at half its rate from memory that is still in a core's own cache, which holds
+/// about one buffer. So the ring is larger than all the threads' caches together.
+Index buffers_for(int threads) { return threads + 2; }
 
-Conveyor conveyor_for_uploads(Device& device, int threads, Bell& has_work) {
+StagingRing ring_for_uploads(Device& device, int threads, EventCount& has_work) {
   const Index scale = threads < threads_to_fill_the_link ? 1 : 2;
-  return {device, Link::up, bays_for(threads) / scale, bay_bytes * scale, has_work};
+  return {device, Link::up, buffers_for(threads) / scale, buffer_bytes * scale, has_work};
 }
 
-/// A device copies shorter ones, where they lie, more slowly than a few threads can.
+/// A device copies shorter columns from a pinned array more slowly than a few threads stage them.
 constexpr Index shortest_unstaged_column_bytes = 4096;
 
 }  // namespace
 
 Stager::Stager(Device& device, int threads)
     : device_(device),
-      is_short_handed_(threads < threads_to_fill_the_link),
-      uploads_(conveyor_for_uploads(device, threads, has_work_)),
-      downloads_(device, Link::down, bays_for(threads), bay_bytes, has_work_) {
+      has_few_threads_(threads < threads_to_fill_the_link),
+      uploads_(ring_for_uploads(device, threads, has_work_)),
+      downloads_(device, Link::down, buffers_for(threads), buffer_bytes, has_work_) {
   try {
     threads_.reserve(threads);
     for (int i = 0; i < threads; ++i) {
@@ -54,22 +55,22 @@ Stager::~Stager() { stop(); }
 void Stager::stop() {
   cancel();
   closing_ = true;
-  has_work_.ring();
+  has_work_.notify();
 }
 
-// Enough threads beat the device's own strided copies from small pages, by a tenth.
+// With many threads, staging is a tenth faster than the device's strided copies from small pages.
 bool Stager::needs_no_staging(ConstMatrix on_host) {
-  return is_short_handed_ && on_host.column_bytes() >= shortest_unstaged_column_bytes &&
+  return has_few_threads_ && on_host.column_bytes() >= shortest_unstaged_column_bytes &&
          device_.can_reach(on_host);
 }
 
 void Stager::upload(ConstMatrix from, Matrix to, Done done) {
   expects_work_ = true;
-  Conveyor::Transfer transfer{.on_device = to, .done = std::move(done)};
+  StagingRing::Transfer transfer{.on_device = to, .done = std::move(done)};
   if (needs_no_staging(from)) {
     transfer.bypass = [=, this](Fence& fence) { return device_.copy(Link::up, from, to, fence); };
   } else {
-    const Stores stores = is_short_handed_ ? Stores::past_cache : Stores::through_cache;
+    const Stores stores = has_few_threads_ ? Stores::bypassing_cache : Stores::through_cache;
     transfer.handle = [=](Index chunk, Matrix staged) {
       pack(chunk_of(from, chunk), staged, stores);
     };
@@ -86,54 +87,55 @@ void Stager::download(Matrix from, Matrix to, Done done) {
   downloads_.add({.on_device = from, .bypass = copy, .done = std::move(done)});
 }
 
-void Stager::unload(Matrix docked, Deliver deliver, Done done) {
-  unloads_.add(
-      chunk_count(docked),
-      [docked, deliver = std::move(deliver)](Index chunk) {
-        deliver(chunk, chunk_of(docked, chunk));
+void Stager::write_back(Matrix buffered, Deliver deliver, Done done) {
+  write_backs_.add(
+      chunk_count(buffered),
+      [buffered, deliver = std::move(deliver)](Index chunk) {
+        deliver(chunk, chunk_of(buffered, chunk));
       },
       [done = std::move(done)] { done({}); });
 }
 
-void Stager::when_idle(Index chunks, Chores::Work work) {
-  odd_jobs_.add(chunks, std::move(work), [] {});
+void Stager::when_idle(Index chunks, ChunkQueue::Work work) {
+  idle_jobs_.add(chunks, std::move(work), [] {});
 }
 
 void Stager::cancel() {
   uploads_.cancel();
   downloads_.cancel();
-  odd_jobs_.cancel();
+  idle_jobs_.cancel();
   while (!is_idle()) std::this_thread::yield();
   expects_work_ = false;
 }
 
 bool Stager::is_idle() const {
-  return uploads_.is_idle() && downloads_.is_idle() && unloads_.is_idle() && odd_jobs_.is_idle();
+  return uploads_.is_idle() && downloads_.is_idle() && write_backs_.is_idle() &&
+         idle_jobs_.is_idle();
 }
 
 void Stager::work(bool is_kept_for_uploads) {
-  for (Bell::Count heard = has_work_.rings(); !closing_; heard = has_work_.rings()) {
+  for (EventCount::Count seen = has_work_.count(); !closing_; seen = has_work_.count()) {
     const bool watches_uploads = uploads_.advance();
     const bool watches_downloads = downloads_.advance();
     // Uploads go first, since the device's work waits for them.
-    if (uploads_.help() || downloads_.help() || unloads_.help()) continue;
-    // An odd job may last longer than a ring does.
+    if (uploads_.help() || downloads_.help() || write_backs_.help()) continue;
+    // An idle job can take long enough for the upload ring to run empty, so some threads take none.
     const bool is_needed = is_kept_for_uploads && !uploads_.is_idle();
     if (watches_uploads || watches_downloads) {
-      if (!try_yield()) has_work_.wait_for(heard, poll_interval);
-    } else if (is_needed || !odd_jobs_.help()) {
-      rest(heard);
+      if (!try_yield()) has_work_.wait_for(seen, poll_interval);
+    } else if (is_needed || !idle_jobs_.help()) {
+      wait_for_work(seen);
     }
   }
 }
 
-void Stager::rest(Bell::Count heard) {
+void Stager::wait_for_work(EventCount::Count seen) {
   using Clock = std::chrono::steady_clock;
-  const Clock::time_point bedtime = Clock::now() + time_before_sleep;
-  while (has_work_.rings() == heard && expects_work_ && Clock::now() < bedtime) {
+  const Clock::time_point deadline = Clock::now() + time_before_sleep;
+  while (has_work_.count() == seen && expects_work_ && Clock::now() < deadline) {
     if (!try_yield()) break;
   }
-  has_work_.wait(heard);
+  has_work_.wait(seen);
 }
 
 }  // namespace tileblas

@@ -14,6 +14,12 @@ namespace tileblas {
 ///
 /// A device copies pageable memory at a tenth of its link's rate, and pinning the caller's arrays
 /// costs more than copying them. So tiles pass through a little memory that stays pinned.
+///
+/// Lifetime: it starts its threads when it is made, and joins them when it is destroyed. The device
+/// must outlive it. Both sides of a transfer must stay valid until its `Done` or `cancel` returns.
+/// Threads: one thread at a time calls its methods, and only `cancel` blocks.
+/// Failures: the constructor throws. A device's fault during a transfer goes to that transfer's
+/// `Done`, with part of the tile possibly moved, and later transfers are still tried.
 class Stager {
  public:
   /// Called on a staging thread, unless the tile is cancelled. It must not throw, nor call the
@@ -35,26 +41,26 @@ class Stager {
   /// For a tile that needs no staging.
   void download(Matrix from, Matrix to, Done done);
   /// As `download`, for a tile that is in host memory already. It cannot fail, nor be cancelled.
-  void unload(Matrix docked, Deliver deliver, Done done);
+  void write_back(Matrix buffered, Deliver deliver, Done done);
   /// Work that is worth doing only on threads that have nothing to copy.
-  void when_idle(Index chunks, Chores::Work work);
+  void when_idle(Index chunks, ChunkQueue::Work work);
 
   /// Forgets the work not yet begun, waits for the rest, and sends the threads to sleep.
   void cancel();
 
  private:
   void work(bool is_kept_for_uploads);
-  void rest(Bell::Count heard);
+  void wait_for_work(EventCount::Count seen);
   bool is_idle() const;
   void stop();
 
   Device& device_;
-  bool is_short_handed_;
-  Bell has_work_;
-  Conveyor uploads_;
-  Conveyor downloads_;
-  Chores unloads_{has_work_};
-  Chores odd_jobs_{has_work_};
+  bool has_few_threads_;
+  EventCount has_work_;
+  StagingRing uploads_;
+  StagingRing downloads_;
+  ChunkQueue write_backs_{has_work_};
+  ChunkQueue idle_jobs_{has_work_};
   std::atomic<bool> expects_work_ = false;
   std::atomic<bool> closing_ = false;
   std::vector<std::jthread> threads_;

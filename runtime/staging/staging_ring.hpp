@@ -12,44 +12,45 @@
 
 namespace tileblas {
 
-/// Carries tiles one way over a device's link, through a ring of pinned bays. Each bay in turn is
+/// Moves tiles one way over a device's link, through a ring of pinned buffers. Each in turn is
 ///
 ///   up:     packed by the threads, then copied by the device;
 ///   down:   copied by the device, then unpacked by the threads.
 ///
-/// A bay is one copy for the device, but several chunks for the threads, so that a tile's first
-/// bytes leave soon and its last are soon in place. The conveyor has no thread of its own.
-class Conveyor {
+/// The device copies a buffer at once, but several threads share its packing, a chunk each, so that
+/// it fills quickly. The ring has no thread of its own: the stager's threads call `advance` and
+/// `help`.
+class StagingRing {
  public:
   struct Transfer {
     Matrix on_device;
     /// Packs or unpacks one chunk. It is called on several threads at once.
     std::function<void(Index chunk, Matrix staged)> handle;
-    /// In place of `handle`: starts one copy of the whole tile, which needs only a bay's fence.
+    /// In place of `handle`: starts one copy of the whole tile, which needs only a buffer's fence.
     std::function<Status(Fence&)> bypass;
     std::function<void(Status)> done;
   };
 
-  /// `has_work` rings whenever there is something new to `advance` or `help` with.
-  Conveyor(Device& device, Link link, Index bays, Index bay_bytes, Bell& has_work);
+  /// `has_work` is notified whenever there is something new to `advance` or `help` with.
+  StagingRing(Device& device, Link link, Index buffers, Index buffer_bytes, EventCount& has_work);
 
   void add(Transfer transfer);
 
-  /// Starts and polls the device's copies. One thread at a time gets in, and if it is told `true`,
-  /// it must come back soon.
+  /// Starts and polls the device's copies. Only one thread does so at a time. If it gets `true`,
+  /// copies are under way, and it must call again soon.
   bool advance();
 
   /// Packs or unpacks one chunk, if any is ready.
   bool help();
 
-  /// Forgets what is not yet in a bay.
+  /// Forgets what is not yet in a buffer.
   void cancel();
   bool is_idle() const { return backlog_ == 0; }
 
  private:
   enum class Stage : std::uint8_t { threads, device };
 
-  struct Bay {
+  struct StagingBuffer {
     std::byte* memory = nullptr;
     std::unique_ptr<Fence> fence;
     std::shared_ptr<const Transfer> transfer;
@@ -59,35 +60,36 @@ class Conveyor {
     std::atomic<Index> turns_left = 0;
   };
 
-  Bay& bay_at(Index count) { return bays_[count % std::ssize(bays_)]; }
-  bool open(Bay& bay);
-  void begin(Bay& bay, Stage stage);
-  Status start_copy(const Bay& bay);
-  bool has_ended(Bay& bay, Stage stage);
-  void fail(Bay& bay, Status status);
-  void close(Bay& bay);
+  StagingBuffer& buffer_at(Index count) { return buffers_[count % std::ssize(buffers_)]; }
+  bool open(StagingBuffer& buffer);
+  void begin(StagingBuffer& buffer, Stage stage);
+  Status start_copy(const StagingBuffer& buffer);
+  bool has_ended(StagingBuffer& buffer, Stage stage);
+  void fail(StagingBuffer& buffer, Status status);
+  void close(StagingBuffer& buffer);
 
   Device& device_;
   Link link_;
-  Index chunks_per_bay_;
-  Bell& has_work_;
-  Buffer ring_;
-  std::vector<Bay> bays_;
-  std::atomic<Index> backlog_ = 0;  ///< Waiting transfers and open bays.
+  Index chunks_per_buffer_;
+  EventCount& has_work_;
+  Buffer memory_;
+  std::vector<StagingBuffer> buffers_;
+  std::atomic<Index> backlog_ = 0;  ///< Waiting transfers and open buffers.
 
   std::mutex waiting_mutex_;
   std::deque<std::shared_ptr<const Transfer>> waiting_;
   Index next_chunk_ = 0;  ///< Of the first that waits.
 
-  // For the thread that advances. The counts are of bays, since the start.
+  // For the thread that advances. The counts are of buffers, since the start.
   std::atomic_flag is_advancing_;
   Index opened_ = 0;
-  Index halfway_ = 0;
+  Index halfway_ = 0;  ///< Buffers that have begun their second stage.
   Index closed_ = 0;
-  Status outcome_;  ///< Of the transfer whose bays are closing.
+  Status outcome_;  ///< Of the transfer whose buffers are closing.
 
-  // Every bay offers `chunks_per_bay_` turns, even if it is not full, so a turn's number tells both
-  // its bay and its chunk, and taking one needs no lock.
+  // A turn is the right to pack or unpack one chunk. Every buffer offers `chunks_per_buffer_`
+  // turns, even if it is not full, so a turn's number gives its buffer and chunk, and needs no
+  // lock.
   std::atomic<Index> turns_offered_ = 0;
   std::atomic<Index> turns_taken_ = 0;
 };

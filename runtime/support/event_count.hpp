@@ -8,37 +8,37 @@
 
 namespace tileblas {
 
-/// Tells threads that there is news. One notes `rings()`, looks for work, and waits if it found
-/// none: whatever rang meanwhile is not missed.
-class Bell {
+/// Lets a thread sleep until there is new work. It reads `count()`, looks for work, and waits if it
+/// found none. A `notify` in between is not missed, since it has changed the count.
+class EventCount {
  public:
   using Count = std::uint64_t;
 
-  Count rings() const { return rings_; }
+  Count count() const { return count_; }
 
-  void ring() {
+  void notify() {
     {
       const std::scoped_lock lock(mutex_);
-      ++rings_;
+      ++count_;
     }
-    has_rung_.notify_all();
+    changed_.notify_all();
   }
 
-  void wait(Count heard) {
-    if (rings_ != heard) return;
+  void wait(Count seen) {
+    if (count_ != seen) return;
     std::unique_lock lock(mutex_);
-    has_rung_.wait(lock, [&] { return rings_ != heard; });
+    changed_.wait(lock, [&] { return count_ != seen; });
   }
 
-  void wait_for(Count heard, std::chrono::microseconds longest) {
+  void wait_for(Count seen, std::chrono::microseconds longest) {
     std::unique_lock lock(mutex_);
-    has_rung_.wait_for(lock, longest, [&] { return rings_ != heard; });
+    changed_.wait_for(lock, longest, [&] { return count_ != seen; });
   }
 
  private:
-  std::atomic<Count> rings_ = 0;
+  std::atomic<Count> count_ = 0;
   std::mutex mutex_;
-  std::condition_variable has_rung_;
+  std::condition_variable changed_;
 };
 
 }  // namespace tileblas

@@ -1,5 +1,5 @@
 // Waking a thread takes about 50 microseconds, as long as the link needs for 2 MiB. So a thread in
-// the middle of a call stays up for a while after its last piece of work.
+// the middle of a call keeps spinning for a while after its last piece of work.
 #pragma once
 
 #include <chrono>
@@ -12,8 +12,8 @@ inline constexpr std::chrono::microseconds time_before_sleep{200};
 /// wakes late.
 inline constexpr std::chrono::microseconds poll_interval{50};
 
-/// Yields, unless the thread had better sleep: on a contested core a yield loses a whole time
-/// slice, while a sleeper is let in as soon as it wakes.
+/// Yields the core, or returns false if the thread should sleep instead. On a core that others
+/// compete for, a yield loses a whole time slice, while a thread that wakes up runs at once.
 bool try_yield();
 
 }  // namespace tileblas

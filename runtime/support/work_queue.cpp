@@ -43,15 +43,15 @@ void WorkQueue::flush() {
 
 void WorkQueue::serve() {
   std::unique_lock lock(mutex_);
-  const auto has_news = [this] { return closing_ || !jobs_.empty(); };
+  const auto has_work = [this] { return closing_ || !jobs_.empty(); };
   bool ran_idle_job = false;
   while (!ran_idle_job || !jobs_.empty()) {
-    ran_idle_job = when_idle_.job && !wake_.wait_for(lock, when_idle_.delay, has_news);
+    ran_idle_job = when_idle_.job && !wake_.wait_for(lock, when_idle_.delay, has_work);
     if (ran_idle_job) {
       jobs_.push_back(when_idle_.job);
       ++posted_;
     }
-    wake_.wait(lock, has_news);
+    wake_.wait(lock, has_work);
     if (jobs_.empty()) break;
     const std::function<void()> job = std::move(jobs_.front());
     jobs_.pop_front();

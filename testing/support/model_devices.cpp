@@ -156,8 +156,9 @@ void ModelDevices::start(const Commit& commit) {
           "a tile was written twice, or while read");
   tile.stage = HostTile::being_written;
   if (!program_.is_in_place()) return;
-  require(commit.dock < dock_count && taken_docks_.emplace(commit.device, commit.dock).second,
-          "a dock was in use");
+  require(commit.result_buffer < result_buffer_count &&
+              taken_result_buffers_.emplace(commit.device, commit.result_buffer).second,
+          "a result buffer was in use");
   const Task above{commit.task.row - 1, commit.task.col};
   require(above.row < 0 || host_tile(program_.output(above).tile)->stage == HostTile::written,
           "a chain was committed out of order");
@@ -166,7 +167,7 @@ void ModelDevices::start(const Commit& commit) {
 void ModelDevices::finish(const Commit& commit) {
   --at(commit.device, commit.accumulator).users;
   host_tile(program_.output(commit.task).tile)->stage = HostTile::written;
-  taken_docks_.erase({commit.device, commit.dock});
+  taken_result_buffers_.erase({commit.device, commit.result_buffer});
   commits_.push_back(commit.task);
 }
 

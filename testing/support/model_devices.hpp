@@ -64,7 +64,7 @@ class ModelDevices {
   std::vector<DevicePlan> plans_;
   std::vector<std::vector<SlotState>> slots_;
   std::map<const std::byte*, HostTile> outputs_;
-  std::set<std::pair<int, int>> taken_docks_;
+  std::set<std::pair<int, int>> taken_result_buffers_;
   std::vector<Command> in_flight_;
   std::vector<Task> commits_;
   Index host_fetches_ = 0;

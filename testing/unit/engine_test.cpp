@@ -141,14 +141,14 @@ TEST(Engine, MakesDoWithTheMemoryThatItGets) {
   EXPECT_EQ(engine.stats().at(0).tasks, 7 * 7);
 }
 
-TEST(Engine, UsesNoDeviceOnceRetired) {
+TEST(Engine, UsesNoDeviceOnceShutDown) {
   Sabotage sabotage;
   Engine engine(config_for(sabotage, 1, 16));
   Product product(20, 20, 20);
   ASSERT_EQ(product.run(engine), Outcome::done);
-  engine.retire();
+  engine.shut_down();
   const Index operations = sabotage.operations;
-  EXPECT_EQ(product.run(engine), Outcome::retired);
+  EXPECT_EQ(product.run(engine), Outcome::shut_down);
   EXPECT_EQ(sabotage.operations, operations);
 }
 
@@ -261,7 +261,7 @@ TEST_P(FaultSweep, EveryResultIsExact) {
 }
 
 std::vector<Sweep> sweeps() {
-  // Tiles of several bays, so that faults can leave tiles half copied.
+  // Tiles of several buffers, so that faults can leave tiles half copied.
   std::vector<Sweep> all{
       {"HalfWrittenTiles", 1, Fault::fatal, 520, {520, 1040, 1}},
       {"HalfWrittenTriangles", 1, Fault::fatal, 520, {1040, 1040, 1}, {"syrk"}},

@@ -39,9 +39,9 @@ Index fetches(Index m, Index n, Index k, int slots) {
 
 TEST(TileCache, EvictsTheLeastRecentlyUsedTile) {
   TileCache cache(3, 10);
-  for (const TileId tile : {0, 1, 2}) cache.unpin(cache.claim_for(tile));
-  cache.pin(*cache.find(0));
-  cache.unpin(*cache.find(0));
+  for (const TileId tile : {0, 1, 2}) cache.release(cache.claim_for(tile));
+  cache.acquire(*cache.find(0));
+  cache.release(*cache.find(0));
   cache.claim_for(3);
   EXPECT_TRUE(cache.find(0) && cache.find(2) && cache.find(3));
   EXPECT_FALSE(cache.find(1));
@@ -51,9 +51,9 @@ TEST(TileCache, EvictsTheLeastRecentlyUsedTile) {
 TEST(TileCache, NeverEvictsATileInUse) {
   TileCache cache(2, 10);
   const Slot busy = cache.claim_for(0);
-  cache.pin(busy);
-  cache.unpin(busy);
-  for (TileId tile = 1; tile < 10; ++tile) cache.unpin(cache.claim_for(tile));
+  cache.acquire(busy);
+  cache.release(busy);
+  for (TileId tile = 1; tile < 10; ++tile) cache.release(cache.claim_for(tile));
   EXPECT_EQ(cache.find(0), busy);
   cache.claim();
   EXPECT_THROW(cache.claim(), std::logic_error);
@@ -61,8 +61,8 @@ TEST(TileCache, NeverEvictsATileInUse) {
 
 TEST(TileCache, ReusesAFreedAccumulatorBeforeEvicting) {
   TileCache cache(2, 10);
-  cache.unpin(cache.claim_for(0));
-  cache.unpin(cache.claim());
+  cache.release(cache.claim_for(0));
+  cache.release(cache.claim());
   cache.claim_for(1);
   EXPECT_EQ(cache.evictions(), 0);
 }
@@ -197,7 +197,7 @@ TEST(Tiling, ASmallCapShrinksTheTileOrRefuses) {
   EXPECT_EQ(edge_for(8192, 2, 1 << 10), 2);
 }
 
-TEST(Tiling, AColumnAlwaysFitsInABay) {
+TEST(Tiling, AColumnAlwaysFitsInAStagingBuffer) {
   EXPECT_EQ(edge_for(100000, Index{1} << 62, 1000 * gib), max_tile_edge);
 }
 

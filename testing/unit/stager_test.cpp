@@ -94,10 +94,10 @@ TEST(Stager, TilesOfAnyShapeArriveWhole) {
   }
 }
 
-TEST(Stager, AFaultInAnyBayFailsThatTileAlone) {
+TEST(Stager, AFaultInAnyBufferFailsThatTileAlone) {
   Rig rig(2);
   HostTile tile(1024, 768);
-  constexpr int operations = 3 * 2;  // Three bays, each copied and polled.
+  constexpr int operations = 3 * 2;  // Three buffers, each copied and polled.
   for (int failing = 1; failing <= operations; ++failing) {
     for (const auto transfer : {&Rig::upload, &Rig::download}) {
       rig.sabotage.failing_operation = rig.sabotage.operations + failing;
@@ -107,23 +107,23 @@ TEST(Stager, AFaultInAnyBayFailsThatTileAlone) {
   }
 }
 
-TEST(Stager, CancellingStopsAllButUnloadsAndLeavesItUsable) {
+TEST(Stager, CancellingStopsAllButWriteBacksAndLeavesItUsable) {
   Rig rig(2);
   HostTile tile(1500, 1500);
   std::atomic<Index> chunks = 0;
-  std::atomic<Index> unloaded = 0;
+  std::atomic<Index> written = 0;
   for (int repeat = 0; repeat < 50; ++repeat) {
     rig.stager.download(
         rig.slot_for(tile), [&](auto...) { ++chunks; }, [](Status) {});
   }
   rig.stager.when_idle(1000000000, [&](Index) { ++chunks; });
-  rig.stager.unload(
-      rig.slot_for(tile), [&](auto...) { ++unloaded; }, [](Status) {});
+  rig.stager.write_back(
+      rig.slot_for(tile), [&](auto...) { ++written; }, [](Status) {});
   while (chunks == 0) std::this_thread::yield();
   rig.stager.cancel();
 
   const Index before = chunks;
-  EXPECT_EQ(unloaded, chunk_count(tile.view()));
+  EXPECT_EQ(written, chunk_count(tile.view()));
   EXPECT_TRUE(rig.carries_there_and_back(700, 700));
   EXPECT_EQ(chunks, before);
 }

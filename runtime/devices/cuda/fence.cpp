@@ -21,8 +21,8 @@ std::chrono::nanoseconds between(const Event& first, const Event& second) {
 
 }  // namespace
 
-// CUDA gives times as floats, which lose their microseconds after some seconds. So the anchor moves
-// on, by the device's own count, which keeps the lanes in step with each other.
+// CUDA gives the time between two events as a float, which loses its microseconds after some
+// seconds. So the reference event is renewed often, and dated from the last by the device's clock.
 Clock::time_point EventClock::time_of(const Event& event) {
   const std::scoped_lock lock(mutex_);
   if (!anchor_ || Clock::now() - anchor_time_ > std::chrono::seconds(2)) {

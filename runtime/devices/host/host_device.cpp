@@ -92,7 +92,7 @@ class HostDevice final : public Device {
 
   Result<bool> connect(Device& /*source*/) override { return {{}, true}; }
 
-  // It could, but it is here to go the way that a GPU goes.
+  // It could read any host memory, but it stages everything so as to test the path of a GPU.
   bool can_reach(ConstMatrix /*on_host*/) override { return false; }
 
   Status copy(Link link, ConstMatrix from, Matrix to, Fence& done) override {
