@@ -16,7 +16,7 @@ void* find_routine(PeerKind kind, const Case& problem) {
   const char* file = kind == PeerKind::openblas ? "libopenblas.so.0" : "libtileblas.so.0";
   void* library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw std::runtime_error(dlerror());
-  return dlsym(library, (plain_name(problem.kernel.routine, problem.precision) + '_').c_str());
+  return dlsym(library, (plain_name(problem.routine->name, problem.precision) + '_').c_str());
 }
 
 class BlasPeer final : public Peer {
@@ -27,7 +27,10 @@ class BlasPeer final : public Peer {
   double run() override {
     if (kind_ != PeerKind::openblas) tileblas_set("OFFLOAD", offload_rule());
     is_first_ = false;
-    return seconds_for([this] { call_fortran(routine_, workload_.call()); });
+    return seconds_for([this] {
+      workload_.call().with_arguments(
+          [this](auto... arguments) { call_fortran(routine_, arguments...); });
+    });
   }
 
   std::string remark() const override {
@@ -58,7 +61,7 @@ std::unique_ptr<Peer> make_blas_peer(PeerKind kind, Workload& workload) {
 }
 
 bool has_routine(PeerKind kind, const Case& problem) {
-  if (needs_gpu(kind)) return problem.kernel.routine != Routine::gemmt;
+  if (needs_gpu(kind)) return problem.routine != &blas::gemmt;
   return find_routine(kind, problem) != nullptr;
 }
 

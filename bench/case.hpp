@@ -10,13 +10,8 @@
 
 namespace tileblas::bench {
 
-struct Shape {
-  Index m = 0;
-  Index n = 0;
-  Index k = 0;
-
-  friend bool operator==(const Shape&, const Shape&) = default;
-};
+using blas::Call;
+using blas::Routine;
 
 /// Where the operands are: in `malloc` memory that has been written to, but for one thing.
 enum class Storage : std::uint8_t {
@@ -31,7 +26,8 @@ inline constexpr std::array<std::string_view, 4> storage_names{"malloc", "new-c"
 /// One call to time. A routine with fewer than three sizes takes those it needs.
 struct Case {
   Precision precision = Precision::d;
-  Kernel kernel;
+  const Routine* routine = &blas::gemm;
+  Kernel kernel;  ///< For its flags and scalars. The operation is the routine's.
   Shape shape;
   Storage storage = Storage::malloc;
 
@@ -44,21 +40,25 @@ struct Case {
       return Matrix{reinterpret_cast<std::byte*>(place << 48), precision, rows, cols,
                     std::max<Index>(rows, 1)};
     };
-    const Routine routine = kernel.routine;
     const auto [m, n, k] = shape;
-    const Matrix c = matrix(3, Op::none, fills_triangle(routine) ? n : m, n);
-    if (has_side(routine)) {
+    const Operation operation = routine->operation;
+    Call call{{kernel}, routine};
+    call.kernel.operation = operation;
+    call.c = matrix(3, Op::none, routine->fills_triangle ? n : m, n);
+    if (has_side(operation)) {
       const Index order = kernel.side == Side::left ? m : n;
-      return {{kernel, matrix(1, Op::none, order, order),
-               is_triangular(routine) ? c : matrix(2, Op::none, m, n), c}};
+      call.a = matrix(1, Op::none, order, order);
+      call.b = is_triangular(operation) ? call.c : matrix(2, Op::none, m, n);
+    } else {
+      call.a = matrix(1, kernel.op_a, call.c.rows, k);
+      call.b = operation == Operation::gemm ? matrix(2, kernel.op_b, k, n)
+                                            : matrix(2, kernel.op_a, n, k);
+      if (is_rank_k(operation)) call.b = call.a;
     }
-    const Matrix a = matrix(1, kernel.op_a, c.rows, k);
-    if (routine == Routine::syrk || routine == Routine::herk) return {{kernel, a, a, c}};
-    return {{kernel, a,
-             is_general(routine) ? matrix(2, kernel.op_b, k, n) : matrix(2, kernel.op_a, n, k), c}};
+    return call;
   }
 
-  bool reads_output() const { return kernel.beta != 0.0 || is_triangular(kernel.routine); }
+  bool reads_output() const { return kernel.beta != 0.0 || is_triangular(routine->operation); }
 
   double flops() const { return call().flops(); }
 
@@ -74,7 +74,7 @@ struct Case {
     const Call all = call();
     const std::string suffix =
         storage == Storage::malloc ? "" : concat('_', storage_names[static_cast<int>(storage)]);
-    return concat(plain_name(kernel.routine, precision), '_', flag_letters(all), suffix, '/',
+    return concat(plain_name(routine->name, precision), '_', all.describe().flags(), suffix, '/',
                   all.c.rows, 'x', all.c.cols, 'x', all.depth());
   }
 };

@@ -5,11 +5,12 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <new>
 #include <system_error>
+
+#include "runtime/support/file.hpp"
 
 namespace tileblas::bench {
 namespace {
@@ -50,8 +51,7 @@ void renew_small_pages(std::byte* memory, Index bytes) {
 
 Buffer mapped_file(Index bytes) {
   std::string path = std::filesystem::temp_directory_path() / "tileblas-bench-XXXXXX";
-  const auto close_file = [](std::FILE* file) { std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close_file)> file(fdopen(mkstemp(path.data()), "r+"));
+  const File file(fdopen(mkstemp(path.data()), "r+"));
   if (!file) throw std::runtime_error("cannot create " + path);
   unlink(path.c_str());
   // A full disk would otherwise show as SIGBUS.

@@ -65,17 +65,17 @@ Enum named(std::string_view text, const auto& names, std::string_view expected) 
   return static_cast<Enum>(found - names.begin());
 }
 
-Routine routine(std::string_view text) {
-  if (lower_case(text) == "gemmtr") return Routine::gemmt;
-  return named<Routine>(text, routine_names,
-                        "a level-3 routine without its precision, such as syrk");
+const Routine* routine(std::string_view text) {
+  if (lower_case(text) == "gemmtr") return &blas::gemmt;
+  const auto* found = std::ranges::find(blas::routines, lower_case(text), &Routine::name);
+  if (found == blas::routines.end())
+    reject(text, "a level-3 routine without its precision, such as syrk");
+  return *found;
 }
 
-std::vector<Routine> routine_list(std::string_view text) {
+std::vector<const Routine*> routine_list(std::string_view text) {
   if (lower_case(trim(text)) != "all") return list_of(text, routine);
-  std::vector<Routine> all;
-  for (const std::string_view name : routine_names) all.push_back(routine(name));
-  return all;
+  return {blas::routines.begin(), blas::routines.end()};
 }
 
 template <class Flag>
@@ -105,14 +105,14 @@ Storage storage(std::string_view text) {
 
 /// The kernel with only those of the flags that its routine has, and with values that it allows.
 Kernel suited(Kernel kernel) {
-  const Routine routine = kernel.routine;
-  if (!is_general(routine)) kernel.op_b = Op::none;
-  if (is_triangular(routine)) {
+  const Operation operation = kernel.operation;
+  if (operation != Operation::gemm) kernel.op_b = Op::none;
+  if (is_triangular(operation)) {
     kernel.beta = 0;
-  } else if (has_side(routine)) {
+  } else if (has_side(operation)) {
     kernel.op_a = Op::none;
-  } else if (!is_general(routine) && kernel.op_a != Op::none) {
-    kernel.op_a = mirror_op(routine);
+  } else if (operation != Operation::gemm && kernel.op_a != Op::none) {
+    kernel.op_a = mirror_op(operation);
   }
   return kernel;
 }
@@ -183,7 +183,7 @@ Options parse_options(int argc, char** argv) {
   std::vector<Shape> shapes;
   std::vector<Precision> precisions{Precision::d};
   std::vector<Transposes> transpositions{{}};
-  std::vector<Routine> routines{Routine::gemm};
+  std::vector routines{&blas::gemm};
   std::vector<Storage> storages{Storage::malloc};
   Kernel kernel;
 
@@ -215,13 +215,13 @@ Options parse_options(int argc, char** argv) {
   if (shapes.empty()) shapes = list_of("2048,4096,8192", cube);
 
   for (const Precision p : precisions) {
-    for (const Routine r : routines) {
-      if (is_hermitian(r) && !is_complex(p)) continue;
-      kernel.routine = r;
+    for (const Routine* r : routines) {
+      if (is_hermitian(r->operation) && !is_complex(p)) continue;
+      kernel.operation = r->operation;
       for (const Transposes& trans : transpositions) {
         std::tie(kernel.op_a, kernel.op_b) = trans;
         for (const Shape& s : shapes) {
-          for (const Storage m : storages) add_case({p, suited(kernel), s, m}, options.cases);
+          for (const Storage m : storages) add_case({p, r, suited(kernel), s, m}, options.cases);
         }
       }
     }

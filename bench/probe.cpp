@@ -56,7 +56,8 @@ Scalar diagonal_element(const Kernel& kernel, ConstMatrix matrix, Index i) {
   const Scalar stored = with_element_type(matrix.precision, [&](auto zero) {
     return Scalar(reinterpret_cast<const decltype(zero)*>(matrix.column(i))[i]);
   });
-  if (!is_triangular(kernel.routine)) return is_hermitian(kernel.routine) ? stored.real() : stored;
+  if (!is_triangular(kernel.operation))
+    return is_hermitian(kernel.operation) ? stored.real() : stored;
   return kernel.diag == Diag::unit ? 1 : kernel.op_a == Op::adjoint ? std::conj(stored) : stored;
 }
 
@@ -73,9 +74,9 @@ Vector times(Op op, ConstMatrix matrix, const Vector& x) {
 
 Vector times_structured(const Kernel& kernel, ConstMatrix matrix, const Vector& x) {
   const auto half = [&](Op op) { return product(op, matrix, x, kernel.uplo); };
-  Vector y = is_triangular(kernel.routine)
+  Vector y = is_triangular(kernel.operation)
                  ? half(kernel.op_a)
-                 : plus(half(Op::none), 1, half(mirror_op(kernel.routine)));
+                 : plus(half(Op::none), 1, half(mirror_op(kernel.operation)));
   for (Index i = 0; i < matrix.rows; ++i) y[i] += diagonal_element(kernel, matrix, i) * x[i];
   return y;
 }

@@ -54,8 +54,8 @@ void print_aligned(std::vector<Row> rows) {
 }  // namespace
 
 Case ceiling_for(const Case& problem, Index size) {
-  const bool is_gemm = problem.kernel.routine == Routine::gemm;
-  return {problem.precision, is_gemm ? problem.kernel : Kernel{}, {size, size, size}};
+  const bool is_gemm = problem.routine == &blas::gemm;
+  return {problem.precision, &blas::gemm, is_gemm ? problem.kernel : Kernel{}, {size, size, size}};
 }
 
 void Results::add(const Case& problem, PeerKind peer, double seconds, std::string remark) {

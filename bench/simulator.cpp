@@ -7,7 +7,6 @@
 #include <stdexcept>
 
 #include "bench/peer.hpp"
-#include "blas/programs/programs.hpp"
 #include "frontend/machine/device_selection.hpp"
 #include "runtime/schedule/scheduler.hpp"
 #include "runtime/schedule/tiling.hpp"
@@ -149,10 +148,10 @@ std::vector<SimulatedGpu> gpus(int count, double teraflops, Index memory_gib,
   return std::vector(count, SimulatedGpu{teraflops * 1e12, tile_bytes, link_gigabytes * 1e9});
 }
 
-Simulation simulate(const SimulatedMachine& machine, Index n, Routine routine) {
-  const Call call = Case{.kernel = {routine}, .shape = {n, n, n}}.call();
+Simulation simulate(const SimulatedMachine& machine, Index n, const Routine& routine) {
+  const Call call = Case{.routine = &routine, .shape = {n, n, n}}.call();
   const Index memory = std::ranges::max(machine.gpus, {}, &SimulatedGpu::memory_bytes).memory_bytes;
-  const Tiling tiling = choose_tiling(problem_of(call), std::nullopt, memory).value();
+  const Tiling tiling = choose_tiling(call.describe().problem(), std::nullopt, memory).value();
   const TileProgram& program = *tiling.program;
   const Tasks tasks = all_tasks(program);
   const int gpus = static_cast<int>(machine.gpus.size());
@@ -170,7 +169,7 @@ Simulation simulate(const SimulatedMachine& machine, Index n, Routine routine) {
   Scheduler scheduler(program, tasks, plans);
   Simulation result = Simulator(machine, program, scheduler).run();
   result.share_of_peak = call.flops() / result.seconds / peak;
-  result.host_reads /= input_bytes(call);
+  result.host_reads /= call.input_bytes();
   return result;
 }
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "runtime/program.hpp"
+#include "blas/routines.hpp"
 
 namespace tileblas::bench {
 
@@ -32,6 +32,7 @@ std::vector<SimulatedGpu> gpus(int count, double teraflops, Index memory_gib,
                                double link_gigabytes);
 
 /// A square call in double precision.
-Simulation simulate(const SimulatedMachine& machine, Index n, Routine routine = Routine::gemm);
+Simulation simulate(const SimulatedMachine& machine, Index n,
+                    const blas::Routine& routine = blas::gemm);
 
 }  // namespace tileblas::bench

@@ -72,19 +72,18 @@ void spoil_unreferenced(Uplo uplo, Matrix a) {
 Workload::Workload(const Case& problem)
     : problem_(problem), call_(problem.call()), probe_(call_.c.cols) {
   const Call shapes = call_;
-  const Routine routine = shapes.kernel.routine;
   const bool maps_a = problem.storage == Storage::mapped_a;
   const Matrix a = allocate(shapes.a, maps_a ? mapped_file : from_malloc);
   const Matrix c =
       allocate(shapes.c, problem.storage == Storage::new_c ? small_pages : from_malloc);
   const Matrix b = shapes.b == shapes.a ? a : shapes.b == shapes.c ? c : allocate(shapes.b);
-  call_ = {{shapes.kernel, a, b, c}};
-  routine == Routine::trsm ? fill_well_conditioned(a) : fill_randomly(a, seed_a);
-  if (has_side(routine)) spoil_unreferenced(shapes.kernel.uplo, a);
+  call_ = {{shapes.kernel, a, b, c}, shapes.routine};
+  problem.routine == &blas::trsm ? fill_well_conditioned(a) : fill_randomly(a, seed_a);
+  if (has_side(shapes.kernel.operation)) spoil_unreferenced(shapes.kernel.uplo, a);
   if (maps_a) make_read_only(a.data, a.value_bytes());
   if (b != a && b != c) {
-    routine == Routine::gemmt ? fill_with_mirror_image(shapes.kernel, a, b)
-                              : fill_randomly(b, seed_b);
+    problem.routine == &blas::gemmt ? fill_with_mirror_image(shapes.kernel, a, b)
+                                    : fill_randomly(b, seed_b);
   }
   // Weights from 1/2 to 1 in size, so that no column counts for little.
   for (Index j = 0; j < c.cols; ++j) {
@@ -93,7 +92,7 @@ Workload::Workload(const Case& problem)
   }
 
   if (reads_output()) reset_output();
-  expected_ = routine == Routine::trsm ? times_c(probe_) : times_product(probe_);
+  expected_ = problem.routine == &blas::trsm ? times_c(probe_) : times_product(probe_);
   if (shapes.kernel.beta != 0.0) expected_ = plus(expected_, shapes.kernel.beta, times_c(probe_));
 }
 
@@ -102,21 +101,21 @@ Matrix Workload::allocate(ConstMatrix shape, Buffer (*source)(Index bytes)) {
 }
 
 Vector Workload::times_c(const Vector& x) const {
-  return fills_triangle(call_.kernel.routine) ? times_structured(call_.kernel, call_.c, x)
-                                              : times(Op::none, call_.c, x);
+  return call_.routine->fills_triangle ? times_structured(call_.kernel, call_.c, x)
+                                       : times(Op::none, call_.c, x);
 }
 
 /// The routine's product, without alpha. That of TRSM is taken to be op(A) times the solution.
 Vector Workload::times_product(const Vector& x) const {
   const Kernel& kernel = call_.kernel;
   const ConstMatrix &a = call_.a, &b = call_.b;
-  if (has_side(kernel.routine)) {
+  if (has_side(kernel.operation)) {
     return kernel.side == Side::left ? times_structured(kernel, a, times(Op::none, b, x))
                                      : times(Op::none, b, times_structured(kernel, a, x));
   }
-  if (is_general(kernel.routine)) return times(kernel.op_a, a, times(kernel.op_b, b, x));
+  if (kernel.operation == Operation::gemm) return times(kernel.op_a, a, times(kernel.op_b, b, x));
 
-  const Op mirrored = kernel.op_a == Op::none ? mirror_op(kernel.routine) : Op::none;
+  const Op mirrored = kernel.op_a == Op::none ? mirror_op(kernel.operation) : Op::none;
   const Vector term = times(kernel.op_a, a, times(mirrored, b, x));
   return b == a ? term : plus(term, 1, times(kernel.op_a, b, times(mirrored, a, x)));
 }
@@ -130,7 +129,7 @@ void Workload::reset_output() {
 }
 
 bool Workload::output_is_right() const {
-  const bool is_solve = call_.kernel.routine == Routine::trsm;
+  const bool is_solve = call_.routine == &blas::trsm;
   const auto n = static_cast<double>(call_.c.cols);
   const auto k = static_cast<double>(call_.depth());
   const double epsilon = with_element_type(problem_.precision, [](auto zero) -> double {

@@ -1,24 +1,16 @@
 #pragma once
 
-#include <array>
-#include <string>
-#include <string_view>
+#include "blas/routines.hpp"
+#include "runtime/blas_arguments.hpp"
 
-#include "runtime/kernel.hpp"
+namespace tileblas::blas {
 
-namespace tileblas {
-
-inline constexpr std::array<std::string_view, 10> routine_names{
-    "gemm", "gemmt", "symm", "hemm", "syrk", "herk", "syr2k", "her2k", "trmm", "trsm"};
-
-/// Whether a and b are general matrices with a transpose flag each.
-constexpr bool is_general(Routine routine) {
-  return routine == Routine::gemm || routine == Routine::gemmt;
-}
+class CallDescription;
 
 /// A level-3 call with its ABI stripped away: a kernel on whole matrices, column-major and 64-bit.
 /// For SYRK and HERK b is a, and for TRMM and TRSM b is c.
 struct Call : Launch {
+  const Routine* routine = &gemm;
   /// False if a layout, side, uplo, trans or diag is none that the routine takes.
   bool flags_are_valid = true;
 
@@ -32,18 +24,57 @@ struct Call : Launch {
   bool has_products() const {
     return c.rows > 0 && c.cols > 0 && depth() > 0 && kernel.alpha != 0.0;
   }
+
+  /// Whether it is valid, has products, and has no size as large as 64. Every extent is one of the
+  /// three sizes, so once those are positive, little is left of `is_valid` to check.
+  bool is_tiny() const {
+    const auto is_short = [](Index size) { return size >= 1 && size < 64; };
+    return flags_are_valid && is_short(c.rows) && is_short(c.cols) && is_short(depth()) &&
+           a.ld >= a.rows && b.ld >= b.rows && c.ld >= c.rows && kernel.alpha != 0.0;
+  }
+
+  double flops() const { return Launch::flops() * (routine == &gemmt ? 0.5 : 1); }
+  const void* output() const { return c.data; }
+
+  /// What it reads of a and b: one triangle of a structured matrix, and a shared array once.
+  double input_bytes() const;
+
+  /// The description refers to this object.
+  CallDescription describe() const;
+
+  /// Calls `visit` with the routine's standard argument list, as `with_blas_arguments` gives it.
+  void with_arguments(auto visit) const {
+    with_blas_arguments(*this, [&](auto operation, auto... arguments) {
+      if constexpr (operation() == Operation::gemm) {
+        const auto as_gemmt = [&](Op op_a, Op op_b, Index /*m*/, auto... rest) {
+          visit(kernel.uplo, op_a, op_b, rest...);
+        };
+        if (routine == &gemmt) return as_gemmt(arguments...);
+      }
+      visit(arguments...);
+    });
+  }
 };
 
-/// The name in reports and logs, whichever spelling was called: "dgemm".
-std::string plain_name(Routine routine, Precision precision);
+class CallDescription final : public Description {
+ public:
+  explicit CallDescription(const Call& call) : call_(call) {}
 
-/// The letters of the routine's flags, in the order of its arguments: "LUNN".
-std::string flag_letters(const Launch& launch);
+  const PublicRoutine& routine() const override { return *call_.routine; }
+  Precision precision() const override { return call_.c.precision; }
+  Shape shape() const override { return {call_.c.rows, call_.c.cols, call_.depth()}; }
+  std::string flags() const override;
+  bool is_valid() const override { return call_.is_valid(); }
+  bool has_work() const override { return call_.has_products(); }
+  double flops() const override { return call_.flops(); }
+  double bytes() const override;
+  bool output_overlaps_input() const override;
+  Problem problem() const override;
 
-/// What the routine reads of a and b: one triangle of a structured matrix, and a shared array once.
-double input_bytes(const Call& call);
+ private:
+  const Call& call_;
+};
 
-/// Whether the output shares a byte with an input. Interleaved blocks of one array do not.
-bool output_overlaps_input(const Call& call);
+inline CallDescription Call::describe() const { return CallDescription(*this); }
 
-}  // namespace tileblas
+}  // namespace tileblas::blas

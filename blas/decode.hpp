@@ -8,11 +8,7 @@
 #include "blas/call.hpp"
 #include "frontend/cpu_library/spelling.hpp"
 
-namespace tileblas {
-
-/// An integer passed by value. It fills a register or a stack slot whatever its width, so taking
-/// the whole word lets us pass it on unchanged, and read as much of it as the caller wrote.
-using Word = std::int64_t;
+namespace tileblas::blas {
 
 namespace decode {
 
@@ -21,10 +17,10 @@ namespace decode {
 /// the opposite ones.
 class Reader {
  public:
-  Reader(Routine routine, Precision precision, IntWidth width)
+  Reader(const Routine& routine, Precision precision, IntWidth width)
       : routine_(routine), precision_(precision), is_wide_(width == IntWidth::bits64) {}
 
-  Routine routine() const { return routine_; }
+  Operation operation() const { return routine_.operation; }
   Precision precision() const { return precision_; }
   bool is_row_major() const { return is_row_major_; }
 
@@ -65,8 +61,8 @@ class Reader {
   }
 
   Call call(Kernel kernel, ConstMatrix a, ConstMatrix b, Matrix c) const {
-    kernel.routine = routine_;
-    return {{kernel, a, b, c}, flags_are_valid_};
+    kernel.operation = operation();
+    return {{kernel, a, b, c}, &routine_, flags_are_valid_};
   }
 
  private:
@@ -85,7 +81,7 @@ class Reader {
     return valid_choice(place, letters);
   }
 
-  Routine routine_;
+  const Routine& routine_;
   Precision precision_;
   bool is_wide_;
   bool is_row_major_ = false;
@@ -140,15 +136,15 @@ struct Syr2k {
                      auto lda, const void* b, auto ldb, auto beta, void* c, auto ldc,
                      auto... /*lengths*/) {
     const Op op = in.op(trans);
-    const Op mirror = mirror_op(in.routine());
+    const Op mirror = mirror_op(in.operation());
     in.require(op == Op::none || op == mirror || !is_complex(in.precision()));
-    const Scalar factor = in.scalar(alpha, /*is_real=*/in.routine() == Routine::herk);
+    const Scalar factor = in.scalar(alpha, /*is_real=*/in.operation() == Operation::herk);
     // The transpose of a Hermitian matrix is its conjugate.
-    const bool conjugates = in.is_row_major() && is_hermitian(in.routine());
+    const bool conjugates = in.is_row_major() && is_hermitian(in.operation());
     const Kernel kernel{.op_a = (op == Op::none) == in.is_row_major() ? mirror : Op::none,
                         .uplo = in.uplo(uplo),
                         .alpha = conjugates ? std::conj(factor) : factor,
-                        .beta = in.scalar(beta, /*is_real=*/is_hermitian(in.routine()))};
+                        .beta = in.scalar(beta, /*is_real=*/is_hermitian(in.operation()))};
     return in.call(kernel, in.input(a, op, in.integer(n), in.integer(k), lda),
                    in.input(b, op, in.integer(n), in.integer(k), ldb),
                    in.output(c, in.integer(n), in.integer(n), ldc));
@@ -185,4 +181,4 @@ struct Cblas {
 };
 
 }  // namespace decode
-}  // namespace tileblas
+}  // namespace tileblas::blas

@@ -2,9 +2,10 @@
 #include <cstddef>
 
 #include "blas/decode.hpp"
+#include "blas/stand_in.hpp"
 #include "frontend/dispatch.hpp"
 
-namespace tileblas {
+namespace tileblas::blas {
 
 using In = const void*;
 using Length = std::size_t;
@@ -42,8 +43,9 @@ using Length = std::size_t;
 
 #define ENTRY(symbol, width, routine, p, Decoder, parameters, ...)                              \
   extern "C" [[gnu::visibility("default")]] void symbol parameters {                            \
-    static constinit CpuSymbol cpu({#symbol, Routine::routine, Precision::p, IntWidth::width}); \
-    dispatch<Decoder>(cpu, __builtin_return_address(0), __VA_ARGS__);                           \
+    static constinit Symbol<Routine> state{                                                     \
+        CpuSymbol({#symbol, IntWidth::width}), routine, Precision::p};                          \
+    dispatch<Decoder>(state, __builtin_return_address(0), __VA_ARGS__);                         \
   }
 
 #define FORTRAN_ENTRY(prefix, suffix, width, p, name, routine, List, flags)                     \
@@ -84,4 +86,4 @@ ROUTINE(z,     her2k,  her2k, Syr2k, 2, In,     double)
 
 // clang-format on
 
-}  // namespace tileblas
+}  // namespace tileblas::blas

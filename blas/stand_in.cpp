@@ -3,25 +3,24 @@
 #include <algorithm>
 #include <limits>
 
-#include "blas/programs/programs.hpp"
 #include "frontend/cpu_library/cpu_kernel.hpp"
 #include "runtime/engine/cpu_finish.hpp"
 #include "runtime/schedule/tiling.hpp"
 #include "runtime/support/log.hpp"
 
-namespace tileblas {
+namespace tileblas::blas {
 namespace {
 
 /// What a call with no products comes to: c = beta * c.
 void scale_output(const Call& call) {
   const Kernel& kernel = call.kernel;
   if (kernel.beta == 1.0) return;
-  const bool has_triangle = fills_triangle(kernel.routine);
+  const bool has_triangle = call.routine->fills_triangle;
   with_element_type(call.c.precision, [&]<class T>(T zero) {
     const T beta = scalar_as<T>(kernel.beta);
     for (Index j = 0; j < call.c.cols && call.c.rows > 0; ++j) {
       auto* const column = reinterpret_cast<T*>(call.c.column(j));
-      if (has_triangle && is_hermitian(kernel.routine)) column[j] = std::real(column[j]);
+      if (has_triangle && is_hermitian(kernel.operation)) column[j] = std::real(column[j]);
       const Index top = has_triangle && kernel.uplo == Uplo::lower ? j : 0;
       const Index end = has_triangle && kernel.uplo == Uplo::upper ? j + 1 : call.c.rows;
       for (Index i = top; i < end; ++i) column[i] = beta == zero ? zero : beta * column[i];
@@ -31,13 +30,12 @@ void scale_output(const Call& call) {
 
 bool suits_any_blas(const Call& call) {
   const Index largest = std::max({call.a.ld, call.b.ld, call.c.ld, call.c.cols, call.depth()});
-  return call.kernel.routine != Routine::gemmt &&
-         largest <= std::numeric_limits<std::int32_t>::max();
+  return call.routine != &gemmt && largest <= std::numeric_limits<std::int32_t>::max();
 }
 
 void run_in_tiles(const Call& call) {
   constexpr Index budget = Index{256} << 20;
-  const Tiling tiling = choose_tiling(problem_of(call), std::nullopt, budget).value();
+  const Tiling tiling = choose_tiling(call.describe().problem(), std::nullopt, budget).value();
   Ledger ledger(*tiling.program);
   finish_on_cpu(*tiling.program, ledger, run_on_cpu);
 }
@@ -60,4 +58,4 @@ void stand_in_for(const char* name, const Call& call) noexcept {
   }
 }
 
-}  // namespace tileblas
+}  // namespace tileblas::blas

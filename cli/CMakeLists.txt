@@ -6,7 +6,7 @@ if(NOT CLI11_FOUND OR NOT nlohmann_json_FOUND)
 endif()
 
 add_executable(tileblas_cli child.cpp doctor.cpp examination.cpp main.cpp run.cpp summary.cpp)
-target_link_libraries(tileblas_cli PRIVATE tileblas_workload CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(tileblas_cli PRIVATE tileblas_blas CLI11::CLI11 nlohmann_json::nlohmann_json)
 # It needs no speed, and these two libraries take long to optimise.
 target_compile_options(tileblas_cli PRIVATE -O0)
 set_target_properties(tileblas_cli PROPERTIES OUTPUT_NAME tileblas)

@@ -7,9 +7,8 @@
 #include <fstream>
 #include <mutex>
 
-#include "bench/workload.hpp"
-#include "blas/programs/programs.hpp"
 #include "cli/commands.hpp"
+#include "cli/sample_product.hpp"
 #include "frontend/cpu_library/cpu_blas.hpp"
 #include "frontend/cpu_library/cpu_kernel.hpp"
 #include "frontend/machine/device_selection.hpp"
@@ -122,16 +121,13 @@ Machine examine_machine(const Settings& settings, Findings& findings) {
 /// A product of many tiles, so that several devices also try the links between them.
 bool computes(const std::string& label, const std::vector<DeviceSpec>& specs,
               const Settings& settings) {
-  bench::Workload workload({.shape = {250, 250, 250}});
-  workload.reset_output();
-  Engine engine({.find_devices = [&] { return specs; },
-                 .cpu_kernel = run_on_cpu,
-                 .memory = settings.memory,
-                 .tile_edge = 32,
-                 .peer_copies = settings.peer});
+  SampleProduct product(250);
+  const Tuning tuning{.memory = settings.memory, .tile_edge = 32, .peer_copies = settings.peer};
+  Engine engine({.cpu_kernel = run_on_cpu});
+  engine.select(specs);
   const std::size_t known_problems = problems.size();
-  if (engine.run(problem_of(workload.call())) != Outcome::done) return false;
-  if (!workload.output_is_right()) {
+  if (engine.run(product.call().describe().problem(), tuning) != Outcome::done) return false;
+  if (!product.is_right()) {
     note(label + " computed a wrong product",
          "leave it out of TILEBLAS_DEVICES, and have the card tested");
   }
@@ -147,11 +143,11 @@ Findings examine() {
   // The doctor reports every problem itself, and stops at none.
   unsetenv("TILEBLAS_LOG");
   unsetenv("TILEBLAS_STRICT");
-  const Settings& settings = Process::get().settings();
+  const Settings& settings = Process::get().settings.get();
 
   if (!fs::exists(library_file()))
     note(library_file().native() + " is missing", "reinstall tileblas");
-  if (Dl_info home{}; dladdr(find_fortran_routine(Routine::gemm, Precision::d), &home) != 0) {
+  if (Dl_info home{}; dladdr(find_fortran_routine("dgemm"), &home) != 0) {
     std::error_code ignored;
     findings.cpu_blas = fs::weakly_canonical(home.dli_fname, ignored);
   } else {

@@ -6,8 +6,10 @@
 #include <nlohmann/json.hpp>
 #include <set>
 #include <sstream>
+#include <utility>
 
 #include "frontend/routing/route.hpp"
+#include "runtime/matrix.hpp"
 
 namespace tileblas::cli {
 namespace {
@@ -76,7 +78,7 @@ std::string summarise(const std::filesystem::path& folder, bool was_killed) {
     }
     text << '\n';
   }
-  for (const auto& [name, meaning] : routes) {
+  for (const auto& [route, name, meaning] : routes) {
     if (reasons.contains(name)) text << "          " << name << ": " << meaning << '\n';
   }
   return text.str();

@@ -1,15 +1,24 @@
 // The one way from an entry point to a result.
+//
+// An API supplies a `Decoder` for each argument list, whose `decode` returns the API's own `Call`.
+// A call has `describe`, `is_tiny`, `flops` and `output`, and a function `stand_in_for`.
 #pragma once
 
 #include <chrono>
 #include <utility>
 
-#include "blas/stand_in.hpp"
 #include "frontend/cpu_library/cpu_blas.hpp"
 #include "frontend/process/process.hpp"
-#include "frontend/routing/route.hpp"
 
 namespace tileblas {
+
+/// What an entry point keeps from call to call.
+template <class Routine>
+struct Symbol {
+  CpuSymbol cpu;
+  const Routine& routine;
+  Precision precision;
+};
 
 /// The CPU BLAS's `xerbla` may throw or `longjmp` past us, as Octave's and R's do, and our private
 /// C++ runtime cannot take part in the program's unwinding. So no function from an entry point to
@@ -22,45 +31,46 @@ void forward(ThreadState& thread, const Binding& cpu, const void* output, Args..
 }
 
 template <class Decoder, class... Args>
-[[gnu::noinline]] void route_and_run(const Spelling& spelling, const Binding& cpu, Args... args) {
-  const Call call = Decoder::decode({spelling.routine, spelling.precision, cpu.width}, args...);
+[[gnu::noinline]] void route_and_run(const auto& symbol, const Binding& cpu, Args... args) {
+  const auto call = Decoder::decode({symbol.routine, symbol.precision, cpu.width}, args...);
   ThreadState& thread = ThreadState::get();
-  const auto on_cpu = [&] {
-    cpu.function != nullptr ? forward(thread, cpu, call.c.data, args...)
-                            : stand_in_for(spelling.name, call);
+  const auto run_on_cpu = [&] {
+    cpu.function != nullptr ? forward(thread, cpu, call.output(), args...)
+                            : stand_in_for(symbol.cpu.spelling().name, call);
   };
-  if (std::exchange(thread.forwarded, {}).comes_back_as(cpu.function, call.c.data)) return on_cpu();
+  if (std::exchange(thread.forwarded, {}).comes_back_as(cpu.function, call.output())) {
+    return run_on_cpu();
+  }
 
   Process& process = Process::get();
+  const auto description = call.describe();
   const auto start = std::chrono::steady_clock::now();
-  Route route = cpu.width == IntWidth::unknown ? Route::unknown_width
-                                               : choose_route(call, process.settings().offload);
-  if (route == Route::offloaded) route = process.offload(call);
+  const Verdict verdict = process.router.decide(description, cpu.width);
+  const Route route = verdict ? *verdict : process.offload(description);
   thread.last_route = route;
-  if (route != Route::offloaded) on_cpu();
-  process.record(thread, call, route, std::chrono::steady_clock::now() - start);
+  if (route != Route::offloaded) run_on_cpu();
+  process.finish(thread, description, route, std::chrono::steady_clock::now() - start);
 }
 
-/// Computes a call on the devices, or passes its arguments to the CPU BLAS as they came. `caller`
-/// is an address in the calling code.
+/// Computes a call on the devices, or passes its arguments to the CPU library as they came.
+/// `caller` is an address in the calling code.
 ///
-/// Reading the clock, or even storing a `Call`, would slow a tiny product by half. So those that
-/// nobody is watching take a short cut.
+/// Reading the clock, or even storing a `Call`, would slow a tiny product by half. So tiny calls
+/// take a short cut, unless a report or a log asks for their times.
 template <class Decoder, class... Args>
-[[gnu::noinline, gnu::flatten]] void dispatch(CpuSymbol& symbol, const void* caller, Args... args) {
-  const Binding& cpu = symbol.bind(caller);
-  const Spelling& spelling = symbol.spelling();
+[[gnu::noinline, gnu::flatten]] void dispatch(auto& symbol, const void* caller, Args... args) {
+  const Binding& cpu = symbol.cpu.bind(caller);
   Process& process = Process::get();
   ThreadState& thread = ThreadState::get();
-  const Call call = Decoder::decode({spelling.routine, spelling.precision, cpu.width}, args...);
+  const auto call = Decoder::decode({symbol.routine, symbol.precision, cpu.width}, args...);
   const bool is_ordinary = cpu.function != nullptr && cpu.width != IntWidth::unknown &&
                            thread.forwarded.function == nullptr;
-  if (!is_ordinary || !process.settings().ignores_tiny_calls() || !is_tiny(call)) {
-    return route_and_run<Decoder>(spelling, cpu, args...);
+  if (!is_ordinary || !process.settings.get().ignores_tiny_calls() || !call.is_tiny()) {
+    return route_and_run<Decoder>(symbol, cpu, args...);
   }
   thread.last_route = Route::small;
-  process.report().record(thread, call, Route::small, 0);
-  forward(thread, cpu, call.c.data, args...);
+  report::count(thread, symbol.routine, symbol.precision, {Route::small, call.flops()});
+  forward(thread, cpu, call.output(), args...);
 }
 
 }  // namespace tileblas

@@ -1,3 +1,4 @@
+#include "blas/routines.hpp"
 #include "frontend/process/caller_state.hpp"
 #include "frontend/process/process.hpp"
 #include "tileblas/tileblas.h"
@@ -18,6 +19,15 @@ Value guarded(Value on_failure, Body body) noexcept {
 
 const char* or_empty(const char* text) { return text != nullptr ? text : ""; }
 
+bool is_routine(std::string_view name) {
+  for (const tileblas::Precision precision : tileblas::precisions) {
+    for (const auto* routine : tileblas::blas::routines) {
+      if (name == plain_name(routine->name, precision)) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 const char* tileblas_version(void) { return TILEBLAS_VERSION; }
@@ -29,20 +39,26 @@ const char* tileblas_last_route(void) {
 
 int tileblas_get_stats(const char* routine, tileblas_stats* stats) {
   return guarded(-1, [&] {
-    const auto totals = Process::get().report().totals(or_empty(routine));
-    if (!totals || stats == nullptr) return -1;
-    *stats = {totals->all_calls(), totals->offloaded(), totals->flops, totals->seconds()};
+    const std::string_view name = or_empty(routine);
+    if (stats == nullptr || !(name.empty() || is_routine(name))) return -1;
+    const tileblas::Totals totals = tileblas::report::totals(name);
+    *stats = {totals.all_calls(), totals.offloaded(), totals.flops, totals.seconds()};
     return 0;
   });
 }
 
 size_t tileblas_get_report(char* buffer, size_t size) {
-  const std::string report = guarded(std::string(), [] { return Process::get().report_json(); });
+  const std::string report = guarded(std::string(), [] {
+    return tileblas::report::to_json(Process::get().offloader.engine().stats());
+  });
   if (buffer != nullptr && size > 0) buffer[report.copy(buffer, size - 1)] = '\0';
   return report.size();
 }
 
-void tileblas_reset_stats(void) { Process::get().reset_stats(); }
+void tileblas_reset_stats(void) {
+  tileblas::report::reset();
+  Process::get().offloader.engine().reset_stats();
+}
 
 int tileblas_set(const char* name, const char* value) {
   return guarded(-1, [&] { return Process::get().set(or_empty(name), or_empty(value)) ? 0 : -1; });
@@ -50,7 +66,7 @@ int tileblas_set(const char* name, const char* value) {
 
 void tileblas_release(void) {
   guarded(false, [] {
-    if (Process* process = Process::existing()) process->release();
+    if (Process* process = Process::existing()) process->offloader.engine().release();
     return true;
   });
 }

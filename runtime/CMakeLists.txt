@@ -5,9 +5,11 @@ add_library(tileblas_runtime STATIC
   engine/cpu_finish.cpp
   engine/device_pool.cpp
   engine/engine.cpp
+  engine/execution.cpp
   engine/ledger.cpp
   engine/peer_link.cpp
   engine/round.cpp
+  matrix.cpp
   schedule/pipeline.cpp
   schedule/placement.cpp
   schedule/scheduler.cpp

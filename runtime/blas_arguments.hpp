@@ -1,4 +1,4 @@
-// The standard argument list of each routine, which Fortran, cuBLAS and cuBLASXt all follow.
+// The standard argument list of each operation, which Fortran, cuBLAS and cuBLASXt all follow.
 #pragma once
 
 #include <type_traits>
@@ -7,16 +7,16 @@
 
 namespace tileblas {
 
-template <Routine routine>
-inline constexpr std::integral_constant<Routine, routine> routine_tag;
+template <Operation operation>
+using OperationTag = std::integral_constant<Operation, operation>;
 
-/// Calls `visit(routine_tag<R>, arguments...)`. Flags are enums, sizes are `Index`, and scalars are
-/// pointers to the element type, which also serve where a routine takes just the real part. TRMM
-/// and TRSM get the standard's in-place list, with b as their matrix.
+/// Calls `visit(OperationTag<R>(), arguments...)`. Flags are enums, sizes are `Index`, and scalars
+/// are pointers to the element type, which also serve where a routine takes just the real part.
+/// TRMM and TRSM get the standard's in-place list, with b as their matrix.
 template <class Visit>
 void with_blas_arguments(const Launch& launch, Visit visit) {
   with_element_type(launch.c.precision, [&](auto zero) {
-    using enum Routine;
+    using enum Operation;
     const Kernel& kernel = launch.kernel;
     const ConstMatrix &a = launch.a, &b = launch.b;
     const Matrix& c = launch.c;
@@ -35,17 +35,16 @@ void with_blas_arguments(const Launch& launch, Visit visit) {
       visit(tag, kernel.side, kernel.uplo, kernel.op_a, kernel.diag, m, n, &alpha, a.data, a.ld,
             b.data, b.ld);
     };
-    switch (kernel.routine) {
-      case gemm: return product(routine_tag<gemm>, kernel.op_a, kernel.op_b, m, n, k);
-      case gemmt: return product(routine_tag<gemmt>, kernel.uplo, kernel.op_a, kernel.op_b, n, k);
-      case symm: return product(routine_tag<symm>, kernel.side, kernel.uplo, m, n);
-      case hemm: return product(routine_tag<hemm>, kernel.side, kernel.uplo, m, n);
-      case syrk: return rank_k(routine_tag<syrk>);
-      case herk: return rank_k(routine_tag<herk>);
-      case syr2k: return product(routine_tag<syr2k>, kernel.uplo, kernel.op_a, n, k);
-      case her2k: return product(routine_tag<her2k>, kernel.uplo, kernel.op_a, n, k);
-      case trmm: return triangular(routine_tag<trmm>);
-      case trsm: return triangular(routine_tag<trsm>);
+    switch (kernel.operation) {
+      case gemm: return product(OperationTag<gemm>(), kernel.op_a, kernel.op_b, m, n, k);
+      case symm: return product(OperationTag<symm>(), kernel.side, kernel.uplo, m, n);
+      case hemm: return product(OperationTag<hemm>(), kernel.side, kernel.uplo, m, n);
+      case syrk: return rank_k(OperationTag<syrk>());
+      case herk: return rank_k(OperationTag<herk>());
+      case syr2k: return product(OperationTag<syr2k>(), kernel.uplo, kernel.op_a, n, k);
+      case her2k: return product(OperationTag<her2k>(), kernel.uplo, kernel.op_a, n, k);
+      case trmm: return triangular(OperationTag<trmm>());
+      case trsm: return triangular(OperationTag<trsm>());
     }
   });
 }

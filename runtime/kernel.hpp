@@ -1,10 +1,13 @@
 #pragma once
 
+#include <string_view>
+
 #include "runtime/matrix.hpp"
 
 namespace tileblas {
 
-enum class Routine : std::uint8_t { gemm, gemmt, symm, hemm, syrk, herk, syr2k, her2k, trmm, trsm };
+/// What a device can do to tiles. These are not the public routines: GEMMT, for one, has no kernel.
+enum class Operation : std::uint8_t { gemm, symm, hemm, syrk, herk, syr2k, her2k, trmm, trsm };
 
 enum class Side : std::uint8_t { left, right };
 enum class Uplo : std::uint8_t { upper, lower };
@@ -14,20 +17,37 @@ constexpr char letter(Side side) { return "LR"[static_cast<int>(side)]; }
 constexpr char letter(Uplo uplo) { return "UL"[static_cast<int>(uplo)]; }
 constexpr char letter(Diag diag) { return "NU"[static_cast<int>(diag)]; }
 
-constexpr bool is_hermitian(Routine routine) {
-  return routine == Routine::hemm || routine == Routine::herk || routine == Routine::her2k;
+constexpr std::string_view name_of(Operation operation) {
+  switch (operation) {
+    case Operation::gemm: return "gemm";
+    case Operation::symm: return "symm";
+    case Operation::hemm: return "hemm";
+    case Operation::syrk: return "syrk";
+    case Operation::herk: return "herk";
+    case Operation::syr2k: return "syr2k";
+    case Operation::her2k: return "her2k";
+    case Operation::trmm: return "trmm";
+    case Operation::trsm: return "trsm";
+  }
+  return {};
+}
+
+constexpr bool is_hermitian(Operation operation) {
+  using enum Operation;
+  return operation == hemm || operation == herk || operation == her2k;
+}
+constexpr bool is_triangular(Operation operation) {
+  return operation == Operation::trmm || operation == Operation::trsm;
+}
+constexpr bool is_rank_k(Operation operation) {
+  return operation == Operation::syrk || operation == Operation::herk;
+}
+constexpr bool has_side(Operation operation) {
+  return operation == Operation::symm || operation == Operation::hemm || is_triangular(operation);
 }
 /// What turns one triangle of a symmetric or Hermitian matrix into the other.
-constexpr Op mirror_op(Routine routine) {
-  return is_hermitian(routine) ? Op::adjoint : Op::transpose;
-}
-constexpr bool is_triangular(Routine routine) { return routine >= Routine::trmm; }
-constexpr bool has_side(Routine routine) {
-  return routine == Routine::symm || routine == Routine::hemm || is_triangular(routine);
-}
-/// Whether only one triangle of the output is computed.
-constexpr bool fills_triangle(Routine routine) {
-  return routine != Routine::gemm && !has_side(routine);
+constexpr Op mirror_op(Operation operation) {
+  return is_hermitian(operation) ? Op::adjoint : Op::transpose;
 }
 
 /// A level-3 operation on a, b and c, as the BLAS defines it. With beta = 0, c is not read. The two
@@ -38,7 +58,7 @@ constexpr bool fills_triangle(Routine routine) {
 ///
 /// On the right side, a multiplies from the right. SYRK and HERK do not use b.
 struct Kernel {
-  Routine routine = Routine::gemm;
+  Operation operation = Operation::gemm;
   Op op_a = Op::none;
   Op op_b = Op::none;
   Side side = Side::left;
@@ -60,17 +80,11 @@ struct Launch {
   /// The inner dimension of the product.
   Index depth() const { return kernel.op_a == Op::none ? a.cols : a.rows; }
 
-  /// To leading order, for each of the rows x columns x depth products.
-  int flops_per_product() const {
-    const Routine routine = kernel.routine;
-    const bool is_rank_2k = routine == Routine::syr2k || routine == Routine::her2k;
-    const bool is_halved = is_triangular(routine) || (fills_triangle(routine) && !is_rank_2k);
-    return (is_complex(c.precision) ? 4 : 1) * (is_halved ? 1 : 2);
-  }
-
+  /// To leading order.
   double flops() const {
-    return flops_per_product() * static_cast<double>(c.rows) * static_cast<double>(c.cols) *
-           static_cast<double>(depth());
+    const bool is_halved = is_triangular(kernel.operation) || is_rank_k(kernel.operation);
+    return (is_complex(c.precision) ? 4 : 1) * (is_halved ? 1 : 2) * static_cast<double>(c.rows) *
+           static_cast<double>(c.cols) * static_cast<double>(depth());
   }
 };
 

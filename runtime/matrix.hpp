@@ -1,6 +1,7 @@
 // Column-major matrix views whose element type is a value, so that each algorithm exists once.
 #pragma once
 
+#include <array>
 #include <complex>
 #include <cstddef>
 #include <cstdint>
@@ -14,7 +15,8 @@ using Index = std::int64_t;
 using Scalar = std::complex<double>;
 
 enum class Precision : std::uint8_t { s, d, c, z };
-inline constexpr int precision_count = 4;
+inline constexpr std::array precisions{Precision::s, Precision::d, Precision::c, Precision::z};
+inline constexpr int precision_count = precisions.size();
 
 enum class Op : std::uint8_t { none, transpose, adjoint };
 
@@ -38,9 +40,11 @@ inline constexpr Precision precision_of = std::is_same_v<T, float>              
                                           : std::is_same_v<T, std::complex<float>> ? Precision::c
                                                                                    : Precision::z;
 
-constexpr bool is_complex(Precision precision) { return precision >= Precision::c; }
+constexpr bool is_complex(Precision precision) {
+  return precision == Precision::c || precision == Precision::z;
+}
 constexpr Precision real_part(Precision precision) {
-  return static_cast<Precision>(static_cast<int>(precision) % 2);
+  return precision == Precision::s || precision == Precision::c ? Precision::s : Precision::d;
 }
 constexpr char letter(Precision precision) { return "sdcz"[static_cast<int>(precision)]; }
 constexpr char letter(Op op) { return "NTC"[static_cast<int>(op)]; }
@@ -97,5 +101,8 @@ struct BasicMatrix {
 
 using Matrix = BasicMatrix<std::byte>;
 using ConstMatrix = BasicMatrix<const std::byte>;
+
+/// Whether they share a byte. Interleaved blocks of one array do not.
+bool overlap(ConstMatrix x, ConstMatrix y);
 
 }  // namespace tileblas

@@ -94,7 +94,7 @@ Candidate find_callers_own(Names names, const void* caller) {
 }
 
 Candidate find_chosen(Names names, IntWidth width) {
-  const std::string& file = Process::get().settle_cpu_blas();
+  const std::string& file = Process::get().settings.settle_cpu_blas();
   if (file.empty()) return {};
   const Library library = load(file.c_str());
   std::string problem = library ? concat("has no ", names.front().name, " but ours") : dlerror();
@@ -144,9 +144,8 @@ IntWidth width_without(const Spelling& spelling, const void* caller) {
 
 }  // namespace
 
-void* find_fortran_routine(Routine routine, Precision precision) noexcept {
+void* find_fortran_routine(const std::string& plain) noexcept {
   const CallerState preserved;
-  const std::string plain = plain_name(routine, precision);
 #define TILEBLAS_NAME(prefix, suffix, width, name) concat(#prefix, name, #suffix),
   const std::array texts{TILEBLAS_FORTRAN_SPELLINGS(TILEBLAS_NAME, plain)};
   // We pass 64-bit integers that fit in 32, so the width need not be asked.

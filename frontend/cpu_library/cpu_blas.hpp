@@ -4,8 +4,8 @@
 #include <atomic>
 #include <cstdint>
 
-#include "blas/decode.hpp"
 #include "frontend/cpu_library/loaded_objects.hpp"
+#include "frontend/cpu_library/spelling.hpp"
 
 namespace tileblas {
 
@@ -41,9 +41,9 @@ class CpuSymbol {
   std::atomic<const Binding*> bindings_ = nullptr;
 };
 
-/// A routine for our own use, in whichever Fortran spelling and width a CPU BLAS has it. Null if
-/// there is no CPU BLAS at all.
-void* find_fortran_routine(Routine routine, Precision precision) noexcept;
+/// A routine such as "dgemm" for our own use, in whichever Fortran spelling and width a CPU BLAS
+/// has it. Null if there is no CPU BLAS at all.
+void* find_fortran_routine(const std::string& plain) noexcept;
 
 inline constexpr const char* no_cpu_blas_cure =
     "install OpenBLAS, or name a BLAS library in TILEBLAS_CPU_BLAS";

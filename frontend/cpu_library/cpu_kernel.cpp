@@ -5,20 +5,21 @@
 
 #include "frontend/cpu_library/cpu_blas.hpp"
 #include "frontend/cpu_library/fortran_call.hpp"
+#include "frontend/description.hpp"
+#include "runtime/blas_arguments.hpp"
 #include "runtime/support/log.hpp"
 
 namespace tileblas {
 namespace {
 
-void* function_for(Routine routine, Precision precision) {
-  static constinit std::array<std::array<std::atomic<void*>, precision_count>, routine_names.size()>
-      known{};
-  std::atomic<void*>& function = known[static_cast<int>(routine)][static_cast<int>(precision)];
-  if (function == nullptr) function = find_fortran_routine(routine, precision);
-  if (function == nullptr) {
-    log::die(
-        concat("no CPU BLAS provides ", plain_name(routine, precision), "; ", no_cpu_blas_cure));
-  }
+template <Operation operation>
+void* function_for(Precision precision) {
+  static constinit std::array<std::atomic<void*>, precision_count> known{};
+  std::atomic<void*>& function = known[static_cast<int>(precision)];
+  if (function != nullptr) return function;
+  const std::string name = plain_name(name_of(operation), precision);
+  function = find_fortran_routine(name);
+  if (function == nullptr) log::die(concat("no CPU BLAS provides ", name, "; ", no_cpu_blas_cure));
   return function;
 }
 
@@ -41,12 +42,14 @@ void add(Scalar alpha, ConstMatrix b, Scalar beta, Matrix c) {
 
 void run_on_cpu(const Launch& launch) {
   Launch standard = launch;
-  if (is_triangular(launch.kernel.routine)) {
+  if (is_triangular(launch.kernel.operation)) {
     add(launch.kernel.alpha, launch.b, launch.kernel.beta, launch.c);
     standard.kernel.alpha = 1;
     standard.b = launch.c;
   }
-  call_fortran(function_for(launch.kernel.routine, launch.c.precision), standard);
+  with_blas_arguments(standard, [&](auto operation, auto... arguments) {
+    call_fortran(function_for<operation()>(launch.c.precision), arguments...);
+  });
 }
 
 }  // namespace tileblas

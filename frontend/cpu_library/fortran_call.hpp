@@ -1,16 +1,15 @@
 #pragma once
 
 #include <cstddef>
-#include <tuple>
 #include <type_traits>
 
-#include "runtime/blas_arguments.hpp"
+#include "runtime/kernel.hpp"
 
 namespace tileblas {
 
 /// Calls a Fortran BLAS routine of either integer width: one with 32-bit integers reads the low
-/// half of ours. TRMM and TRSM work in place, on b.
-inline void call_fortran(void* function, const Launch& launch) {
+/// half of ours. Flags are given as enums, and sizes by value.
+inline void call_fortran(void* function, auto... arguments) {
   const auto value = [](auto argument) {
     if constexpr (std::is_enum_v<decltype(argument)>) {
       return letter(argument);
@@ -25,13 +24,11 @@ inline void call_fortran(void* function, const Launch& launch) {
       return &argument;
     }
   };
-  const auto invoke = [function](auto... arguments) {
-    reinterpret_cast<void (*)(decltype(arguments)...)>(function)(arguments...);
+  const auto invoke = [function](auto... words) {
+    reinterpret_cast<void (*)(decltype(words)...)>(function)(words...);
   };
-  with_blas_arguments(launch, [&](auto /*routine*/, auto... arguments) {
-    constexpr std::size_t length = 1;  // No routine has more than four flags.
-    invoke(address(value(arguments))..., length, length, length, length);
-  });
+  constexpr std::size_t length = 1;  // No routine has more than four flags.
+  invoke(address(value(arguments))..., length, length, length, length);
 }
 
 }  // namespace tileblas

@@ -1,17 +1,19 @@
 #pragma once
 
-#include "runtime/kernel.hpp"
+#include <cstdint>
 
 namespace tileblas {
 
 /// The width of a BLAS's integers. A plain name does not tell: `dgemm_` comes in both.
 enum class IntWidth : std::uint8_t { unknown, bits32, bits64 };
 
-/// What the name of a BLAS symbol says.
+/// An integer passed by value. It fills a register or a stack slot whatever its width, so taking
+/// the whole word lets us pass it on unchanged, and read as much of it as the caller wrote.
+using Word = std::int64_t;
+
+/// A symbol's name, and the width of its integers if the name tells it.
 struct Spelling {
   const char* name = "";
-  Routine routine = Routine::gemm;
-  Precision precision = Precision::d;
   IntWidth width = IntWidth::unknown;
 };
 

@@ -12,13 +12,13 @@ struct Forwarded {
   const void* output = nullptr;
 
   /// Netlib's `cblas_dgemm` calls `dgemm_`, which is ours again, and that is not a second call.
-  /// A call through the same function is one: `xerbla` jumped out of the first.
+  /// A call through the same function is a new one: `xerbla` must have jumped out of the first.
   bool comes_back_as(const void* new_function, const void* new_output) const {
     return function != nullptr && function != new_function && output == new_output;
   }
 };
 
-/// All that is kept per thread, in one place: each look-up is a call into the loader.
+/// All that is kept per thread, in one place, since finding a thread-local variable costs a call.
 struct ThreadState {
   Forwarded forwarded;
   std::optional<Route> last_route;

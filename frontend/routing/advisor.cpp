@@ -13,26 +13,27 @@ Rates assumed_gpu(int cores) { return Rates::of_gpus(1, DeviceSpec{}.peak_flops,
 
 CostModel& Advisor::model() {
   if (!model_) {
-    const int cores = usable_cores();
-    model_.emplace(Rates::of_cpu(cores), assumed_gpu(cores));
+    cores_ = usable_cores();
+    model_.emplace(Rates::of_cpu(cores_), assumed_gpu(cores_));
   }
   return *model_;
 }
 
-Route Advisor::decide(const Call& call, bool gpus_are_open) {
+Verdict Advisor::decide(const Description& call, bool gpus_are_open) {
   if (devices_ == Devices::no_gpu) return rule_of_thumb(call);
   const std::scoped_lock lock(mutex_);
   return model().decide(call, gpus_are_open);
 }
 
-Route Advisor::reconsider(const Call& call) {
-  if (devices_ == Devices::no_gpu) return Route::offloaded;
+Verdict Advisor::reconsider(const Description& call) {
+  if (devices_ == Devices::no_gpu) return std::nullopt;
   const std::scoped_lock lock(mutex_);
-  return model().faster_route(call);
+  return model().compare(call);
 }
 
-void Advisor::observe(const Call& call, Route route, std::chrono::duration<double> time) noexcept {
-  if (devices_ == Devices::no_gpu || is_smaller_than(call, least_automatic_size)) return;
+void Advisor::observe(const Description& call, Route route,
+                      std::chrono::duration<double> time) noexcept {
+  if (devices_ == Devices::no_gpu || is_smaller_than(call.shape(), least_automatic_size)) return;
   const std::scoped_lock lock(mutex_);
   try {
     model().observe(call, route, time.count());
@@ -56,13 +57,13 @@ void Advisor::meet_devices(std::span<const DeviceSpec> specs) {
   devices_ = gpus > 0 ? Devices::gpus : Devices::no_gpu;
 }
 
-void Advisor::forget_devices() {
+void Advisor::forget_devices() noexcept {
   const std::scoped_lock lock(mutex_);
-  if (model_) model_->gpus = Predictor(assumed_gpu(usable_cores()));
+  if (model_) model_->gpus = Predictor(assumed_gpu(cores_));
   devices_ = Devices::unknown;
 }
 
-std::string Advisor::explain(const Call& call) {
+std::string Advisor::explain(const Description& call) {
   const std::scoped_lock lock(mutex_);
   if (!model_ || devices_ == Devices::no_gpu) return {};
   const auto milliseconds = [&](const Predictor& side) {

@@ -14,19 +14,19 @@ namespace tileblas {
 /// The process's cost model, fitted to its cores and devices. Safe from any thread.
 class Advisor {
  public:
-  Route decide(const Call& call, bool gpus_are_open);
-  void observe(const Call& call, Route route, std::chrono::duration<double> time) noexcept;
+  Verdict decide(const Description& call, bool gpus_are_open);
+  void observe(const Description& call, Route route, std::chrono::duration<double> time) noexcept;
 
   /// Until the devices are known, one good GPU is assumed.
   bool knows_devices() const { return devices_ != Devices::unknown; }
   void meet_devices(std::span<const DeviceSpec> specs);
-  void forget_devices();
+  void forget_devices() noexcept;
 
   /// Why the GPUs that were just met should not get the call after all, if they should not.
-  Route reconsider(const Call& call);
+  Verdict reconsider(const Description& call);
 
   /// The predictions, for the log.
-  std::string explain(const Call& call);
+  std::string explain(const Description& call);
 
  private:
   enum class Devices : std::uint8_t { unknown, no_gpu, gpus };
@@ -34,6 +34,7 @@ class Advisor {
   CostModel& model();
 
   std::mutex mutex_;
+  int cores_ = 1;
   std::optional<CostModel> model_;
   std::atomic<Devices> devices_ = Devices::unknown;
 };

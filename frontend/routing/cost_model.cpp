@@ -2,16 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 namespace tileblas {
 namespace {
-
-/// The operands' referenced bytes, each once. An output that is overwritten travels both ways.
-double bytes_moved(const Call& call) {
-  const auto output = static_cast<double>(call.c.value_bytes());
-  return input_bytes(call) + output / (fills_triangle(call.kernel.routine) ? 2 : 1);
-}
 
 /// Nothing makes a call faster than it can be, but much can delay one: a page fault, a kernel that
 /// is loaded at its first use, a stopped job. So a faster timing is adopted at once, and a
@@ -31,6 +26,16 @@ constexpr double cpu_settle_seconds = 0.002;
 
 }  // namespace
 
+bool is_smaller_than(Shape shape, Index size) {
+  const auto saturated_product = [](Index a, Index b, Index c) {
+    Index product = 0;
+    const bool overflows =
+        __builtin_mul_overflow(a, b, &product) || __builtin_mul_overflow(product, c, &product);
+    return overflows ? std::numeric_limits<Index>::max() : product;
+  };
+  return saturated_product(shape.m, shape.n, shape.k) < saturated_product(size, size, size);
+}
+
 Rates Rates::of_cpu(int cores) {
   return {.latency = 20e-6,
           .bytes = std::min(cores * 8e9, 100e9),
@@ -43,35 +48,34 @@ Rates Rates::of_gpus(int count, std::array<double, 2> peak, int threads) {
           .flops = {0.85 * peak[0], 0.85 * peak[1]}};
 }
 
-Predictor::Kind Predictor::kind_of(const Call& call) {
-  return {call.kernel.routine, call.c.precision, std::ilogb(call.flops()),
-          std::ilogb(bytes_moved(call))};
+Predictor::Kind Predictor::kind_of(const Description& call) {
+  return {&call.routine(), call.precision(), std::ilogb(call.flops()), std::ilogb(call.bytes())};
 }
 
-std::array<double, 4> Predictor::terms(const Call& call) const {
-  const auto width = static_cast<int>(real_part(call.c.precision));
-  std::array<double, 4> terms{rates_.latency, bytes_moved(call) / rates_.bytes};
-  terms[single_flops + width] = call.flops() / rates_.flops[width];
+std::array<double, 4> Predictor::terms(const Description& call) const {
+  const int width = real_part(call.precision()) == Precision::s ? 0 : 1;
+  std::array<double, 4> terms{rates_.latency, call.bytes() / rates_.bytes};
+  terms[width == 0 ? single_flops : double_flops] = call.flops() / rates_.flops[width];
   return terms;
 }
 
 // Copying and computing overlap.
-double Predictor::roofline(const Call& call) const {
+double Predictor::roofline(const Description& call) const {
   const auto times = terms(call);
   return times[latency] + std::max({times[bytes], times[single_flops], times[double_flops]});
 }
 
-Predictor::Bound Predictor::bound(const Call& call) const {
+Predictor::Bound Predictor::bound(const Description& call) const {
   const auto times = terms(call);
   return static_cast<Bound>(std::ranges::max_element(times) - times.begin());
 }
 
-double Predictor::seconds(const Call& call) const {
+double Predictor::seconds(const Description& call) const {
   const auto known = by_kind_.find(kind_of(call));
   return roofline(call) * (known != by_kind_.end() ? known->second : by_bound_[bound(call)]);
 }
 
-void Predictor::observe(const Call& call, double seconds) {
+void Predictor::observe(const Description& call, double seconds) {
   const double sample = seconds / roofline(call);
   const double expected = this->seconds(call);
   double& general = by_bound_[bound(call)];
@@ -80,8 +84,8 @@ void Predictor::observe(const Call& call, double seconds) {
   general = updated(general, sample, expected);
 }
 
-Route CostModel::faster_route(const Call& call) const {
-  if (gpus.seconds(call) < cpu.seconds(call)) return Route::offloaded;
+Verdict CostModel::compare(const Description& call) const {
+  if (gpus.seconds(call) < cpu.seconds(call)) return std::nullopt;
   switch (gpus.bound(call)) {
     case Predictor::latency: return Route::small;
     case Predictor::bytes: return Route::thin;
@@ -89,20 +93,20 @@ Route CostModel::faster_route(const Call& call) const {
   }
 }
 
-Route CostModel::decide(const Call& call, bool gpus_are_open) {
+Verdict CostModel::decide(const Description& call, bool gpus_are_open) {
   const double on_cpu = cpu.seconds(call);
   const double on_gpus = gpus.seconds(call);
-  const Route faster = faster_route(call);
+  const Verdict verdict = compare(call);
   History& history = histories_[Predictor::kind_of(call)];
   if (gpus_are_open && history.seconds_to_settle > 0) {
     // Predicted times are used, since offloads that queue behind each other are never timed.
     history.seconds_to_settle -= history.is_on_gpus == true ? on_gpus : on_cpu;
-    if (history.is_on_gpus == true) return Route::offloaded;
-    return faster == Route::offloaded ? Route::trial : faster;
+    if (history.is_on_gpus == true) return std::nullopt;
+    return verdict.value_or(Route::trial);
   }
 
   constexpr double cost_of_moving = gpus_settle_seconds / 2;
-  if (faster != Route::offloaded) {
+  if (verdict) {
     // Whatever made the GPUs slow, such as another user, may have passed.
     if ((seconds_kept_from_gpus_ += on_cpu) > next_fresh_start_) {
       gpus.forget();
@@ -110,7 +114,7 @@ Route CostModel::decide(const Call& call, bool gpus_are_open) {
     }
     const bool tries =
         gpus_are_open && history.is_time_for_a_trial(on_cpu, on_gpus, cost_of_moving);
-    return tries ? Route::offloaded : faster;
+    return tries ? Verdict() : verdict;
   }
   if (gpus_are_open) {
     missed_savings_ = 0;
@@ -118,17 +122,17 @@ Route CostModel::decide(const Call& call, bool gpus_are_open) {
     // it.
     const bool tries =
         history.is_time_for_a_trial(on_gpus, on_cpu, cpu.has_timed(call) ? cost_of_moving : 0);
-    return tries ? Route::trial : Route::offloaded;
+    return tries ? Route::trial : Verdict();
   }
   // The GPUs are started once they would have saved as much time as starting them takes. Whatever
   // calls follow, the loss is then at most that time.
   missed_savings_ += on_cpu - on_gpus;
   if (missed_savings_ < startup_seconds) return Route::startup;
   missed_savings_ = 0;
-  return Route::offloaded;
+  return std::nullopt;
 }
 
-void CostModel::observe(const Call& call, Route route, double seconds) {
+void CostModel::observe(const Description& call, Route route, double seconds) {
   const bool is_on_gpus = route == Route::offloaded;
   History& history = histories_[Predictor::kind_of(call)];
   if (std::exchange(history.is_on_gpus, is_on_gpus) == !is_on_gpus) {
@@ -152,11 +156,11 @@ bool CostModel::History::is_time_for_a_trial(double best, double other, double c
   return is_due;
 }
 
-Route rule_of_thumb(const Call& call) {
+Verdict rule_of_thumb(const Description& call) {
   constexpr Index size = 1024;
   constexpr double flops_per_byte = 24;
-  if (is_smaller_than(call, size)) return Route::small;
-  return call.flops() < flops_per_byte * bytes_moved(call) ? Route::thin : Route::offloaded;
+  if (is_smaller_than(call.shape(), size)) return Route::small;
+  return call.flops() < flops_per_byte * call.bytes() ? Route::thin : Verdict();
 }
 
 }  // namespace tileblas

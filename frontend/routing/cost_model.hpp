@@ -6,9 +6,16 @@
 #include <optional>
 #include <tuple>
 
+#include "frontend/description.hpp"
 #include "frontend/routing/route.hpp"
 
 namespace tileblas {
+
+/// Below this size, even one core is done before a GPU has begun.
+inline constexpr Index least_automatic_size = 128;
+
+/// Whether (m * n * k)^(1/3) < size. It raises no floating-point flag.
+bool is_smaller_than(Shape shape, Index size);
 
 /// What a processor is taken to do, until its calls have been timed. Rates are per second.
 struct Rates {
@@ -28,20 +35,20 @@ class Predictor {
   enum Bound : std::uint8_t { latency, bytes, single_flops, double_flops };
 
   /// Calls that are alike: routine, precision, and the orders of their flops and bytes.
-  using Kind = std::tuple<Routine, Precision, int, int>;
-  static Kind kind_of(const Call& call);
+  using Kind = std::tuple<const PublicRoutine*, Precision, int, int>;
+  static Kind kind_of(const Description& call);
 
   explicit Predictor(Rates rates) : rates_(rates) {}
 
-  double seconds(const Call& call) const;
-  Bound bound(const Call& call) const;
-  bool has_timed(const Call& call) const { return by_kind_.contains(kind_of(call)); }
-  void observe(const Call& call, double seconds);
+  double seconds(const Description& call) const;
+  Bound bound(const Description& call) const;
+  bool has_timed(const Description& call) const { return by_kind_.contains(kind_of(call)); }
+  void observe(const Description& call, double seconds);
   void forget() { *this = Predictor(rates_); }
 
  private:
-  std::array<double, 4> terms(const Call& call) const;
-  double roofline(const Call& call) const;
+  std::array<double, 4> terms(const Description& call) const;
+  double roofline(const Description& call) const;
 
   Rates rates_;
   std::array<double, 4> by_bound_{1, 1, 1, 1};  ///< Times taken, over the roofline's.
@@ -56,12 +63,12 @@ class CostModel {
 
   CostModel(Rates cpu_rates, Rates gpu_rates) : cpu(cpu_rates), gpus(gpu_rates) {}
 
-  Route decide(const Call& call, bool gpus_are_open);
+  Verdict decide(const Description& call, bool gpus_are_open);
 
-  void observe(const Call& call, Route route, double seconds);
+  void observe(const Description& call, Route route, double seconds);
 
   /// By the predictions alone, with no thought of start-up.
-  Route faster_route(const Call& call) const;
+  Verdict compare(const Description& call) const;
 
   Predictor cpu;
   Predictor gpus;
@@ -84,8 +91,8 @@ class CostModel {
   std::map<Predictor::Kind, History> histories_;
 };
 
-/// For devices that are all `host`, which cannot gain: a fixed rule that picks what a GPU would
-/// like.
-Route rule_of_thumb(const Call& call);
+/// For devices that are all `host`, which cannot gain: a fixed rule that picks the calls that a
+/// GPU would be faster at.
+Verdict rule_of_thumb(const Description& call);
 
 }  // namespace tileblas

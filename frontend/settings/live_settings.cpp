@@ -9,12 +9,18 @@ LiveSettings::LiveSettings() : current_(keep(parse_settings(environment_entries(
   for (const std::string& complaint : current_.load()->complaints) log::warn(complaint);
 }
 
-bool LiveSettings::set(std::string_view name, std::string_view value) {
+bool LiveSettings::set(
+    std::string_view name, std::string_view value,
+    const std::function<void(const Settings& old, const Settings& now)>& on_change) {
   const auto is_named = [&](SettingInfo known) {
     return variable_name(known.name) == variable_name(name);
   };
   if (std::ranges::none_of(known_settings(), is_named)) {
     log::warn(not_a_setting(variable_name(name)));
+    return false;
+  }
+  if (variable_name(name) == "TILEBLAS_CPU_BLAS" && has_cpu_blas_) {
+    log::warn("ignoring TILEBLAS_CPU_BLAS=", value, "; it cannot change after the first BLAS call");
     return false;
   }
 
@@ -29,8 +35,10 @@ bool LiveSettings::set(std::string_view name, std::string_view value) {
     log::warn(parsed.complaints.front());
     return false;
   }
-  parsed.settings.local_rank = get().local_rank;
+  const Settings& old = get();
+  parsed.settings.local_rank = old.local_rank;
   current_ = keep(std::move(parsed));
+  on_change(old, get());
   return true;
 }
 
@@ -42,10 +50,12 @@ const ParsedSettings* LiveSettings::keep(ParsedSettings parsed) {
     const std::filesystem::path absolute = std::filesystem::absolute(*path, error);
     if (!error) parsed.accepted[name] = *path = absolute;
   }
-  log::set_level(parsed.settings.log);
-  log::set_strict(parsed.settings.strict);
   const auto key = parsed.accepted;
-  return &states_.try_emplace(key, std::move(parsed)).first->second;
+  const ParsedSettings& kept = states_.try_emplace(key, std::move(parsed)).first->second;
+  // Last, so that a failed allocation changes nothing.
+  log::set_level(kept.settings.log);
+  log::set_strict(kept.settings.strict);
+  return &kept;
 }
 
 }  // namespace tileblas

@@ -42,7 +42,7 @@ struct Settings {
   std::string trace;
   std::string run_folder;  ///< Where `tileblas run` collects a copy of each process's report.
 
-  /// Whether they are sure to stay on the CPU, with nobody asking how long they take.
+  /// Whether tiny calls are sure to stay on the CPU, and no report or log wants their times.
   bool ignores_tiny_calls() const {
     return offload.mode == OffloadRule::automatic && log != log::Level::calls && report.empty() &&
            run_folder.empty();

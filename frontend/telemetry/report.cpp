@@ -1,10 +1,7 @@
 #include "frontend/telemetry/report.hpp"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cstdio>
-#include <fstream>
+#include <memory>
+#include <new>
 #include <numeric>
 
 #include "frontend/telemetry/json.hpp"
@@ -28,17 +25,34 @@ std::string device_json(const DeviceStats& device) {
       .text();
 }
 
-std::string name_of_entry(std::size_t entry) {
-  return plain_name(static_cast<Routine>(entry / precision_count),
-                    static_cast<Precision>(entry % precision_count));
+constinit std::atomic<Tally*> tallies = nullptr;
+constinit std::atomic<unsigned> threads = 0;
+
+Totals ever(const Tally& tally, Precision precision) {
+  Totals sum;
+  for (const Tally::Shard& shard : tally.shards) sum.add(shard[static_cast<int>(precision)]);
+  return sum;
+}
+
+Totals since_reset(const Tally& tally, Precision precision) {
+  // The baseline is read first, so that a reset on another thread cannot make a count negative.
+  Totals sum;
+  sum.add(tally.at_reset[static_cast<int>(precision)], -1);
+  sum.add(ever(tally, precision));
+  return sum;
+}
+
+void for_each_routine(auto visit) {
+  for (Tally* tally = tallies; tally != nullptr; tally = tally->next) {
+    for (const Precision precision : precisions) visit(*tally, precision);
+  }
 }
 
 std::string routine_json(const Totals& totals) {
   json::Object declined;
-  for (std::size_t route = 0; route < routes.size(); ++route) {
-    const Index count = totals.calls[route];
-    if (count > 0 && static_cast<Route>(route) != Route::offloaded)
-      declined.add(routes[route].name, count);
+  for (const auto& [route, name, meaning] : routes) {
+    const Index count = totals.calls[static_cast<int>(route)];
+    if (count > 0 && route != Route::offloaded) declined.add(name, count);
   }
   return json::Object()
       .add("calls", totals.all_calls())
@@ -53,39 +67,57 @@ std::string routine_json(const Totals& totals) {
 
 Index Totals::all_calls() const { return std::reduce(calls.begin(), calls.end()); }
 
-void Report::reset() {
-  const std::scoped_lock lock(mutex_);
-  for (std::size_t entry = 0; entry < entries; ++entry) at_reset_[entry] = ever(entry);
+Tally* report::prepare(ThreadState& thread, const PublicRoutine& routine) noexcept {
+  if (thread.number == 0) thread.number = ++threads;
+  Tally* known = routine.tally;
+  if (known != nullptr) return known;
+  std::unique_ptr<Tally> tally(new (std::nothrow) Tally{routine.name});
+  if (!tally || !routine.tally.compare_exchange_strong(known, tally.get())) return known;
+  while (!tallies.compare_exchange_weak(tally->next, tally.get())) {
+  }
+  return tally.release();
 }
 
-Totals Report::ever(std::size_t entry) const {
+void report::reset() {
+  for_each_routine([](Tally& tally, Precision precision) {
+    const Totals sum = ever(tally, precision);
+    auto& baseline = tally.at_reset[static_cast<int>(precision)];
+    std::copy(sum.calls.begin(), sum.calls.end(), baseline.calls.begin());
+    baseline.flops = sum.flops;
+    baseline.nanoseconds = sum.nanoseconds;
+  });
+}
+
+void report::restart_in_forked_child() {
+  for (Tally* tally = tallies; tally != nullptr; tally = tally->next) {
+    const auto [name, next] = std::pair(tally->name, tally->next);
+    new (tally) Tally{name, next};
+  }
+}
+
+bool report::has_calls() {
+  Index calls = 0;
+  for_each_routine([&](const Tally& tally, Precision precision) {
+    calls += ever(tally, precision).all_calls();
+  });
+  return calls > 0;
+}
+
+Totals report::totals(std::string_view routine) {
   Totals sum;
-  for (const Shard& shard : shards_) sum.add(shard[entry]);
+  for_each_routine([&](const Tally& tally, Precision precision) {
+    if (routine.empty() || routine == plain_name(tally.name, precision))
+      sum.add(since_reset(tally, precision));
+  });
   return sum;
 }
 
-Totals Report::since_reset(std::size_t entry) const {
-  const std::scoped_lock lock(mutex_);
-  Totals sum = ever(entry);
-  sum.add(at_reset_[entry], -1);
-  return sum;
-}
-
-std::optional<Totals> Report::totals(std::string_view routine) const {
-  std::optional<Totals> sum;
-  for (std::size_t entry = 0; entry < entries; ++entry) {
-    if (routine.empty() || routine == name_of_entry(entry))
-      (sum ? *sum : sum.emplace()).add(since_reset(entry));
-  }
-  return sum;
-}
-
-std::string Report::to_json(std::span<const DeviceStats> devices) const {
+std::string report::to_json(std::span<const DeviceStats> devices) {
   json::Object routines(",\n              ");
-  for (std::size_t entry = 0; entry < entries; ++entry) {
-    const Totals sum = since_reset(entry);
-    if (sum.all_calls() > 0) routines.add(name_of_entry(entry), routine_json(sum));
-  }
+  for_each_routine([&](const Tally& tally, Precision precision) {
+    const Totals sum = since_reset(tally, precision);
+    if (sum.all_calls() > 0) routines.add(plain_name(tally.name, precision), routine_json(sum));
+  });
 
   json::Array device_list(",\n             ");
   for (const DeviceStats& device : devices) device_list.add(device_json(device));
@@ -95,35 +127,6 @@ std::string Report::to_json(std::span<const DeviceStats> devices) const {
       .add("routines", routines.text())
       .add("devices", device_list.text())
       .text();
-}
-
-std::string with_process_id(std::string path) {
-  for (auto at = path.find("%p"); at != std::string::npos; at = path.find("%p", at)) {
-    path.replace(at, 2, concat(getpid()));
-  }
-  return path;
-}
-
-std::optional<int> standard_stream_at(const std::string& path) {
-  struct stat named {};
-  struct stat open {};
-  if (stat(path.c_str(), &named) != 0) return std::nullopt;
-  for (const int stream : {STDERR_FILENO, STDOUT_FILENO}) {
-    if (fstat(stream, &open) == 0 && open.st_dev == named.st_dev && open.st_ino == named.st_ino)
-      return stream;
-  }
-  return std::nullopt;
-}
-
-bool write_file(const std::string& path, const std::string& text) {
-  if (const std::optional<int> stream = standard_stream_at(path)) {
-    std::FILE* const file = *stream == STDERR_FILENO ? stderr : stdout;
-    return std::fputs((text + '\n').c_str(), file) >= 0 && std::fflush(file) == 0;
-  }
-  std::ofstream file(path);
-  file << text << '\n';
-  file.close();
-  return file.good();
 }
 
 }  // namespace tileblas

@@ -6,8 +6,8 @@
 #include <system_error>
 #include <utility>
 
+#include "frontend/telemetry/files.hpp"
 #include "frontend/telemetry/json.hpp"
-#include "frontend/telemetry/report.hpp"
 #include "runtime/support/log.hpp"
 
 namespace tileblas {
@@ -35,7 +35,7 @@ std::string to_json(const Trace::Event& event) {
   const bool is_copy = event.bytes > 0;
   return on_lane(event.track, event.lane)
       .add("ph", json::string("X"))
-      .add("name", json::string(is_copy ? "copy" : plain_name(event.routine, event.precision)))
+      .add("name", json::string(is_copy ? "copy" : plain_name(event.name, event.precision)))
       .add("ts", microseconds(event.time.start.time_since_epoch()))
       .add("dur", microseconds(event.time.length))
       .add("args", (is_copy ? json::Object().add("bytes", event.bytes)
@@ -49,7 +49,7 @@ std::string to_json(const Trace::Event& event) {
 Trace::Event Trace::Event::of(int track, int lane, const Launch& launch) {
   return {.track = track,
           .lane = lane,
-          .routine = launch.kernel.routine,
+          .name = name_of(launch.kernel.operation),
           .precision = launch.c.precision,
           .shape = {launch.c.rows, launch.c.cols, launch.depth()}};
 }
@@ -97,10 +97,11 @@ void Trace::record(const Event& event) noexcept {
   if (pending_.size() == most_pending) write_pending();
 }
 
-void Trace::record_call(const Call& call, Interval time) noexcept {
-  Event event = Event::of(0, 0, call);
-  event.time = time;
-  record(event);
+void Trace::record_call(const Description& call, Interval time) noexcept {
+  record({.time = time,
+          .name = call.routine().name,
+          .precision = call.precision(),
+          .shape = call.shape()});
   const std::scoped_lock lock(mutex_);
   write_pending();
 }

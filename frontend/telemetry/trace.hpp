@@ -1,15 +1,15 @@
 #pragma once
 
 #include <chrono>
-#include <cstdio>
 #include <fstream>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
 
-#include "blas/call.hpp"
+#include "frontend/description.hpp"
 #include "runtime/device.hpp"
+#include "runtime/support/file.hpp"
 
 namespace tileblas {
 
@@ -23,9 +23,9 @@ class Trace {
     int lane = 0;
     Interval time;
     Index bytes = 0;  ///< Of a copy. Anything else is described by the rest.
-    Routine routine = Routine::gemm;
+    std::string_view name;
     Precision precision = Precision::d;
-    std::array<Index, 3> shape{};
+    Shape shape;
 
     static Event of(int track, int lane, const Launch& launch);
   };
@@ -37,18 +37,14 @@ class Trace {
   int add_device(const std::string& label);
 
   void record(const Event& event) noexcept;
-  void record_call(const Call& call, Interval time) noexcept;
+  void record_call(const Description& call, Interval time) noexcept;
 
  private:
   void name(const char* what, int track, int lane, const std::string& text);
   void write_pending();
 
-  struct Closer {
-    void operator()(std::FILE* file) const { std::fclose(file); }
-  };
-
   std::string path_;
-  std::unique_ptr<std::FILE, Closer> lock_;
+  File lock_;
   std::mutex mutex_;
   std::ofstream file_;
   std::vector<Event> pending_;

@@ -34,16 +34,18 @@ struct DeviceSpec {
   std::array<double, 2> peak_flops{20e12, 10e12};
 };
 
-struct EngineConfig {
-  /// Called at the first offload, on the engine's own thread.
-  std::function<std::vector<DeviceSpec>()> find_devices;
-  /// Called on the caller's thread before any of its call falls to the CPU.
-  std::function<void()> before_cpu = [] {};
-  /// Finishes what no device could.
-  CpuKernel cpu_kernel = nullptr;
+/// What the user may choose anew for each call.
+struct Tuning {
   std::optional<MemoryCap> memory;
   std::optional<Index> tile_edge;
   bool peer_copies = true;
+};
+
+struct EngineConfig {
+  /// Finishes what no device could.
+  CpuKernel cpu_kernel = nullptr;
+  /// Called on the caller's thread before any of its call falls to the CPU.
+  std::function<void()> before_cpu = [] {};
   /// Devices close after this long without a call. Opening one again takes about half a second.
   std::chrono::milliseconds idle_release = std::chrono::seconds(20);
 };

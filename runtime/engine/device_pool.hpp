@@ -40,6 +40,9 @@ class DevicePool {
   /// After a copy from `from` to `to` failed with both devices in good health.
   void break_link(Id from, Id to, const std::string& problem);
 
+  /// True once for each text, so that a lasting problem does not flood stderr.
+  bool is_unreported(const std::string& text) { return reported_.insert(text).second; }
+
   void record(Id id, const DeviceStats& round);
   std::vector<DeviceStats> stats() const;
   void reset_stats();
@@ -55,8 +58,6 @@ class DevicePool {
 
   void close(Id id);
   bool verify_link(Id from, Id to);
-  /// True once for each text, so that a lasting problem does not flood stderr.
-  bool is_unreported(const std::string& text) { return reported_.insert(text).second; }
 
   std::vector<Entry> entries_;
   std::map<std::pair<Id, Id>, bool> links_;

@@ -12,6 +12,9 @@
 namespace tileblas {
 namespace {
 
+/// Many pages, since a link can map some of them wrongly.
+constexpr Index pattern_bytes = Index{1} << 20;
+
 using Pattern = std::vector<std::uint64_t>;
 
 /// One column, so it travels as one chunk.
@@ -50,7 +53,7 @@ void load(ActiveDevice& active, Pattern& pattern) {
 LinkState try_link(ActiveDevice& from, ActiveDevice& to) {
   if (!check(to.device().connect(from.device()))) return LinkState::absent;
 
-  const Index bytes = std::min({chunk_bytes, from.arena_bytes(), to.arena_bytes()});
+  const Index bytes = std::min({pattern_bytes, from.arena_bytes(), to.arena_bytes()});
   Pattern sent(bytes / sizeof(Pattern::value_type));
   Pattern received(sent.size());
   std::ranges::generate(sent, std::mt19937_64());

@@ -21,7 +21,7 @@ class TileCache {
   int free_slots() const { return static_cast<int>(free_.size()); }
   Index evictions() const { return evictions_; }
 
-  /// Takes an empty slot, else the least recently used one, and users it. One must be unpinned.
+  /// Takes an empty slot, else the least recently used one, and acquires it. One must be free.
   Slot claim();
   /// As `claim`, for a tile that `find` will know from now on.
   Slot claim_for(TileId tile);

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdio>
-#include <memory>
+
+#include "runtime/support/file.hpp"
 
 namespace tileblas {
 namespace {
@@ -29,9 +29,7 @@ void populate(std::byte* page, Index bytes) {
 /// `mincore` could not tell them apart, and systemd's usual filter kills a service that calls it.
 bool is_untouched_and_private(std::byte* page) {
   constexpr std::uint64_t present = 1ULL << 63, swapped = 1ULL << 62, shared = 1ULL << 61;
-  const auto close_file = [](std::FILE* file) { std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close_file)> map(
-      std::fopen("/proc/self/pagemap", "re"));
+  const File map(std::fopen("/proc/self/pagemap", "re"));
   const auto state_is = [&](std::uint64_t wanted) {
     std::uint64_t state = 0;
     const Index place = number(page) / page_bytes() * Index{sizeof state};

@@ -4,8 +4,7 @@
 
 namespace tileblas {
 
-WorkQueue::WorkQueue(const char* name, IdleJob when_idle)
-    : name_(name), when_idle_(std::move(when_idle)) {
+WorkQueue::WorkQueue() : name_("tileblas-queue"), when_idle_() {
   const std::scoped_lock lock(mutex_);
   start();
 }
@@ -31,9 +30,9 @@ void WorkQueue::post(std::function<void()> job) {
   wake_.notify_one();
 }
 
-void WorkQueue::set_idle_delay(std::chrono::milliseconds delay) {
+bool WorkQueue::is_running() {
   const std::scoped_lock lock(mutex_);
-  when_idle_.delay = delay;
+  return running_;
 }
 
 void WorkQueue::flush() {

@@ -22,8 +22,10 @@ class WorkQueue {
     std::function<void()> job;
   };
 
-  WorkQueue() : WorkQueue("tileblas-queue", {}) {}
-  WorkQueue(const char* name, IdleJob when_idle);
+  /// Starts its thread at once, and keeps it.
+  WorkQueue();
+  /// Starts its thread at the first job.
+  WorkQueue(const char* name, IdleJob when_idle) : name_(name), when_idle_(std::move(when_idle)) {}
   WorkQueue(const WorkQueue&) = delete;
   WorkQueue& operator=(const WorkQueue&) = delete;
   /// Finishes the jobs that are left.
@@ -41,7 +43,8 @@ class WorkQueue {
     return result.get();
   }
 
-  void set_idle_delay(std::chrono::milliseconds delay);
+  /// False before the first job, and after the idle job.
+  bool is_running();
 
   /// Returns when the jobs posted so far have run.
   void flush();

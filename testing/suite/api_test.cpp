@@ -22,13 +22,11 @@ class Api : public ::testing::Test {
     }
   }
 
-  /// Returns the route.
-  static std::string multiply(const Form& form = {}) {
+  static void multiply(const Form& form = {}, std::string_view route = "offloaded") {
     Random random(1);
     Level3<double> problem(random, form, {40, 40, 40});
-    Arguments<double>::of(problem).call(fortran);
+    Arguments<double>::of(problem).call(fortran, route);
     EXPECT_TRUE(same(problem.c, problem.want));
-    return tileblas_last_route();
   }
 
   static tileblas_stats stats(const char* routine) {
@@ -48,7 +46,7 @@ TEST_F(Api, CountsEachRoutineUntilAReset) {
   multiply();
   multiply({"syrk"});
   tileblas_set("offload", "never");
-  std::jthread([] { multiply(); }).join();
+  std::jthread([] { multiply({}, "disabled"); }).join();
   EXPECT_EQ(stats("dgemm").calls, 2);
   EXPECT_EQ(stats("dgemm").offloaded, 1);
   EXPECT_EQ(stats(nullptr).flops, (2 + 2 + 1) * 40 * 40 * 40);
@@ -62,7 +60,7 @@ TEST_F(Api, CountsEachRoutineUntilAReset) {
 
 TEST_F(Api, TinyCallsAreCountedUnderTheirOwnRoutes) {
   tileblas_set("OFFLOAD", "auto");
-  for (const std::string& routine : routines(false)) EXPECT_EQ(multiply({routine}), "small");
+  for (const std::string& routine : routines(false)) multiply({routine}, "small");
   EXPECT_EQ(stats(nullptr).calls, 8);
   EXPECT_EQ(stats("dtrsm").flops, 40 * 40 * 40);
   double c = 1;
@@ -96,13 +94,13 @@ TEST_F(Api, AReportIsCutToItsBuffer) {
 }
 
 TEST_F(Api, SettingsApplyFromTheNextCall) {
-  ASSERT_EQ(multiply(), "offloaded");
+  multiply();
   for (const auto& [name, value, route] : {std::array{"OFFLOAD", " 41 ", "small"},
                                            {"Offload", "40", "offloaded"},
                                            {"TILEBLAS_DEVICES", "none", "no_device"},
                                            {"DEVICES", "host", "offloaded"}}) {
     ASSERT_EQ(tileblas_set(name, value), 0);
-    EXPECT_EQ(multiply(), route) << name;
+    multiply({}, route);
   }
   tileblas_set("TILE", "8");
   tileblas_set("MEMORY", "2K");
@@ -124,7 +122,7 @@ TEST_F(Api, AMistakeIsNamedAndChangesNothing) {
   }
   tileblas_stats unused{};
   EXPECT_EQ(tileblas_get_stats("ddot", &unused), -1);
-  EXPECT_EQ(multiply(), "offloaded");
+  multiply();
 }
 
 TEST_F(Api, SettingsMayChangeDuringOtherThreadsCalls) {
@@ -136,7 +134,7 @@ TEST_F(Api, SettingsMayChangeDuringOtherThreadsCalls) {
       report();
     }
   });
-  for (int call = 0; call < 10; ++call) EXPECT_EQ(multiply({"trsm"}), "offloaded");
+  for (int call = 0; call < 10; ++call) multiply({"trsm"});
 }
 
 }  // namespace

@@ -49,7 +49,7 @@ struct Arguments {
             x.data, y.data,      z.data, x.ld, y.ld, z.ld};
   }
 
-  void call(Spelling spelling) const {
+  void call(Spelling spelling, std::string_view route = "offloaded") const {
     const std::string name = std::string(spelling.prefix) + for_type<T>('s', 'd', 'c', 'z') +
                              form.routine + std::string(spelling.suffix);
     void* const function = dlsym(RTLD_DEFAULT, name.c_str());
@@ -81,6 +81,7 @@ struct Arguments {
           invoke, [](const char& letter, auto... /*numbering*/) { return &letter; },
           [&](std::int64_t x) { return &(*next++ = word(x)); }, [](const auto& x) { return &x; });
     }
+    expect_route(route);
   }
 
  private:

@@ -34,10 +34,7 @@ struct Trial {
   ::testing::AssertionResult is_exact(std::string_view route = "offloaded") {
     Dense<T> want = c;
     gemm.reference(want.view());
-    abi == Abi::fortran ? call_fortran(gemm) : call_cblas(gemm);
-    if (tileblas_last_route() != route) {
-      return ::testing::AssertionFailure() << "the route was " << tileblas_last_route();
-    }
+    abi == Abi::fortran ? call_fortran(gemm, route) : call_cblas(gemm, route);
     return same(c, want);
   }
 
@@ -134,7 +131,6 @@ TYPED_TEST(GemmSuite, BlocksOfOneArrayAsInAnLuUpdate) {
                                all.block(20, 20, 50, 50)};
   update.reference(want.view().block(20, 20, 50, 50));
   call_fortran(update);
-  EXPECT_STREQ(tileblas_last_route(), "offloaded");
   EXPECT_TRUE(same(lu, want));
 }
 
@@ -147,8 +143,7 @@ TYPED_TEST(GemmSuite, AAndBMayBeOneArray) {
 TYPED_TEST(GemmSuite, AnOutputThatOverlapsAnInputStaysOnTheCpu) {
   Trial<TypeParam> trial(this->random_, {20, 20, 20});
   trial.gemm.b = trial.gemm.c;
-  call_cblas(trial.gemm);
-  EXPECT_STREQ(tileblas_last_route(), "overlap");
+  call_cblas(trial.gemm, "overlap");
 }
 
 // Three columns reach past 2^32 elements, and the pitch is past 2^31 bytes.
@@ -169,7 +164,6 @@ TYPED_TEST(GemmSuite, OffsetsPastThirtyTwoBits) {
   gemm.reference(want.view());
   call_cblas(gemm);
   copy_c_to(got);
-  EXPECT_STREQ(tileblas_last_route(), "offloaded");
   EXPECT_TRUE(same(got, want));
 }
 

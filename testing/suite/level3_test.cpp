@@ -9,12 +9,10 @@ namespace {
 template <class T>
 ::testing::AssertionResult is_exact(Level3<T> problem, Spelling spelling = fortran,
                                     std::string_view route = "offloaded") {
-  Arguments<T>::of(problem).call(spelling);
-  auto result = tileblas_last_route() == route
-                    ? same(problem.c, problem.want)
-                    : ::testing::AssertionFailure() << "the route was " << tileblas_last_route();
-  return result << " in " << spelling.prefix << problem.form.text() << spelling.suffix << ' '
-                << problem.m << 'x' << problem.n << 'x' << problem.k;
+  Arguments<T>::of(problem).call(spelling, route);
+  return same(problem.c, problem.want)
+         << " in " << spelling.prefix << problem.form.text() << spelling.suffix << ' ' << problem.m
+         << 'x' << problem.n << 'x' << problem.k;
 }
 
 template <class T>
@@ -98,10 +96,9 @@ TYPED_TEST(Level3Suite, AnInvalidCallThatNoCpuBlasHasIsNamedAndChangesNothing) {
     auto arguments = Arguments<TypeParam>::of(problem);
     arguments.ldc = 7;
     ::testing::internal::CaptureStderr();
-    arguments.call({"", "_64"});
+    arguments.call({"", "_64"}, "invalid");
     EXPECT_NE(::testing::internal::GetCapturedStderr().find(routine + "_64, a size"),
               std::string::npos);
-    EXPECT_STREQ(tileblas_last_route(), "invalid");
     EXPECT_TRUE(same(problem.c, before));
   }
 }
@@ -122,7 +119,6 @@ TYPED_TEST(Level3Suite, ATriangleAndItsRightHandSidesInOneArray) {
   arguments.c = arguments.a + 20;
   arguments.lda = arguments.ldc = 55;
   arguments.call(fortran);
-  EXPECT_STREQ(tileblas_last_route(), "offloaded");
   EXPECT_TRUE(same(panel, want));
 }
 
@@ -137,7 +133,6 @@ TYPED_TEST(Level3Suite, LeadingDimensionsPastThirtyTwoBits) {
     for (int j = 0; j < 3; ++j) std::copy_n(&problem.c.view()(0, j), 3, arguments.c + j * ld);
     arguments.call(wide_cblas);
     for (int j = 0; j < 3; ++j) std::copy_n(arguments.c + j * ld, 3, &problem.c.view()(0, j));
-    EXPECT_STREQ(tileblas_last_route(), "offloaded");
     EXPECT_TRUE(same(problem.c, problem.want)) << routine;
   }
 }

@@ -10,6 +10,8 @@
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
   setenv("TILEBLAS_OFFLOAD", "always", /*overwrite=*/1);
+  // Else a call that a failing device left to the CPU half-way would still count as offloaded.
+  setenv("TILEBLAS_STRICT", "1", /*overwrite=*/1);
   setenv("TILEBLAS_DEVICES", "host", /*overwrite=*/0);
   setenv("TILEBLAS_TILE", "16", /*overwrite=*/0);
 

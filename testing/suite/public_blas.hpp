@@ -3,6 +3,7 @@
 
 #include <cctype>
 #include <complex>
+#include <string_view>
 
 #include "testing/support/reference.hpp"
 
@@ -18,6 +19,9 @@ extern "C" FortranGemm sgemm_, dgemm_, cgemm_, zgemm_;
 
 namespace tileblas::test {
 
+/// Every call of the suite ends here, so that none can pass by falling back to the CPU.
+inline void expect_route(std::string_view route) { EXPECT_EQ(tileblas_last_route(), route); }
+
 template <class T, class S, class D, class C, class Z>
 auto for_type(S s, D d, C c, Z z) {
   if constexpr (std::is_same_v<T, float>) return s;
@@ -27,7 +31,7 @@ auto for_type(S s, D d, C c, Z z) {
 }
 
 template <class T>
-void call_cblas(const Gemm<T>& g) {
+void call_cblas(const Gemm<T>& g, std::string_view route = "offloaded") {
   const auto flag = [](char trans) {
     return trans == 'N' ? CblasNoTrans : trans == 'T' ? CblasTrans : CblasConjTrans;
   };
@@ -42,15 +46,17 @@ void call_cblas(const Gemm<T>& g) {
       g.c.row_major ? CblasRowMajor : CblasColMajor, flag(g.trans_a), flag(g.trans_b), g.c.rows,
       g.c.cols, g.k(), scalar(g.alpha), g.a.data, g.a.ld, g.b.data, g.b.ld, scalar(g.beta),
       g.c.data, g.c.ld);
+  expect_route(route);
 }
 
 template <class T>
-void call_fortran(const Gemm<T>& g) {
+void call_fortran(const Gemm<T>& g, std::string_view route = "offloaded") {
   const int k = g.k();
   const auto lower_b = static_cast<char>(std::tolower(g.trans_b));  // Either case is valid.
   for_type<T>(sgemm_, dgemm_, cgemm_, zgemm_)(&g.trans_a, &lower_b, &g.c.rows, &g.c.cols, &k,
                                               &g.alpha, g.a.data, &g.a.ld, g.b.data, &g.b.ld,
                                               &g.beta, g.c.data, &g.c.ld);
+  expect_route(route);
 }
 
 }  // namespace tileblas::test

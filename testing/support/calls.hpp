@@ -9,12 +9,15 @@
 
 namespace tileblas::test {
 
+using blas::Call;
+using blas::Routine;
+
 template <class T>
 Call call_of(const Gemm<T>& g) {
-  return decode::Gemm::decode({Routine::gemm, precision_of<T>, IntWidth::bits64}, &g.trans_a,
-                              &g.trans_b, Word{g.c.rows}, Word{g.c.cols}, Word{g.k()}, &g.alpha,
-                              g.a.data, Word{g.a.ld}, g.b.data, Word{g.b.ld}, &g.beta, g.c.data,
-                              Word{g.c.ld});
+  return blas::decode::Gemm::decode({blas::gemm, precision_of<T>, IntWidth::bits64}, &g.trans_a,
+                                    &g.trans_b, Word{g.c.rows}, Word{g.c.cols}, Word{g.k()},
+                                    &g.alpha, g.a.data, Word{g.a.ld}, g.b.data, Word{g.b.ld},
+                                    &g.beta, g.c.data, Word{g.c.ld});
 }
 
 /// The problem must be column-major.
@@ -26,19 +29,16 @@ Call call_of(Level3<T>& problem) {
                   view.ld};
   };
   const Form& form = problem.form;
-  decode::Reader in(Routine::gemm, precision_of<T>, IntWidth::bits64);
-  const auto routine = std::ranges::find(routine_names, form.routine) - routine_names.begin();
-  const Kernel kernel{static_cast<Routine>(routine),
-                      in.op(&form.trans_a),
-                      in.op(&form.trans_b),
-                      in.side(&form.side),
-                      in.uplo(&form.uplo),
-                      in.diag(&form.diag),
-                      problem.alpha,
-                      problem.beta};
+  blas::decode::Reader in(blas::gemm, precision_of<T>, IntWidth::bits64);
+  const Routine* routine = *std::ranges::find(blas::routines, form.routine, &Routine::name);
+  const Kernel kernel{routine->operation,  in.op(&form.trans_a), in.op(&form.trans_b),
+                      in.side(&form.side), in.uplo(&form.uplo),  in.diag(&form.diag),
+                      problem.alpha,       problem.beta};
   Dense<T>& b = form.is_triangular() ? problem.c : form.is_rank_k() ? problem.a : problem.b;
-  return {{kernel, matrix(problem.a), matrix(b), matrix(problem.c)}};
+  return {{kernel, matrix(problem.a), matrix(b), matrix(problem.c)}, routine};
 }
+
+inline Problem problem_of(const Call& call) { return call.describe().problem(); }
 
 inline Call shape_only(Index m, Index n, Index k) { return bench::Case{.shape = {m, n, k}}.call(); }
 

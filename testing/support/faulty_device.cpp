@@ -16,9 +16,11 @@ class Fate {
   /// Runs `operation`, unless it is to fail.
   template <class Operation>
   auto attempt(Operation operation) -> decltype(operation()) {
-    const bool is_due = ++sabotage_.operations == sabotage_.failing_operation;
+    const Index number = ++sabotage_.operations;
+    const bool is_due =
+        number == sabotage_.failing_operation || number == sabotage_.second_failing_operation;
     if (!is_due && !dead_) return operation();
-    dead_ = sabotage_.fault == Fault::fatal;
+    if (sabotage_.fault == Fault::fatal && !dead_.exchange(true)) ++sabotage_.lost;
     return {Status{sabotage_.fault, "a test", "sabotage"}};
   }
 
@@ -32,25 +34,43 @@ class Fate {
 
 class FaultyFence final : public Fence {
  public:
-  FaultyFence(Fate& fate, std::unique_ptr<Fence> inner) : fate_(fate), inner_(std::move(inner)) {}
+  FaultyFence(Device& device, Fate& fate, std::unique_ptr<Fence> inner)
+      : device_(device), fate_(fate), inner_(std::move(inner)) {}
 
   // Only the poll that sees the end counts, so that a sweep is the same length on every run.
   Result<bool> poll() override {
     const Result<bool> state = inner_->poll();
-    return state.value || fate_.is_dead() ? fate_.attempt([&] { return state; }) : state;
+    if (!state.value && !fate_.is_dead()) return state;
+    return {wait(), true};
   }
 
   Status wait() override {
-    return fate_.attempt([this] { return inner_->wait(); });
+    const Status ended = inner_->wait();
+    return scribble_unless(fate_.attempt([&] { return ended; }));
+  }
+
+  /// Starts an operation that writes `target`, unless it is to fail.
+  template <class Start>
+  Status start(Matrix target, Start start_inner) {
+    target_ = target;
+    return scribble_unless(fate_.attempt([&] { return start_inner(*inner_); }));
   }
 
   Result<Interval> interval() override { return inner_->interval(); }
 
-  static Fence& inner(Fence& fence) { return *static_cast<FaultyFence&>(fence).inner_; }
-
  private:
+  Status scribble_unless(Status status) const {
+    if (status.ok()) return status;
+    device_.drain();  // Else an earlier step could still be writing the same accumulator.
+    for (Index j = 0; j < target_.cols; ++j)
+      std::memset(target_.column(j), 0xff, target_.column_bytes());
+    return status;
+  }
+
+  Device& device_;
   Fate& fate_;
   std::unique_ptr<Fence> inner_;
+  Matrix target_;
 };
 
 class FaultyDevice final : public Device {
@@ -71,7 +91,7 @@ class FaultyDevice final : public Device {
 
   Result<std::unique_ptr<Fence>> make_fence(Timing timing) override {
     return fate_.attempt([&]() -> Result<std::unique_ptr<Fence>> {
-      return {{}, std::make_unique<FaultyFence>(fate_, inner_->make_fence(timing).value)};
+      return {{}, std::make_unique<FaultyFence>(*inner_, fate_, inner_->make_fence(timing).value)};
     });
   }
 
@@ -84,11 +104,13 @@ class FaultyDevice final : public Device {
 
   Status copy(Link link, ConstMatrix from, Matrix to, Fence& done) override {
     if (to.cols > 1) ++sabotage_.unstaged_copies;
-    return fate_.attempt([&] { return inner_->copy(link, from, to, FaultyFence::inner(done)); });
+    return static_cast<FaultyFence&>(done).start(
+        to, [&](Fence& inner) { return inner_->copy(link, from, to, inner); });
   }
 
   Status launch(int lane, const Launch& launch, Fence& done) override {
-    return fate_.attempt([&] { return inner_->launch(lane, launch, FaultyFence::inner(done)); });
+    return static_cast<FaultyFence&>(done).start(
+        launch.c, [&](Fence& inner) { return inner_->launch(lane, launch, inner); });
   }
 
   void drain() override { inner_->drain(); }

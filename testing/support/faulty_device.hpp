@@ -11,6 +11,7 @@ namespace tileblas::test {
 struct Sabotage {
   /// The operation that fails, counting from 1 over all the devices; 0 for none.
   std::atomic<Index> failing_operation = 0;
+  Index second_failing_operation = 0;
   Fault fault = Fault::recoverable;
   /// Larger allocations of tile memory run out, whatever the device says is free.
   Index allocatable_bytes = std::numeric_limits<Index>::max();
@@ -19,13 +20,15 @@ struct Sabotage {
   std::atomic<Index> unstaged_copies = 0;
   std::atomic<Index> operations = 0;
   std::atomic<Index> opened = 0;
+  std::atomic<int> lost = 0;  ///< Devices that had a fatal fault.
   std::atomic<Index> tile_bytes = 0;
   std::atomic<Index> peak_tile_bytes = 0;
 
   bool has_struck() const { return failing_operation != 0 && operations >= failing_operation; }
 };
 
-/// A host device behind a decorator that fails on cue. After a fatal fault, everything fails.
+/// A host device behind a decorator that fails on cue. An operation that fails leaves NaNs in the
+/// memory that it was writing. After a fatal fault, everything fails.
 DeviceSpec faulty_host_device(Sabotage& sabotage);
 
 }  // namespace tileblas::test

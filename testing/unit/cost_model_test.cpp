@@ -10,6 +10,8 @@
 namespace tileblas::test {
 namespace {
 
+constexpr Verdict to_devices;
+
 constexpr std::array<double, 2> fast_card{60e12, 33e12};
 constexpr std::array<double, 2> gaming_card{20e12, 0.3e12};
 
@@ -26,17 +28,18 @@ Call square(Index n, Precision precision = Precision::d) {
 double true_seconds(const Rates& truth, const Call& call) {
   const auto bytes =
       static_cast<double>(call.a.value_bytes() + call.b.value_bytes() + call.c.value_bytes());
-  const double rate = truth.flops[1] / (is_triangular(call.kernel.routine) ? 2 : 1);
+  const double rate = truth.flops[1] / (is_triangular(call.kernel.operation) ? 2 : 1);
   return truth.latency + bytes / truth.bytes + call.flops() / rate;
 }
 
 std::vector<Call> grid() {
   std::vector<Call> calls;
-  for (const Routine routine : {Routine::gemm, Routine::syrk, Routine::trsm}) {
+  for (const Routine* routine : {&blas::gemm, &blas::syrk, &blas::trsm}) {
     for (Index n = 128; n <= 16384; n *= 2) {
-      for (const bench::Shape shape : {bench::Shape{n, n, n}, {n, n, 32}, {n, n, 64}, {n, 64, n}}) {
-        const Call call = bench::Case{.kernel = {routine}, .shape = shape}.call();
-        if (!is_smaller_than(call, least_automatic_size)) calls.push_back(call);
+      for (const tileblas::Shape shape :
+           {tileblas::Shape{n, n, n}, {n, n, 32}, {n, n, 64}, {n, 64, n}}) {
+        const Call call = bench::Case{.routine = routine, .shape = shape}.call();
+        if (!is_smaller_than(call.describe().shape(), least_automatic_size)) calls.push_back(call);
       }
     }
   }
@@ -84,9 +87,9 @@ TEST_P(Machines, OnceWarmAutoIsNearTheBetterOfAlwaysAndNever) {
       double total = 0;
       int calls = 0;
       for (; calls < least_calls || (total < least_seconds && calls < 4000); ++calls) {
-        const Route route = model.decide(call, true);
+        const Route route = model.decide(call.describe(), true).value_or(Route::offloaded);
         const double seconds = machine.run(call, route);
-        model.observe(call, route, seconds);
+        model.observe(call.describe(), route, seconds);
         total += seconds;
       }
       return total / calls;
@@ -94,7 +97,7 @@ TEST_P(Machines, OnceWarmAutoIsNearTheBetterOfAlwaysAndNever) {
     mean_seconds(100, 2);
     const double best = std::min(true_seconds(truth.cpu, call), true_seconds(truth.gpus, call));
     EXPECT_LE(mean_seconds(200, 3), 1.15 * best)
-        << plain_name(call.kernel.routine, call.c.precision) << ' ' << call.c.rows << 'x'
+        << plain_name(call.routine->name, call.c.precision) << ' ' << call.c.rows << 'x'
         << call.c.cols << 'x' << call.depth();
   }
 }
@@ -113,50 +116,52 @@ INSTANTIATE_TEST_SUITE_P(
 TEST(CostModel, StartUpIsPaidOnceTheCallsSoFarWouldHaveRepaidIt) {
   CostModel model = model_for(fast_card);
   const Call call = square(2048);
-  const double gain = model.cpu.seconds(call) - model.gpus.seconds(call);
+  const double gain = model.cpu.seconds(call.describe()) - model.gpus.seconds(call.describe());
   int waits = 0;
-  while (model.decide(call, false) == Route::startup) ++waits;
+  while (model.decide(call.describe(), false) == Route::startup) ++waits;
   EXPECT_EQ(waits, static_cast<int>(CostModel::startup_seconds / gain));
   EXPECT_GT(waits, 10);
-  EXPECT_EQ(model.decide(call, true), Route::offloaded);
-  EXPECT_EQ(model.decide(call, false), Route::startup) << "the devices have closed again";
-  EXPECT_EQ(model_for(fast_card).decide(square(8192), false), Route::offloaded);
+  EXPECT_EQ(model.decide(call.describe(), true), to_devices);
+  EXPECT_EQ(model.decide(call.describe(), false), Route::startup)
+      << "the devices have closed again";
+  EXPECT_EQ(model_for(fast_card).decide(square(8192).describe(), false), to_devices);
 }
 
 TEST(CostModel, CallsThatCannotGainNeverStartCuda) {
   CostModel model = model_for(fast_card);
   for (int call = 0; call < 100000; ++call)
-    ASSERT_EQ(model.decide(square(200), false), Route::small);
-  EXPECT_EQ(model.decide(shape_only(30000, 30000, 8), false), Route::thin);
+    ASSERT_EQ(model.decide(square(200).describe(), false), Route::small);
+  EXPECT_EQ(model.decide(shape_only(30000, 30000, 8).describe(), false), Route::thin);
 }
 
 TEST(CostModel, ACardWithWeakDoublePrecisionGetsOnlySinglePrecision) {
   CostModel model = model_for(gaming_card);
-  EXPECT_EQ(model.decide(square(30000), false), Route::slow_device);
-  EXPECT_EQ(model.decide(square(30000, Precision::s), false), Route::offloaded);
-  EXPECT_EQ(model_for(gaming_card, 2).decide(square(30000), false), Route::offloaded);
+  EXPECT_EQ(model.decide(square(30000).describe(), false), Route::slow_device);
+  EXPECT_EQ(model.decide(square(30000, Precision::s).describe(), false), to_devices);
+  EXPECT_EQ(model_for(gaming_card, 2).decide(square(30000).describe(), false), to_devices);
 }
 
 TEST(CostModel, OneSlowCallDoesNotLoseTheGpus) {
   CostModel model = model_for(fast_card);
-  model.gpus.observe(square(2048), 3600);  // The job was stopped.
-  for (const Index n : {2048, 8192}) EXPECT_EQ(model.decide(square(n), true), Route::offloaded);
+  model.gpus.observe(square(2048).describe(), 3600);  // The job was stopped.
+  for (const Index n : {2048, 8192})
+    EXPECT_EQ(model.decide(square(n).describe(), true), to_devices);
 }
 
 TEST(CostModel, AFewDelayedShortCallsDoNotMoveACloseCase) {
   CostModel model = model_for(fast_card);
   const Call call = square(512);
-  ASSERT_EQ(model.decide(call, true), Route::small);
-  for (int delayed = 0; delayed < 3; ++delayed) model.observe(call, Route::small, 0.005);
-  EXPECT_EQ(model.decide(call, true), Route::small);
+  ASSERT_EQ(model.decide(call.describe(), true), Route::small);
+  for (int delayed = 0; delayed < 3; ++delayed) model.observe(call.describe(), Route::small, 0.005);
+  EXPECT_EQ(model.decide(call.describe(), true), Route::small);
 }
 
 TEST(CostModel, GpusThatWereSlowAreTriedAgainInTheEnd) {
   CostModel model = model_for(fast_card);
   const Call call = square(8192);
-  for (int slow = 0; slow < 20; ++slow) model.gpus.observe(call, 60);
+  for (int slow = 0; slow < 20; ++slow) model.gpus.observe(call.describe(), 60);
   int waits = 0;
-  while (model.decide(call, false) != Route::offloaded && waits < 1000) ++waits;
+  while (model.decide(call.describe(), false) != to_devices && waits < 1000) ++waits;
   EXPECT_GT(waits, 100);
   EXPECT_LT(waits, 1000);
 }
@@ -164,16 +169,16 @@ TEST(CostModel, GpusThatWereSlowAreTriedAgainInTheEnd) {
 TEST(CostModel, AClearWinnerIsNeverPutToATrial) {
   CostModel model = model_for(fast_card);
   for (int call = 0; call < 100000; ++call)
-    ASSERT_EQ(model.decide(square(16384), true), Route::offloaded);
+    ASSERT_EQ(model.decide(square(16384).describe(), true), to_devices);
 }
 
 TEST(CostModel, ARepeatedTrialOnTheCpuWaitsUntilItsAftermathIsAffordable) {
   CostModel model = model_for(fast_card);
   const Call call = square(768);
-  model.cpu.observe(call, model.cpu.seconds(call));
+  model.cpu.observe(call.describe(), model.cpu.seconds(call.describe()));
   double seconds = 0;
-  while (model.decide(call, true) == Route::offloaded && seconds < 10) {
-    seconds += model.gpus.seconds(call);
+  while (model.decide(call.describe(), true) == to_devices && seconds < 10) {
+    seconds += model.gpus.seconds(call.describe());
   }
   EXPECT_GT(seconds, 1);
   EXPECT_LT(seconds, 2);
@@ -182,30 +187,30 @@ TEST(CostModel, ARepeatedTrialOnTheCpuWaitsUntilItsAftermathIsAffordable) {
 TEST(CostModel, ATrialOnTheGpusEndsEvenIfItsCallsAreNeverTimed) {
   CostModel model = model_for(fast_card);
   const Call call = square(400);
-  model.observe(call, Route::small, model.cpu.seconds(call));
-  model.observe(call, Route::offloaded, model.gpus.seconds(call));
+  model.observe(call.describe(), Route::small, model.cpu.seconds(call.describe()));
+  model.observe(call.describe(), Route::offloaded, model.gpus.seconds(call.describe()));
   int offloads = 0;
-  while (model.decide(call, true) == Route::offloaded && offloads < 1000) ++offloads;
-  EXPECT_NEAR(offloads * model.gpus.seconds(call), 0.1, 0.01);
+  while (model.decide(call.describe(), true) == to_devices && offloads < 1000) ++offloads;
+  EXPECT_NEAR(offloads * model.gpus.seconds(call.describe()), 0.1, 0.01);
 }
 
 TEST(RuleOfThumb, WantsSizeAndArithmeticPerByte) {
-  EXPECT_EQ(rule_of_thumb(shape_only(1023, 1024, 1024)), Route::small);
-  EXPECT_EQ(rule_of_thumb(shape_only(1024, 1024, 1024)), Route::offloaded);
-  EXPECT_EQ(rule_of_thumb(shape_only(30000, 30000, 32)), Route::thin);
-  EXPECT_EQ(rule_of_thumb(shape_only(1, 100000, 100000)), Route::thin);
-  EXPECT_EQ(rule_of_thumb(shape_only(30000, 30000, 256)), Route::offloaded);
+  EXPECT_EQ(rule_of_thumb(shape_only(1023, 1024, 1024).describe()), Route::small);
+  EXPECT_EQ(rule_of_thumb(shape_only(1024, 1024, 1024).describe()), to_devices);
+  EXPECT_EQ(rule_of_thumb(shape_only(30000, 30000, 32).describe()), Route::thin);
+  EXPECT_EQ(rule_of_thumb(shape_only(1, 100000, 100000).describe()), Route::thin);
+  EXPECT_EQ(rule_of_thumb(shape_only(30000, 30000, 256).describe()), to_devices);
 }
 
 TEST(RuleOfThumb, CountsEachRoutinesOwnFlopsAndBytes) {
-  const auto route = [](Routine routine, Index m, Index n, Index k) {
-    return rule_of_thumb(bench::Case{.kernel = {routine}, .shape = {m, n, k}}.call());
+  const auto route = [](const Routine* routine, Index m, Index n, Index k) {
+    return rule_of_thumb(bench::Case{.routine = routine, .shape = {m, n, k}}.call().describe());
   };
-  EXPECT_EQ(route(Routine::syrk, 200, 200, 1000000), Route::offloaded);
-  EXPECT_EQ(route(Routine::syrk, 180, 180, 1000000), Route::thin);
-  EXPECT_EQ(route(Routine::trsm, 30000, 1, 30000), Route::small);
-  EXPECT_EQ(route(Routine::trsm, 30000, 64, 30000), Route::thin);
-  EXPECT_EQ(route(Routine::trsm, 30000, 128, 30000), Route::offloaded);
+  EXPECT_EQ(route(&blas::syrk, 200, 200, 1000000), to_devices);
+  EXPECT_EQ(route(&blas::syrk, 180, 180, 1000000), Route::thin);
+  EXPECT_EQ(route(&blas::trsm, 30000, 1, 30000), Route::small);
+  EXPECT_EQ(route(&blas::trsm, 30000, 64, 30000), Route::thin);
+  EXPECT_EQ(route(&blas::trsm, 30000, 128, 30000), to_devices);
 }
 
 }  // namespace

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "blas/programs/programs.hpp"
 #include "frontend/cpu_library/cpu_kernel.hpp"
 #include "runtime/tile_layout.hpp"
 #include "testing/support/calls.hpp"
@@ -13,6 +12,19 @@
 
 namespace tileblas::test {
 namespace {
+
+/// An engine on faulty host devices, with its tuning.
+struct TestEngine : Engine {
+  TestEngine(Sabotage& sabotage, int devices, Index edge, std::optional<MemoryCap> cap = {},
+             const EngineConfig& config = {.cpu_kernel = run_on_cpu})
+      : Engine(config), tuning{cap, edge} {
+    select(std::vector(devices, faulty_host_device(sabotage)));
+  }
+
+  Outcome run(const Call& call) { return Engine::run(problem_of(call), tuning); }
+
+  Tuning tuning;
+};
 
 /// With alpha = 2 and beta = -3, so that applying either twice, or not at all, shows.
 class Product {
@@ -22,9 +34,9 @@ class Product {
 
   /// Runs on `engine`, and checks that C is exact if it is done, and else that the call can be made
   /// afresh.
-  Outcome run(Engine& engine) {
+  Outcome run(TestEngine& engine) {
     Level3<double> copy = problem_;
-    const Outcome outcome = engine.run(problem_of(call_of(copy)));
+    const Outcome outcome = engine.run(call_of(copy));
     if (outcome == Outcome::done || problem_.beta != 0) {
       EXPECT_TRUE(same(copy.c, outcome == Outcome::done ? problem_.want : problem_.c));
     }
@@ -35,15 +47,6 @@ class Product {
   Random random_{7};
   Level3<double> problem_;
 };
-
-EngineConfig config_for(Sabotage& sabotage, int devices, Index edge,
-                        std::optional<MemoryCap> cap = {}) {
-  return {
-      .find_devices = [&, devices] { return std::vector(devices, faulty_host_device(sabotage)); },
-      .cpu_kernel = run_on_cpu,
-      .memory = cap,
-      .tile_edge = edge};
-}
 
 /// Collects what is written to stderr while it lives.
 class Messages {
@@ -66,7 +69,7 @@ class Messages {
 TEST(Engine, NeverHoldsMoreThanTheCap) {
   Sabotage sabotage;
   constexpr Index cap = 40 << 10;
-  Engine engine(config_for(sabotage, 1, 16, MemoryCap{.bytes = cap}));
+  TestEngine engine(sabotage, 1, 16, MemoryCap{.bytes = cap});
   for (const int n : {10, 30, 100}) EXPECT_EQ(Product(n, n, n).run(engine), Outcome::done);
   EXPECT_EQ(sabotage.peak_tile_bytes, cap);
   EXPECT_EQ(engine.stats().at(0).peak_bytes, cap);
@@ -75,7 +78,7 @@ TEST(Engine, NeverHoldsMoreThanTheCap) {
 
 TEST(Engine, MovesEachTileOnceWhenAllFit) {
   Sabotage sabotage;
-  Engine engine(config_for(sabotage, 1, 16));
+  TestEngine engine(sabotage, 1, 16);
   ASSERT_EQ(Product(60, 40, 20).run(engine), Outcome::done);
   const DeviceStats stats = engine.stats().at(0);
   EXPECT_EQ(stats.tasks, 4 * 3);
@@ -88,7 +91,7 @@ TEST(Engine, MovesEachTileOnceWhenAllFit) {
 TEST(Engine, APinnedOutputIsWrittenDirectlyOnlyIfNothingOfItMustStay) {
   const auto unstaged_copies = [](const Form& form, double beta) -> Index {
     Sabotage sabotage{.all_is_pinned = true};
-    Engine engine(config_for(sabotage, 1, 512));
+    TestEngine engine(sabotage, 1, 512);
     EXPECT_EQ(Product(512, 512, 2, form, beta).run(engine), Outcome::done);
     return sabotage.unstaged_copies;
   };
@@ -111,22 +114,9 @@ TEST(Ledger, MayNotBeBypassedWhereAFailedCopyWouldSpoilWhatItCannotRedo) {
   }
 }
 
-TEST(Engine, LooksForDevicesAgainIfLookingFailed) {
-  Sabotage sabotage;
-  EngineConfig config = config_for(sabotage, 1, 16);
-  config.find_devices = [find = config.find_devices, is_first = true]() mutable {
-    if (std::exchange(is_first, false)) throw std::bad_alloc();
-    return find();
-  };
-  Engine engine(config);
-  const Messages messages;
-  EXPECT_EQ(Product(20, 20, 20).run(engine), Outcome::failed);
-  EXPECT_EQ(Product(20, 20, 20).run(engine), Outcome::done);
-}
-
 TEST(Engine, ACapTooSmallForAnyTileIsExplainedOnce) {
   Sabotage sabotage;
-  Engine engine(config_for(sabotage, 1, 64, MemoryCap{.bytes = 1000}));
+  TestEngine engine(sabotage, 1, 64, MemoryCap{.bytes = 1000});
   Messages messages;
   for (int call = 0; call < 2; ++call)
     EXPECT_EQ(Product(70, 70, 70).run(engine), Outcome::no_memory);
@@ -136,14 +126,14 @@ TEST(Engine, ACapTooSmallForAnyTileIsExplainedOnce) {
 
 TEST(Engine, MakesDoWithTheMemoryThatItGets) {
   Sabotage sabotage{.allocatable_bytes = 10 << 10};
-  Engine engine(config_for(sabotage, 1, 16));
+  TestEngine engine(sabotage, 1, 16);
   EXPECT_EQ(Product(100, 100, 100).run(engine), Outcome::done);
   EXPECT_EQ(engine.stats().at(0).tasks, 7 * 7);
 }
 
 TEST(Engine, UsesNoDeviceOnceShutDown) {
   Sabotage sabotage;
-  Engine engine(config_for(sabotage, 1, 16));
+  TestEngine engine(sabotage, 1, 16);
   Product product(20, 20, 20);
   ASSERT_EQ(product.run(engine), Outcome::done);
   engine.shut_down();
@@ -156,16 +146,15 @@ TEST(Engine, ReleaseAndIdlenessReturnAllMemoryAndLaterCallsWork) {
   Sabotage sabotage;
   Product product(40, 40, 40);
   {
-    Engine engine(config_for(sabotage, 2, 16));
+    TestEngine engine(sabotage, 2, 16);
     ASSERT_EQ(product.run(engine), Outcome::done);
     EXPECT_GT(sabotage.tile_bytes, 0);
     engine.release();
     EXPECT_EQ(sabotage.tile_bytes, 0);
     EXPECT_EQ(product.run(engine), Outcome::done);
   }
-  EngineConfig config = config_for(sabotage, 2, 16);
-  config.idle_release = std::chrono::milliseconds(1);
-  Engine engine(config);
+  TestEngine engine(sabotage, 2, 16, {},
+                    {.cpu_kernel = run_on_cpu, .idle_release = std::chrono::milliseconds(1)});
   for (int call = 0; call < 2; ++call) {
     ASSERT_EQ(product.run(engine), Outcome::done);
     while (sabotage.tile_bytes > 0) std::this_thread::yield();
@@ -190,7 +179,7 @@ TEST(WorkQueue, TakesJobsFromItsOwnThreadAfterThatHasStoppedServing) {
 TEST(Engine, ThreadsThatCallAtOnceShareOneCap) {
   Sabotage sabotage;
   constexpr Index cap = 20 << 10;
-  Engine engine(config_for(sabotage, 1, 16, MemoryCap{.bytes = cap}));
+  TestEngine engine(sabotage, 1, 16, MemoryCap{.bytes = cap});
   std::vector<std::jthread> threads;
   for (int n = 40; n < 100; n += 10) {
     threads.emplace_back([&, n] { EXPECT_EQ(Product(n, n, n).run(engine), Outcome::done); });
@@ -206,10 +195,13 @@ TEST(Engine, TheBitsDependOnNeitherTheDevicesNorTheCap) {
   a.view().fill([&] { return 1.0 / pick(random, 1, 999); });
   const auto product = [&](int devices, Index cap) {
     Sabotage sabotage;
-    Engine engine(config_for(sabotage, devices, 16, MemoryCap{.bytes = cap}));
+    TestEngine engine(sabotage, devices, 16, MemoryCap{.bytes = cap});
     Dense<double> c = a;
     const Gemm<double> gemm{'N', 'T', 0.3, a.view(), a.view(), 0.7, c.view()};
-    EXPECT_EQ(engine.run(problem_of(call_of(gemm))), Outcome::done);
+    EXPECT_EQ(engine.run(call_of(gemm)), Outcome::done);
+    Index tasks = 0;
+    for (const DeviceStats& device : engine.stats()) tasks += device.tasks;
+    EXPECT_EQ(tasks, 6 * 6);
     return c;
   };
   const Dense<double> first = product(1, 1 << 20);
@@ -240,7 +232,7 @@ TEST_P(FaultSweep, EveryResultIsExact) {
     SCOPED_TRACE(failing);
     Sabotage sabotage{
         .failing_operation = failing, .fault = sweep.fault, .all_is_pinned = sweep.is_pinned};
-    Engine engine(config_for(sabotage, sweep.devices, sweep.edge));
+    TestEngine engine(sabotage, sweep.devices, sweep.edge);
     Messages messages;
     const Outcome outcome = product.run(engine);
     if (!sabotage.has_struck()) {
@@ -278,6 +270,32 @@ std::vector<Sweep> sweeps() {
   }
   return all;
 }
+
+class TwoFaults : public ::testing::TestWithParam<const char*> {};
+
+// The second fault comes a little after the first, on whichever device is then at work.
+TEST_P(TwoFaults, TheResultIsExactIfAnotherDeviceFailsDuringRecovery) {
+  Product product(11, 10, 9, {GetParam()});
+  Random random(6);
+  int double_losses = 0;
+  for (Index failing = 1; !HasFailure(); ++failing) {
+    SCOPED_TRACE(failing);
+    const int devices = pick(random, 2, 3);
+    Sabotage sabotage{.failing_operation = failing,
+                      .second_failing_operation = failing + pick(random, 1, 120),
+                      .fault = Fault::fatal};
+    TestEngine engine(sabotage, devices, 3);
+    const Messages messages;
+    const Outcome outcome = product.run(engine);
+    if (!sabotage.has_struck() && devices == 3) break;
+    EXPECT_TRUE(outcome == Outcome::done || sabotage.lost == devices);
+    double_losses += sabotage.lost == 2 ? 1 : 0;
+  }
+  EXPECT_GT(double_losses, 50);
+}
+
+INSTANTIATE_TEST_SUITE_P(Engine, TwoFaults, ::testing::Values("gemm", "trmm", "trsm"),
+                         [](const auto& routine) { return routine.param; });
 
 INSTANTIATE_TEST_SUITE_P(Engine, FaultSweep, ::testing::ValuesIn(sweeps()),
                          [](const auto& sweep) { return sweep.param.name; });

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "frontend/routing/route.hpp"
+#include "frontend/routing/router.hpp"
 #include "frontend/telemetry/json.hpp"
 #include "testing/support/calls.hpp"
 
@@ -13,20 +13,20 @@ namespace {
 constexpr OffloadRule automatic{OffloadRule::automatic};
 constexpr OffloadRule always{OffloadRule::from_size, 0};
 
+Verdict judge(const Call& call, OffloadRule rule) { return judge_arguments(call.describe(), rule); }
+
 TEST(Route, AutoAsksTheCostModelOnlyAboutCallsThatMightGain) {
-  EXPECT_EQ(choose_route(shape_only(127, 128, 128), automatic), Route::small);
-  EXPECT_EQ(choose_route(shape_only(128, 128, 128), automatic), Route::offloaded);
+  EXPECT_EQ(judge(shape_only(127, 128, 128), automatic), Route::small);
+  EXPECT_EQ(judge(shape_only(128, 128, 128), automatic), std::nullopt);
 }
 
 TEST(Route, FollowsTheSetting) {
-  EXPECT_EQ(choose_route(shape_only(1, 1, 1), always), Route::offloaded);
-  EXPECT_EQ(choose_route(shape_only(5, 0, 5), always), Route::empty);
-  EXPECT_EQ(choose_route(shape_only(9000, 9000, 9000), {OffloadRule::never}), Route::disabled);
-  EXPECT_EQ(choose_route(shape_only(50, 100, 200), {OffloadRule::from_size, 100}),
-            Route::offloaded);
-  EXPECT_EQ(choose_route(shape_only(50, 100, 199), {OffloadRule::from_size, 100}), Route::small);
-  EXPECT_EQ(choose_route(shape_only(9, 9, 9), {OffloadRule::from_size, Index{1} << 32}),
-            Route::small);
+  EXPECT_EQ(judge(shape_only(1, 1, 1), always), std::nullopt);
+  EXPECT_EQ(judge(shape_only(5, 0, 5), always), Route::empty);
+  EXPECT_EQ(judge(shape_only(9000, 9000, 9000), {OffloadRule::never}), Route::disabled);
+  EXPECT_EQ(judge(shape_only(50, 100, 200), {OffloadRule::from_size, 100}), std::nullopt);
+  EXPECT_EQ(judge(shape_only(50, 100, 199), {OffloadRule::from_size, 100}), Route::small);
+  EXPECT_EQ(judge(shape_only(9, 9, 9), {OffloadRule::from_size, Index{1} << 32}), Route::small);
 }
 
 TEST(Route, InvalidCallsAreLeftToTheCpuBlas) {
@@ -40,7 +40,7 @@ TEST(Route, InvalidCallsAreLeftToTheCpuBlas) {
   for (const auto mistake : mistakes) {
     Call call = shape_only(5, 6, 7);
     mistake(call);
-    EXPECT_EQ(choose_route(call, always), Route::invalid);
+    EXPECT_EQ(judge(call, always), Route::invalid);
   }
 }
 
@@ -51,15 +51,16 @@ TEST(Route, TheShortCutTakesExactlyTheValidCallsWithSizesBelow64) {
   const auto is_rare = [&] { return pick(random, 0, 9) == 0; };
   int tiny = 0;
   for (int trial = 0; trial < 20000; ++trial) {
-    const auto routine = static_cast<Routine>(pick(random, 0, routine_names.size() - 1));
-    const Kernel kernel{routine, op(), op(), static_cast<Side>(pick(random, 0, 1))};
-    Call call = bench::Case{.kernel = kernel, .shape = {size(), size(), size()}}.call();
+    const Routine* routine = blas::routines[pick(random, 0, blas::routines.size() - 1)];
+    const Kernel kernel{routine->operation, op(), op(), static_cast<Side>(pick(random, 0, 1))};
+    Call call =
+        bench::Case{.routine = routine, .kernel = kernel, .shape = {size(), size(), size()}}.call();
     for (Index* ld : {&call.a.ld, &call.b.ld, &call.c.ld}) *ld -= is_rare() ? 1 : 0;
     call.flags_are_valid = !is_rare();
     call.kernel.alpha = is_rare() ? 0 : 1;
     const bool is_small = std::max({call.c.rows, call.c.cols, call.depth()}) < 64;
-    ASSERT_EQ(is_tiny(call), is_small && call.is_valid() && call.has_products()) << trial;
-    tiny += is_tiny(call) ? 1 : 0;
+    ASSERT_EQ(call.is_tiny(), is_small && call.is_valid() && call.has_products()) << trial;
+    tiny += call.is_tiny() ? 1 : 0;
   }
   EXPECT_GT(tiny, 1000);
 }
@@ -87,7 +88,7 @@ TEST(Overlap, AgreesWithComparingEveryByte) {
     auto both = bytes_of(input);
     both.merge(bytes_of(call.c));
     const bool shares_a_byte = std::ssize(both) < input.value_bytes() + call.c.value_bytes();
-    ASSERT_EQ(output_overlaps_input(call), shares_a_byte) << trial;
+    ASSERT_EQ(call.describe().output_overlaps_input(), shares_a_byte) << trial;
     overlaps += shares_a_byte ? 1 : 0;
   }
   EXPECT_GT(overlaps, 300);

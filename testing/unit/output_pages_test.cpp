@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "bench/operand_memory.hpp"
-#include "blas/programs/programs.hpp"
 #include "testing/support/calls.hpp"
 #include "testing/support/sparse_mapping.hpp"
 
@@ -70,10 +69,10 @@ TEST_F(NewOutput, IsLeftAloneIfItIsAFile) {
 }
 
 TEST(WholeOutput, IsNoTriangleSinceTheOtherMayNeverBeTouched) {
-  for (const Routine routine : {Routine::gemm, Routine::syrk, Routine::gemmt}) {
-    const Call call = bench::Case{.kernel = {routine}, .shape = {50, 50, 50}}.call();
+  for (const Routine* routine : {&blas::gemm, &blas::syrk, &blas::gemmt}) {
+    const Call call = bench::Case{.routine = routine, .shape = {50, 50, 50}}.call();
     EXPECT_EQ(problem_of(call).cut(16)->whole_output(),
-              routine == Routine::gemm ? std::optional(call.c) : std::nullopt);
+              routine == &blas::gemm ? std::optional(call.c) : std::nullopt);
   }
 }
 

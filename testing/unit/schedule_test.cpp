@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "blas/programs/programs.hpp"
 #include "runtime/schedule/tiling.hpp"
 #include "runtime/tile_layout.hpp"
 #include "testing/support/calls.hpp"
@@ -15,12 +14,15 @@ namespace {
 constexpr Index gib = Index{1} << 30;
 
 /// A program whose sides are given in tiles.
-std::unique_ptr<TileProgram> of_tiles(Kernel kernel, Index m, Index n, Index k) {
-  return problem_of(bench::Case{.kernel = kernel, .shape = {4 * m, 4 * n, 4 * k}}.call()).cut(4);
+std::unique_ptr<TileProgram> of_tiles(const Routine* routine, Index m, Index n, Index k,
+                                      Kernel flags = {}) {
+  return problem_of(bench::Case{.routine = routine, .kernel = flags, .shape = {4 * m, 4 * n, 4 * k}}
+                        .call())
+      .cut(4);
 }
 
 std::unique_ptr<TileProgram> gemm_of_tiles(Index m, Index n, Index k) {
-  return of_tiles({}, m, n, k);
+  return of_tiles(&blas::gemm, m, n, k);
 }
 
 ModelDevices run(const TileProgram& program, const Tasks& tasks,
@@ -67,7 +69,7 @@ TEST(TileCache, ReusesAFreedAccumulatorBeforeEvicting) {
   EXPECT_EQ(cache.evictions(), 0);
 }
 
-class AnyRoutine : public ::testing::TestWithParam<Routine> {};
+class AnyRoutine : public ::testing::TestWithParam<const Routine*> {};
 
 TEST_P(AnyRoutine, CommitsEachTaskOnceUnderAnyOrderAndCap) {
   Index restarts = 0;
@@ -76,10 +78,9 @@ TEST_P(AnyRoutine, CommitsEachTaskOnceUnderAnyOrderAndCap) {
     Random random(seed);
     const int m = pick(random, 1, 9);
     const int n = pick(random, 1, 9);
-    const Kernel kernel{.routine = GetParam(),
-                        .side = static_cast<Side>(pick(random, 0, 1)),
+    const Kernel kernel{.side = static_cast<Side>(pick(random, 0, 1)),
                         .uplo = static_cast<Uplo>(pick(random, 0, 1))};
-    const auto program = of_tiles(kernel, m, n, pick(random, 1, 9));
+    const auto program = of_tiles(GetParam(), m, n, pick(random, 1, 9), kernel);
     const int count = pick(random, 1, 4);
     std::vector<DevicePlan> plans(count);
     for (int device = 0; device < count; ++device) {
@@ -105,21 +106,19 @@ TEST_P(AnyRoutine, CommitsEachTaskOnceUnderAnyOrderAndCap) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Scheduler, AnyRoutine,
-                         ::testing::Values(Routine::gemm, Routine::symm, Routine::syrk,
-                                           Routine::syr2k, Routine::trmm, Routine::trsm),
-                         [](const auto& routine) {
-                           return std::string(routine_names[static_cast<int>(routine.param)]);
-                         });
+                         ::testing::Values(&blas::gemm, &blas::symm, &blas::syrk, &blas::syr2k,
+                                           &blas::trmm, &blas::trsm),
+                         [](const auto& routine) { return std::string(routine.param->name); });
 
 TEST(Scheduler, OnlyTheReferencedTriangleTravelsAndEachTileOnce) {
   constexpr int triangle = 8 * 9 / 2;
-  for (const auto& [routine, inputs, outputs] : {std::tuple{Routine::symm, triangle + 64, 64},
-                                                 {Routine::syrk, 64, triangle},
-                                                 {Routine::syr2k, 128, triangle},
-                                                 {Routine::gemmt, 128, triangle},
-                                                 {Routine::trmm, triangle + 64, 64},
-                                                 {Routine::trsm, triangle + 64, 64}}) {
-    const auto program = of_tiles({routine}, 8, 8, 8);
+  for (const auto& [routine, inputs, outputs] : {std::tuple{&blas::symm, triangle + 64, 64},
+                                                 {&blas::syrk, 64, triangle},
+                                                 {&blas::syr2k, 128, triangle},
+                                                 {&blas::gemmt, 128, triangle},
+                                                 {&blas::trmm, triangle + 64, 64},
+                                                 {&blas::trsm, triangle + 64, 64}}) {
+    const auto program = of_tiles(routine, 8, 8, 8);
     const ModelDevices devices = run(*program, all_tasks(*program), {{200}}, 1);
     EXPECT_EQ(devices.host_fetches(), inputs);
     EXPECT_EQ(std::ssize(devices.commits()), outputs);

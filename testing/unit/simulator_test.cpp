@@ -6,6 +6,9 @@
 namespace tileblas::bench {
 namespace {
 
+/// docs/performance.md gives shares to three places.
+constexpr double rounding = 0.0005;
+
 SimulatedMachine hopper_node(int count) { return {gpus(count, 52, 80, 50), 300e9, 150e9}; }
 
 TEST(Simulator, OneTileTakesItsCopiesAndItsKernelInTurn) {
@@ -25,15 +28,21 @@ TEST(Simulator, WhereTheLinkIsTheLimitResultsComeDownWhileInputsGoUp) {
 }
 
 TEST(Simulator, SeveralGpusScaleAndReadEachInputAboutOnce) {
-  for (const int count : {2, 4, 8}) {
+  for (const auto& [count, share] : {std::pair{2, 0.999}, {4, 0.999}, {8, 0.995}}) {
     const Simulation run = simulate(hopper_node(count), 65536);
-    EXPECT_GE(run.share_of_peak, 0.90);
-    EXPECT_LE(run.host_reads, 1.1);
+    EXPECT_GE(run.share_of_peak, share - rounding);
+    EXPECT_LE(run.host_reads, 1.005);
   }
 }
 
 TEST(Simulator, SmallCardsWithNoLinks) {
-  EXPECT_GE(simulate({gpus(4, 0.35, 10, 12), 0, 150e9}, 50000).share_of_peak, 0.95);
+  EXPECT_GE(simulate({gpus(4, 0.35, 10, 12), 0, 150e9}, 50000).share_of_peak, 0.999 - rounding);
+}
+
+TEST(Simulator, OneCardAtAThirdOfTheRate) {
+  SimulatedMachine machine = hopper_node(4);
+  machine.gpus.back().flops /= 3;
+  EXPECT_GE(simulate(machine, 65536).share_of_peak, 0.952 - rounding);
 }
 
 TEST(Simulator, ASlowCardDoesNotHoldTheCallUp) {

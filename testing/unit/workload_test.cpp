@@ -16,17 +16,19 @@ void compute(Workload& workload) {
 std::vector<Case> cases() {
   std::vector<Case> all;
   for (const Precision precision : {Precision::s, Precision::d, Precision::c, Precision::z}) {
-    for (std::size_t number = 0; number < routine_names.size(); ++number) {
-      const auto routine = static_cast<Routine>(number);
-      if (is_hermitian(routine) && !is_complex(precision)) continue;
-      const bool is_symm = has_side(routine) && !is_triangular(routine);
-      const Op op = is_symm ? Op::none : is_general(routine) ? Op::adjoint : mirror_op(routine);
-      const Kernel other{routine,     op,
-                         Op::none,    Side::right,
-                         Uplo::lower, Diag::non_unit,
-                         1,           is_triangular(routine) ? 0 : 0.5};
-      for (const Kernel& kernel : {Kernel{routine}, other})
-        all.push_back({precision, kernel, {70, 90, 110}});
+    for (const Routine* routine : blas::routines) {
+      const Operation operation = routine->operation;
+      if (is_hermitian(operation) && !is_complex(precision)) continue;
+      const bool is_symm = has_side(operation) && !is_triangular(operation);
+      const Op op = is_symm                        ? Op::none
+                    : operation == Operation::gemm ? Op::adjoint
+                                                   : mirror_op(operation);
+      const Kernel other{.op_a = op,
+                         .side = Side::right,
+                         .uplo = Uplo::lower,
+                         .beta = is_triangular(operation) ? 0 : 0.5};
+      for (const Kernel& kernel : {Kernel{}, other})
+        all.push_back({precision, routine, kernel, {70, 90, 110}});
     }
   }
   return all;
@@ -50,7 +52,7 @@ TEST(Workload, AcceptsARightResultAndNoOther) {
 }
 
 TEST(Workload, RejectsTheAccuracyOfTf32) {
-  Workload workload({Precision::s, {}, {200, 200, 200}});
+  Workload workload({.precision = Precision::s, .shape = {200, 200, 200}});
   compute(workload);
   auto* bits = reinterpret_cast<std::uint32_t*>(workload.call().c.data);
   for (int i = 0; i < 200 * 200; ++i) bits[i] &= ~0x1fffU;

@@ -12,15 +12,26 @@
 #define TILEBLAS_FAMILY(prefix, real, complex) \
   std::make_tuple(prefix##S##real, prefix##D##real, prefix##C##complex, prefix##Z##complex)
 
-/// The families in the order of `Routine`. There is no GEMMT.
-#define TILEBLAS_FAMILIES(prefix)                                                               \
-  std::tuple(TILEBLAS_FAMILY(prefix, gemm, gemm), nullptr, TILEBLAS_FAMILY(prefix, symm, symm), \
-             TILEBLAS_FAMILY(prefix, symm, hemm), TILEBLAS_FAMILY(prefix, syrk, syrk),          \
-             TILEBLAS_FAMILY(prefix, syrk, herk), TILEBLAS_FAMILY(prefix, syr2k, syr2k),        \
-             TILEBLAS_FAMILY(prefix, syr2k, her2k), TILEBLAS_FAMILY(prefix, trmm, trmm),        \
-             TILEBLAS_FAMILY(prefix, trsm, trsm))
+#define TILEBLAS_CASE(prefix, real, name) \
+  [](OperationTag<Operation::name>) { return TILEBLAS_FAMILY(prefix, real, name); }
+
+/// A function from an operation's tag to its family.
+#define TILEBLAS_FAMILIES(prefix)                                             \
+  (::tileblas::cuda::Overloads{                                               \
+      TILEBLAS_CASE(prefix, gemm, gemm), TILEBLAS_CASE(prefix, symm, symm),   \
+      TILEBLAS_CASE(prefix, symm, hemm), TILEBLAS_CASE(prefix, syrk, syrk),   \
+      TILEBLAS_CASE(prefix, syrk, herk), TILEBLAS_CASE(prefix, syr2k, syr2k), \
+      TILEBLAS_CASE(prefix, syr2k, her2k), TILEBLAS_CASE(prefix, trmm, trmm), \
+      TILEBLAS_CASE(prefix, trsm, trsm)})
 
 namespace tileblas::cuda {
+
+template <class... Functions>
+struct Overloads : Functions... {
+  using Functions::operator()...;
+};
+template <class... Functions>
+Overloads(Functions...) -> Overloads<Functions...>;
 
 /// One of our arguments as the parameter that it is passed to. A mismatch does not compile.
 template <class Parameter, class Argument>
@@ -60,12 +71,12 @@ cublasStatus_t call_family(const Family& family, Precision precision, Arguments.
 template <class Families, class Handle>
 cublasStatus_t call_routine(const Families& families, Handle handle, const Launch& launch) {
   cublasStatus_t status = CUBLAS_STATUS_NOT_SUPPORTED;
-  with_blas_arguments(launch, [&](auto routine, auto... arguments) {
-    const auto& family = std::get<static_cast<std::size_t>(routine())>(families);
+  with_blas_arguments(launch, [&](auto operation, auto... arguments) {
+    const auto family = families(operation);
     const Matrix& c = launch.c;
-    if constexpr (routine() == Routine::trmm) {
+    if constexpr (operation() == Operation::trmm) {
       status = call_family(family, c.precision, handle, arguments..., c.data, c.ld);
-    } else if constexpr (routine() != Routine::gemmt) {
+    } else {
       status = call_family(family, c.precision, handle, arguments...);
     }
   });

@@ -48,7 +48,7 @@ void add_b_to_c(cublasHandle_t handle, const Launch& launch) {
 
 void run_kernel(cublasHandle_t handle, Math math, Launch launch) {
   check(cublasSetMathMode(handle, math_mode(math, launch.c.precision)), "cublasSetMathMode");
-  if (launch.kernel.routine == Routine::trsm) {
+  if (launch.kernel.operation == Operation::trsm) {
     add_b_to_c(handle, launch);
     launch.kernel.alpha = 1;
     launch.b = launch.c;

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <algorithm>
+
+#include "blas/programs/programs.hpp"
+#include "blas/programs/tiled_matrix.hpp"
+
+namespace tileblas::blas {
+
+/// What the routines have in common: their operands in tiles, and a task for each tile of C.
+class BlasProgram : public TileProgram {
+ public:
+  BlasProgram(const Launch& call, Index edge)
+      : call_(call.kernel),
+        a_(call.a, edge),
+        b_(call.b, edge, call.b == call.a ? 0 : a_.end_id()),
+        c_(call.c, edge, b_.end_id()),
+        depth_(ceil_div(call.depth(), edge)) {}
+
+  Index task_rows() const override { return c_.rows(); }
+  Index task_cols() const override { return c_.cols(); }
+  Index step_count(Task /*task*/) const override { return depth_; }
+  Output output(Task task) const override { return {c_.tile(task.row, task.col), call_.beta}; }
+  std::optional<Matrix> whole_output() const override { return c_.whole(); }
+
+  Index input_count() const override { return b_.end_id(); }
+  ConstMatrix input(TileId id) const override {
+    return id < b_.end_id() ? (id < a_.end_id() ? a_ : b_).tile(id) : c_.tile(id);
+  }
+
+  Index slot_bytes() const override {
+    return std::max({a_.slot_bytes(), b_.slot_bytes(), c_.slot_bytes()});
+  }
+
+ protected:
+  /// A stored tile, and what is applied to it.
+  struct Factor {
+    Op op;
+    TileId tile;
+  };
+
+  /// Tile (i, j) of op(matrix).
+  static Factor factor(Op op, const auto& matrix, Index i, Index j) {
+    return {op, matrix.id(op, i, j)};
+  }
+
+  /// The first step of a task starts its sum, and the others add to it.
+  static Scalar beta_of(Index step) { return step == 0 ? 0 : 1; }
+
+  static Step gemm(Index step, Scalar alpha, Factor left, Factor right) {
+    return {{.op_a = left.op, .op_b = right.op, .alpha = alpha, .beta = beta_of(step)},
+            {left.tile, right.tile}};
+  }
+
+  /// The call's own routine, for a tile on the diagonal.
+  Step diagonal(Index step, TileId a, TileId b) const {
+    Kernel kernel = call_;
+    kernel.beta = beta_of(step);
+    return {kernel, {a, b}};
+  }
+
+  bool is_stored(Index i, Index j) const { return call_.uplo == Uplo::upper ? i <= j : i >= j; }
+  bool on_left() const { return call_.side == Side::left; }
+
+  Kernel call_;
+  TiledMatrix<const std::byte> a_;
+  TiledMatrix<const std::byte> b_;  ///< With a's numbers if it is a, so that its tiles travel once.
+  TiledMatrix<std::byte> c_;
+  Index depth_;
+};
+
+}  // namespace tileblas::blas

@@ -1,0 +1,55 @@
+// SYRK, HERK, SYR2K and HER2K.
+#include "blas/programs/general.hpp"
+
+namespace tileblas::blas {
+namespace {
+
+/// One triangle of alpha * op(A) * op(B)' + beta * C, where B is A and ' is the mirror image.
+class Syrk : public Gemmt {
+ public:
+  using Gemmt::Gemmt;
+
+  Step step(Task task, Index l) const override {
+    if (task.row != task.col) return term(task, l, l, call_.alpha, a_, b_);
+    return diagonal(l, a_.id(call_.op_a, task.row, l), b_.id(call_.op_a, task.row, l));
+  }
+
+ protected:
+  /// alpha * op(X)(i, l) * op(Y)(j, l)'
+  Step term(Task task, Index step, Index l, Scalar alpha, const auto& x, const auto& y) const {
+    const Op mirrored = call_.op_a == Op::none ? mirror_op(call_.operation) : Op::none;
+    return gemm(step, alpha, factor(call_.op_a, x, task.row, l), factor(mirrored, y, l, task.col));
+  }
+};
+
+/// The same with any B, plus its mirror image. A diagonal step makes both terms at once.
+class Syr2k final : public Syrk {
+ public:
+  using Syrk::Syrk;
+
+  Index step_count(Task task) const override {
+    return Syrk::step_count(task) * (task.row == task.col ? 1 : 2);
+  }
+  Index panel(Task task, Index index) const override {
+    return task.row == task.col ? 2 * index : index;
+  }
+
+  Step step(Task task, Index index) const override {
+    if (task.row == task.col) return Syrk::step(task, index);
+    if (index % 2 == 0) return term(task, index, index / 2, call_.alpha, a_, b_);
+    const Scalar alpha = is_hermitian(call_.operation) ? std::conj(call_.alpha) : call_.alpha;
+    return term(task, index, index / 2, alpha, b_, a_);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<TileProgram> cut_syrk(const Launch& call, Index edge) {
+  return std::make_unique<Syrk>(call, edge);
+}
+
+std::unique_ptr<TileProgram> cut_syr2k(const Launch& call, Index edge) {
+  return std::make_unique<Syr2k>(call, edge);
+}
+
+}  // namespace tileblas::blas

@@ -1,0 +1,60 @@
+// All that the front end knows about a call, whichever API it came through.
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <string_view>
+
+#include "runtime/program.hpp"
+#include "runtime/support/text.hpp"
+
+namespace tileblas {
+
+struct Tally;
+
+/// A routine that programs call, in all its precisions and spellings. Each API has a table of them.
+struct PublicRoutine {
+  std::string_view name;                        ///< Without the precision: "gemm".
+  mutable std::atomic<Tally*> tally = nullptr;  ///< The report's counts, from the first call on.
+};
+
+/// The name in reports and logs, whichever spelling was called: "dgemm".
+inline std::string plain_name(std::string_view name, Precision precision) {
+  return concat(letter(precision), name);
+}
+
+/// The output is m x n, and k is the inner dimension of the products.
+struct Shape {
+  Index m = 0;
+  Index n = 0;
+  Index k = 0;
+
+  friend bool operator==(const Shape&, const Shape&) = default;
+};
+
+class Description {
+ public:
+  virtual const PublicRoutine& routine() const = 0;
+  virtual Precision precision() const = 0;
+  virtual Shape shape() const = 0;
+  /// The letters of its flags, in the order of the arguments: "LUNN".
+  virtual std::string flags() const = 0;
+
+  virtual bool is_valid() const = 0;
+  virtual bool has_work() const = 0;
+
+  // The rest is only for a valid call that has work.
+
+  virtual double flops() const = 0;
+  /// What must cross the link, at the least.
+  virtual double bytes() const = 0;
+  virtual bool output_overlaps_input() const = 0;
+  /// How to cut it into tiles.
+  virtual Problem problem() const = 0;
+
+ protected:
+  /// Trivial, since the CPU library may jump out of a call past its description.
+  ~Description() = default;
+};
+
+}  // namespace tileblas

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "frontend/process/lifecycle.hpp"
+#include "frontend/settings/live_settings.hpp"
+#include "frontend/telemetry/telemetry.hpp"
+#include "runtime/devices/cuda/loader.hpp"
+#include "runtime/engine/engine.hpp"
+
+namespace tileblas {
+
+using Selection = std::vector<DeviceSpec>;
+
+/// Finds the devices that the settings select, and runs calls on them. Safe from any thread.
+class Offloader {
+ public:
+  struct Result {
+    Route route = Route::failed;  ///< Unless it is `offloaded`, the CPU must make the call.
+    /// Nothing if it would include start-up, or the wait for another thread's call.
+    std::optional<std::chrono::nanoseconds> typical_time;
+  };
+
+  Offloader(const LiveSettings& settings, Lifecycle& lifecycle, Telemetry& telemetry);
+
+  /// Looks for them the first time, and after `forget_devices`.
+  std::shared_ptr<const Selection> devices();
+  void forget_devices() noexcept;
+
+  /// Uses the devices that were last found.
+  Result run(const Description& call);
+
+  bool is_warm() const { return engine_.is_warm(); }
+  Engine& engine() { return engine_; }
+
+  /// Returns when none of our threads will use CUDA again.
+  void shut_down();
+
+ private:
+  std::shared_ptr<const Selection> known_devices();
+  std::shared_ptr<const Selection> find_devices();
+  Cuda start_cuda(const std::filesystem::path& module_folder);
+  void instrument(DeviceSpec& spec);
+
+  const LiveSettings& settings_;
+  Lifecycle& lifecycle_;
+  Telemetry& telemetry_;
+  Engine engine_;
+  std::atomic<int> calls_in_flight_ = 0;
+
+  std::mutex mutex_;
+  std::shared_ptr<const Selection> selection_;
+  int changes_ = 0;  ///< Counts `forget_devices`, so that a search that it overtakes is not kept.
+  /// Searches run here, since CUDA is never used on the program's threads.
+  WorkQueue searcher_{"tileblas-find", {std::chrono::milliseconds(0), [] {}}};
+};
+
+}  // namespace tileblas

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <thread>
+
+namespace tileblas {
+
+/// What `fork` and `exit` mean for the library. Safe from any thread.
+class Lifecycle {
+ public:
+  Lifecycle() = default;
+  /// For a forked child.
+  Lifecycle(const Lifecycle& parent)
+      : may_use_cuda_(parent.may_use_cuda_ && !parent.has_started_cuda_) {}
+  Lifecycle& operator=(const Lifecycle&) = delete;
+
+  /// Gives each forked child a new `Process`. Call it once.
+  static void watch_forks();
+
+  /// False in a process that was forked after CUDA had started.
+  bool may_use_cuda() const { return may_use_cuda_; }
+  void set_cuda_started(bool has_started) { has_started_cuda_ = has_started; }
+
+  /// Exit handlers run last to first, and ours must stop the devices before CUDA's own tear it
+  /// down. So call this after each step in which CUDA may have added one.
+  static void stop_devices_at_exit();
+
+  bool is_exiting() const { return exiting_thread_.load() != std::thread::id(); }
+
+  /// The exiting thread is about to tear the CPU BLAS down too, so other threads wait here before
+  /// they enter it. They wait only briefly, since an exit handler may be waiting for them.
+  void let_the_process_end();
+
+  /// Whether our destructor has run on this thread, so that any call may be the process's last.
+  bool is_past_unloading() const {
+    return has_unloaded_ && exiting_thread_ == std::this_thread::get_id();
+  }
+
+ private:
+  /// Runs after the program's exit handlers and static destructors.
+  [[gnu::destructor]] static void at_unload();
+
+  bool may_use_cuda_ = true;
+  std::atomic<bool> has_started_cuda_ = false;
+  std::atomic<std::thread::id> exiting_thread_;
+  std::once_flag grace_;
+  std::atomic<bool> has_unloaded_ = false;
+};
+
+}  // namespace tileblas

@@ -1,0 +1,57 @@
+#include "frontend/routing/router.hpp"
+
+#include "frontend/cpu_library/loaded_objects.hpp"
+#include "frontend/machine/device_selection.hpp"
+#include "frontend/process/caller_state.hpp"
+
+namespace tileblas {
+
+Verdict judge_arguments(const Description& call, OffloadRule rule) {
+  if (!call.is_valid()) return Route::invalid;
+  if (!call.has_work()) return Route::empty;
+  if (rule.mode == OffloadRule::never) return Route::disabled;
+  const Index size = rule.mode == OffloadRule::automatic ? least_automatic_size : rule.size;
+  if (is_smaller_than(call.shape(), size)) return Route::small;
+  if (call.output_overlaps_input()) return Route::overlap;
+  return std::nullopt;
+}
+
+Verdict Router::decide(const Description& call, IntWidth width) noexcept {
+  if (width == IntWidth::unknown) return Route::unknown_width;
+  if (const Verdict verdict = judge_arguments(call, settings_.get().offload)) return verdict;
+  const CallerState preserved;
+  try {
+    return judge_circumstances(call);
+  } catch (const std::exception& error) {
+    log::setback(concat("cannot start: ", error.what()), "computing on the CPU");
+    return Route::failed;
+  }
+}
+
+Verdict Router::judge_circumstances(const Description& call) {
+  const Settings& settings = settings_.get();
+  const bool is_automatic = settings.offload.mode == OffloadRule::automatic;
+  if (is_automatic) {
+    const Verdict verdict =
+        wants_gpus(settings) ? advisor_.decide(call, offloader_.is_warm()) : rule_of_thumb(call);
+    if (verdict) return verdict;
+  }
+  if (settings.devices && settings.devices->empty()) return Route::no_device;
+  if (lifecycle_.is_exiting()) {
+    lifecycle_.let_the_process_end();
+    return Route::exiting;
+  }
+  if (is_called_by_loader()) return Route::loading;
+
+  const std::shared_ptr<const Selection> devices = offloader_.devices();
+  if (!advisor_.knows_devices()) {
+    advisor_.meet_devices(*devices);
+    // The prediction above was for an assumed GPU.
+    if (const Verdict verdict = is_automatic ? advisor_.reconsider(call) : Verdict())
+      return verdict;
+  }
+  if (devices->empty()) return Route::no_device;
+  return std::nullopt;
+}
+
+}  // namespace tileblas

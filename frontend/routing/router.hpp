@@ -1,0 +1,31 @@
+#pragma once
+
+#include "frontend/cpu_library/spelling.hpp"
+#include "frontend/offload/offloader.hpp"
+#include "frontend/routing/advisor.hpp"
+
+namespace tileblas {
+
+/// Judges by the arguments and TILEBLAS_OFFLOAD alone. It is quick, takes no lock and raises no
+/// floating-point flag.
+Verdict judge_arguments(const Description& call, OffloadRule rule);
+
+/// Decides whether the devices get a call. Safe from any thread.
+class Router {
+ public:
+  Router(const LiveSettings& settings, Lifecycle& lifecycle, Offloader& offloader, Advisor& advisor)
+      : settings_(settings), lifecycle_(lifecycle), offloader_(offloader), advisor_(advisor) {}
+
+  /// `width` is that of the caller's integers. It looks for the devices if it comes to need them.
+  Verdict decide(const Description& call, IntWidth width) noexcept;
+
+ private:
+  Verdict judge_circumstances(const Description& call);
+
+  const LiveSettings& settings_;
+  Lifecycle& lifecycle_;
+  Offloader& offloader_;
+  Advisor& advisor_;
+};
+
+}  // namespace tileblas

@@ -1,0 +1,133 @@
+#include "runtime/engine/execution.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "runtime/engine/cpu_finish.hpp"
+#include "runtime/support/log.hpp"
+
+namespace tileblas {
+
+Outcome Execution::run_on_devices() {
+  if (is_shut_down_) return Outcome::shut_down;
+  spares_ = pool_.candidates();
+  tiling_ = cut();
+  if (is_shut_down_) return Outcome::shut_down;
+  if (!tiling_) return workers_.empty() ? Outcome::no_device : Outcome::no_memory;
+  const TileProgram& program = *tiling_->program;
+  log::info("cut into ", program.task_rows(), " x ", program.task_cols(), " tiles of edge ",
+            tiling_->edge);
+
+  // Every round either finishes, or loses a device or a link.
+  ledger_.emplace(program);
+  for (Tasks tasks = all_tasks(program); !tasks.empty(); tasks = ledger_->unfinished()) {
+    add_workers(useful_devices(program, tasks), min_slots * program.slot_bytes());
+    if (is_shut_down_) return Outcome::shut_down;
+    if (workers_.empty()) return Outcome::failed;
+    run_round(tasks);
+  }
+  return Outcome::done;
+}
+
+void Execution::finish_on_cpu(CpuKernel cpu_kernel) {
+  tileblas::finish_on_cpu(*tiling_->program, *ledger_, cpu_kernel);
+}
+
+// The tiles suit the roomiest worker, so that one full card does not shrink them for all.
+std::optional<Tiling> Execution::cut() {
+  if (spares_.empty()) return std::nullopt;
+  constexpr Index unlimited = std::numeric_limits<Index>::max();
+  const Tiling ideal = choose_tiling(problem_, tuning_.tile_edge, unlimited).value();
+  Index budget = 0;
+  for (const Index wanted :
+       {useful_devices(*ideal.program, all_tasks(*ideal.program)), unlimited}) {
+    add_workers(wanted, 0);
+    if (workers_.empty()) return std::nullopt;
+    budget = std::ranges::max(workers_, {}, &Worker::budget).budget;
+    if (auto tiling = choose_tiling(problem_, tuning_.tile_edge, budget)) return tiling;
+  }
+  if (pool_.is_unreported(concat("no room in ", tuning_.memory.value_or(MemoryCap{}).bytes))) {
+    log::setback(
+        concat("only ", budget, " bytes of device memory are free within TILEBLAS_MEMORY, ",
+               "too few for any useful tile"),
+        "computing on the CPU");
+  }
+  return std::nullopt;
+}
+
+void Execution::add_workers(Index wanted, Index least_budget) {
+  while (true) {
+    std::erase_if(workers_, [=](Worker worker) { return worker.budget < least_budget; });
+    if (std::ssize(workers_) >= wanted || spares_.empty() || is_shut_down_) return;
+    const DevicePool::Id id = spares_.front();
+    spares_.erase(spares_.begin());
+    try {
+      const MemoryCap cap = tuning_.memory.value_or(pool_.spec(id).default_cap);
+      workers_.push_back({id, pool_.activate(id).budget(cap)});
+    } catch (const DeviceError& error) {
+      pool_.fail(id, error);
+    }
+  }
+}
+
+void Execution::run_round(const Tasks& tasks) {
+  const TileProgram& program = *tiling_->program;
+  const int count =
+      static_cast<int>(std::min(std::ssize(workers_), useful_devices(program, tasks)));
+  const std::span<const Worker> working = std::span(workers_).first(count);
+  const std::vector<Tasks> shares = share_out(program, tasks, count);
+  std::vector<ActiveDevice*> devices;
+  for (int i = 0; i < count; ++i) {
+    try {
+      devices.push_back(&pool_.activate(working[i].id));
+      devices[i]->reserve(slots_to_reserve(program, shares[i], working[i].budget),
+                          program.slot_bytes());
+      if (program.is_in_place()) devices[i]->reserve_result_buffers();
+    } catch (const DeviceError& error) {
+      return drop_worker(i, error);
+    }
+  }
+  std::vector<DevicePlan> plans(count);
+  for (int i = 0; i < count; ++i) plans[i] = plan_for(i, working);
+
+  std::optional<Round::Failure> failure;
+  {
+    Round round(program, tasks, *ledger_, devices, std::move(plans));
+    failure = round.run(is_shut_down_);
+    for (int i = 0; i < count; ++i) pool_.record(working[i].id, round.stats(i));
+  }
+  if (failure) recover(*failure);
+}
+
+void Execution::recover(const Round::Failure& failure) {
+  const DeviceError error(failure.status);
+  const auto* fetch = std::get_if<Fetch>(&failure.command);
+  if (fetch == nullptr || !fetch->peer) return drop_worker(device_of(failure.command), error);
+
+  // A copy between devices fails alike whether the fault is in either of them or in the link.
+  for (const int suspect : {fetch->peer->device, fetch->device}) {
+    const Status health = pool_.activate(workers_[suspect].id).device().memory().status;
+    if (!health.ok()) return drop_worker(suspect, DeviceError(health));
+  }
+  pool_.break_link(workers_[fetch->peer->device].id, workers_[fetch->device].id,
+                   concat("failed in ", error.what()));
+}
+
+void Execution::drop_worker(int worker, const DeviceError& error) {
+  pool_.fail(workers_[worker].id, error);
+  workers_.erase(workers_.begin() + worker);
+}
+
+DevicePlan Execution::plan_for(int worker, std::span<const Worker> working) {
+  const DevicePool::Id id = working[worker].id;
+  DevicePlan plan{.slots = pool_.activate(id).slots()};
+  // Launched steps cannot be stolen, and each of the CPU's may take as long as a GPU's hundred.
+  if (pool_.spec(id).is_host && !pool_.spec(working.front().id).is_host) plan.lane_depth = 1;
+  for (int other = 0; tuning_.peer_copies && other < std::ssize(working); ++other) {
+    if (pool_.has_link(working[other].id, id)) plan.peers.push_back(other);
+  }
+  return plan;
+}
+
+}  // namespace tileblas

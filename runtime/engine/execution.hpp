@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/engine/device_pool.hpp"
+#include "runtime/engine/ledger.hpp"
+#include "runtime/engine/round.hpp"
+#include "runtime/schedule/tiling.hpp"
+
+namespace tileblas {
+
+/// With any outcome but `done`, the output is untouched and the call is still to be made.
+enum class Outcome : std::uint8_t { done, no_device, no_memory, failed, shut_down };
+
+/// The state of one call: its tiles, what is written so far, and the devices that work on it.
+class Execution {
+ public:
+  Execution(const Problem& problem, const Tuning& tuning, DevicePool& pool,
+            const std::atomic<bool>& is_shut_down)
+      : problem_(problem), tuning_(tuning), pool_(pool), is_shut_down_(is_shut_down) {}
+
+  /// Runs rounds until all is written or no device is left. For the engine's thread.
+  Outcome run_on_devices();
+
+  /// Whether the devices stopped with some of the output written. Only `finish_on_cpu` can then
+  /// complete the call.
+  bool is_half_written() const { return ledger_ && !ledger_->untouched(); }
+  void finish_on_cpu(CpuKernel cpu_kernel);
+
+ private:
+  /// A device that takes part in the call.
+  struct Worker {
+    DevicePool::Id id = 0;
+    Index budget = 0;
+  };
+
+  std::optional<Tiling> cut();
+  void add_workers(Index wanted, Index least_budget);
+  void run_round(const Tasks& tasks);
+  void recover(const Round::Failure& failure);
+  void drop_worker(int worker, const DeviceError& error);
+  DevicePlan plan_for(int worker, std::span<const Worker> working);
+
+  const Problem& problem_;
+  Tuning tuning_;
+  DevicePool& pool_;
+  const std::atomic<bool>& is_shut_down_;
+
+  std::vector<Worker> workers_;
+  std::vector<DevicePool::Id> spares_;  ///< Not yet opened for this call; the best first.
+  std::optional<Tiling> tiling_;
+  std::optional<Ledger> ledger_;
+};
+
+}  // namespace tileblas
