@@ -11,6 +11,9 @@ files() { git ls-files --cached --others --exclude-standard -- "$@"; }
 say clang-format
 files '*.c' '*.h' '*.cpp' '*.hpp' | xargs clang-format --dry-run --Werror
 
+say includes
+files '*.c' '*.h' '*.cpp' '*.hpp' | xargs scripts/check_includes.py
+
 say shellcheck
 files '*.sh' .ci/run | xargs shellcheck
 

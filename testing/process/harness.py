@@ -15,6 +15,7 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["BUILD_FOLDER"])
 LIBRARY = BUILD / "lib" / "libtileblas.so"
 COMMAND = BUILD / "bin" / "tileblas"
+BENCH = BUILD / "bin" / "tileblas-bench"
 CLIENTS = BUILD / "clients"
 SYSTEM_LIBRARIES = Path("/usr/lib") / f"{platform.machine()}-linux-gnu"
 
@@ -47,6 +48,10 @@ def python_with(source):
             if probe.returncode == 0:
                 return candidate
     return None
+
+
+def plotter():
+    return python_with("import matplotlib; assert matplotlib.__version_info__ >= (3, 6)")
 
 
 def scenario(name):

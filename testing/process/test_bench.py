@@ -6,10 +6,9 @@ import pty
 import subprocess
 import unittest
 
-from harness import BUILD, CLIENTS, FORCED, SOURCE, ProcessTest, needs, python_with
+from harness import BENCH, CLIENTS, FORCED, SOURCE, ProcessTest, needs, plotter
 
-BENCH = BUILD / "bin" / "tileblas-bench"
-PLOTTER = python_with("import matplotlib; assert matplotlib.__version_info__ >= (3, 6)")
+PLOTTER = plotter()
 
 
 def setUpModule():

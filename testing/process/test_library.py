@@ -4,6 +4,7 @@ import re
 import subprocess
 
 from harness import BUILD, CLIENTS, FORCED, LIBRARY, ProcessTest, scenario
+from test_release import exported_by, released_symbols
 
 
 def output_of(*command):
@@ -12,18 +13,8 @@ def output_of(*command):
 
 class Files(ProcessTest):
     def test_exports_the_blas_and_its_own_api_and_nothing_else(self):
-        routines = [
-            p + r for p in "sdcz" for r in "gemm gemmt gemmtr symm syrk syr2k trmm trsm".split()
-        ]
-        routines += [p + r for p in "cz" for r in ("hemm", "herk", "her2k")]
-        spellings = """{}_ {}_64_ {}_64 scipy_{}_ scipy_{}_64_
-            cblas_{} cblas_{}64_ cblas_{}_64 scipy_cblas_{} scipy_cblas_{}64_"""
-        blas = {spelling.format(r) for spelling in spellings.split() for r in routines}
-        own = "version last_route release get_stats get_report reset_stats set"
-        api = {f"tileblas_{name}" for name in own.split()}
         for library in (LIBRARY, BUILD / "lib/tileblas/libblas.so.3"):
-            symbols = output_of("nm", "-D", "--defined-only", "--format=posix", library)
-            self.assertEqual({line.split()[0] for line in symbols.splitlines()}, blas | api)
+            self.assertEqual(exported_by(library), released_symbols())
 
     def test_needs_only_the_c_runtime(self):
         needed = re.findall(r"\(NEEDED\).*\[(.*)\]", output_of("readelf", "-d", LIBRARY))

@@ -1,0 +1,52 @@
+#!/usr/bin/env python3
+"""Checks that includes run one way between the folders of the given source files."""
+
+import re
+import sys
+from pathlib import Path
+
+BASICS = ["runtime/support/", "runtime/*"]
+RUNTIME = ["runtime/"]
+
+# What each folder may include besides itself. "folder/*" is that folder without its subfolders.
+# A file follows the first entry that it lies in.
+ALLOWED = {
+    "testing/": [""],
+    "docs/": [],
+    "include/": [],
+    "bench/": ["blas/", "frontend/", *RUNTIME],
+    "cli/": ["blas/", "frontend/", *RUNTIME],
+    "library/": ["blas/", "frontend/", *RUNTIME],
+    "blas/": ["frontend/", *RUNTIME],
+    "frontend/": RUNTIME,
+    "runtime/engine/": ["runtime/schedule/", "runtime/staging/", *BASICS],
+    "runtime/schedule/": ["runtime/*"],
+    "runtime/staging/": BASICS,
+    "runtime/devices/cuda/": BASICS,
+    "runtime/devices/host/": BASICS,
+    "runtime/topology/": BASICS,
+    "runtime/support/": BASICS,
+    "runtime/*": BASICS,
+}
+
+
+def lies_in(file: str, folder: str) -> bool:
+    if folder.endswith("*"):
+        return Path(file).parent == Path(folder).parent
+    return file.startswith(folder)
+
+
+def complaints(file: str) -> list[str]:
+    home = next((folder for folder in ALLOWED if lies_in(file, folder)), None)
+    if home is None:
+        return [f"{file}: its folder has no entry in {__file__}"]
+    return [
+        f"{file}: {home} may not include {header}"
+        for header in re.findall(r'(?m)^#include "(.*)"', Path(file).read_text())
+        if not any(lies_in(header, folder) for folder in [home, "tileblas/", *ALLOWED[home]])
+    ]
+
+
+if __name__ == "__main__":
+    found = [complaint for file in sys.argv[1:] for complaint in complaints(file)]
+    sys.exit("\n".join(found) or None)
