@@ -4,7 +4,7 @@
 #include <stdexcept>
 
 #include "bench/peer.hpp"
-#include "frontend/cpu_library/fortran_call.hpp"
+#include "frontend/cpu_library/calling_conventions.hpp"
 #include "frontend/settings/settings.hpp"
 #include "tileblas/tileblas.h"
 

@@ -5,8 +5,8 @@
 #include <thread>
 #include <vector>
 
+#include "frontend/machine/process_cores.hpp"
 #include "runtime/kernel.hpp"
-#include "runtime/support/cores.hpp"
 
 namespace tileblas::bench {
 

@@ -2,11 +2,18 @@
 
 #include <cmath>
 
+#include "frontend/loader/loader.hpp"
+
 namespace tileblas::blas {
 
 double Call::input_bytes() const {
   const auto of = [](ConstMatrix x) { return static_cast<double>(x.value_bytes()); };
   return of(a) / (has_side(kernel.operation) ? 2 : 1) + (b == a ? 0 : of(b));
+}
+
+bool Call::operands_exist() const {
+  return is_valid() && ends_in_mapped_memory(c) &&
+         (!has_products() || (ends_in_mapped_memory(a) && ends_in_mapped_memory(b)));
 }
 
 std::string CallDescription::flags() const {

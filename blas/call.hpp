@@ -39,6 +39,9 @@ struct Call : Launch {
   /// What it reads of a and b: one triangle of a structured matrix, and a shared array once.
   double input_bytes() const;
 
+  /// Whether it is valid, and its operands end in mapped memory.
+  bool operands_exist() const;
+
   /// The description refers to this object.
   CallDescription describe() const;
 

@@ -37,7 +37,7 @@ void run_in_tiles(const Call& call) {
   constexpr Index budget = Index{256} << 20;
   const Tiling tiling = choose_tiling(call.describe().problem(), std::nullopt, budget).value();
   Ledger ledger(*tiling.program);
-  finish_on_cpu(*tiling.program, ledger, run_on_cpu);
+  CpuFinisher(*tiling.program, cpu_kernel_beside()).run(ledger);
 }
 
 }  // namespace
@@ -45,16 +45,18 @@ void run_in_tiles(const Call& call) {
 void stand_in_for(const char* name, const Call& call) noexcept {
   try {
     if (!call.is_valid()) {
-      log::write_line(concat("on entry to ", name,
-                             call.flags_are_valid ? ", a size or a leading dimension" : ", a flag",
-                             " had an illegal value"));
+      log::write_line(
+          log::Line("on entry to ", name,
+                    call.flags_are_valid ? ", a size or a leading dimension" : ", a flag",
+                    " had an illegal value")
+              .view());
     } else if (!call.has_products()) {
       scale_output(call);
     } else {
-      suits_any_blas(call) ? run_on_cpu(call) : run_in_tiles(call);
+      suits_any_blas(call) ? cpu_kernel_beside()(call) : run_in_tiles(call);
     }
   } catch (const std::exception& error) {
-    log::die(concat("cannot compute ", name, " on the CPU: ", error.what()));
+    log::die("cannot compute ", name, " on the CPU: ", error.what());
   }
 }
 

@@ -9,7 +9,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/sample_product.hpp"
-#include "frontend/cpu_library/cpu_blas.hpp"
+#include "frontend/cpu_library/binding.hpp"
 #include "frontend/cpu_library/cpu_kernel.hpp"
 #include "frontend/machine/device_selection.hpp"
 #include "frontend/process/process.hpp"
@@ -29,7 +29,7 @@ void note(std::string cause, std::string cure) {
 }
 
 /// The library's warnings have the form "cause; cure", or say how it goes on regardless.
-void note_warning(const std::string& message) {
+void note_warning(std::string_view message) {
   const std::vector<std::string_view> parts = split(message, ';');
   std::string cure;
   for (const std::string_view part : std::span(parts).subspan(1)) {
@@ -75,6 +75,23 @@ void examine_settings(Findings& findings) {
   }
 }
 
+/// Settings that suit the doctor's small product may still send every large call to the CPU.
+void examine_limits(const Settings& settings) {
+  constexpr Index size = 8192;
+  const Matrix square{nullptr, Precision::d, size, size, size};
+  const Problem problem = blas::Call{{{}, square, square, square}}.describe().problem();
+  const Index least = least_budget(problem, settings.tile);
+  if (!choose_tiling(problem, settings.tile, unlimited)) {
+    note(concat("TILEBLAS_TILE=", *settings.tile, " is too small for a large call"),
+         concat("unset it, or give at least ", least_requested_edge));
+  } else if (settings.memory && settings.memory->bytes < least) {
+    note(concat("TILEBLAS_MEMORY allows ", settings.memory->bytes,
+                " bytes, too few for a large call"),
+         concat("unset it, or give at least ", least, "; full speed needs about 4G"));
+  }
+  has_room_for_devices(settings);
+}
+
 void explain_missing_gpus(bool has_driver) {
   if (!has_driver) {
     return note(
@@ -99,7 +116,7 @@ Machine examine_machine(const Settings& settings, Findings& findings) {
     findings.toolkit = version_text(static_cast<const CudaModule*>(module.table)->toolkit_version);
   }
 
-  Cuda cuda = load_cuda(modules, [] {});
+  Cuda cuda = load_cuda(modules, {}, [] {});
   if (!wants_gpus(settings)) {
     cuda.problem.clear();
   } else {
@@ -122,11 +139,14 @@ Machine examine_machine(const Settings& settings, Findings& findings) {
 bool computes(const std::string& label, const std::vector<DeviceSpec>& specs,
               const Settings& settings) {
   SampleProduct product(250);
+  log::forget_causes();
   const Tuning tuning{.memory = settings.memory, .tile_edge = 32, .peer_copies = settings.peer};
-  Engine engine({.cpu_kernel = run_on_cpu});
+  Engine engine(EngineConfig{});
   engine.select(specs);
   const std::size_t known_problems = problems.size();
-  if (engine.run(product.call().describe().problem(), tuning) != Outcome::done) return false;
+  Problem problem = product.call().describe().problem();
+  problem.cpu_kernel = cpu_kernel_beside();
+  if (engine.run(problem, tuning) != Outcome::done) return false;
   if (!product.is_right()) {
     note(label + " computed a wrong product",
          "leave it out of TILEBLAS_DEVICES, and have the card tested");
@@ -143,17 +163,21 @@ Findings examine() {
   // The doctor reports every problem itself, and stops at none.
   unsetenv("TILEBLAS_LOG");
   unsetenv("TILEBLAS_STRICT");
-  const Settings& settings = Process::get().settings.get();
+  Process* const process = Process::get();
+  if (process == nullptr) throw std::bad_alloc();
+  const Settings settings = *process->settings.get();
 
   if (!fs::exists(library_file()))
     note(library_file().native() + " is missing", "reinstall tileblas");
-  if (Dl_info home{}; dladdr(find_fortran_routine("dgemm"), &home) != 0) {
+  static constinit Bindings bindings;
+  if (Dl_info home{}; dladdr(bind_for_kernel(bindings, "dgemm", nullptr).function, &home) != 0) {
     std::error_code ignored;
     findings.cpu_blas = fs::weakly_canonical(home.dli_fname, ignored);
   } else {
     note("there is no CPU BLAS", no_cpu_blas_cure);
   }
 
+  examine_limits(settings);
   const std::vector<DeviceSpec> specs =
       select_devices(settings, examine_machine(settings, findings));
   if (findings.cpu_blas) {

@@ -1,9 +1,14 @@
 add_library(tileblas_frontend STATIC
-  cpu_library/cpu_blas.cpp
+  cpu_library/binding.cpp
   cpu_library/cpu_kernel.cpp
-  cpu_library/loaded_objects.cpp
+  cpu_library/search.cpp
+  loader/glibc.cpp
+  loader/loaded_object.cpp
+  loader/loader.cpp
   machine/device_selection.cpp
   machine/local_rank.cpp
+  machine/process_cores.cpp
+  machine/programs_cublas.cpp
   offload/offloader.cpp
   process/lifecycle.cpp
   process/process.cpp

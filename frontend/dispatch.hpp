@@ -1,13 +1,18 @@
 // The one way from an entry point to a result.
 //
 // An API supplies a `Decoder` for each argument list, whose `decode` returns the API's own `Call`.
-// A call has `describe`, `is_tiny`, `flops` and `output`, and a function `stand_in_for`.
+// A call has `describe`, `is_tiny`, `flops`, `output` and `operands_exist`, and a function
+// `stand_in_for`.
+//
+// The CPU library's `xerbla` may throw or `longjmp` past us, as Octave's and R's do, and our
+// private C++ runtime cannot take part in the program's unwinding. So no function here may be
+// `noexcept`, or own anything with a destructor.
 #pragma once
 
 #include <chrono>
 #include <utility>
 
-#include "frontend/cpu_library/cpu_blas.hpp"
+#include "frontend/cpu_library/binding.hpp"
 #include "frontend/process/process.hpp"
 
 namespace tileblas {
@@ -20,36 +25,53 @@ struct Symbol {
   Precision precision;
 };
 
-/// The CPU BLAS's `xerbla` may throw or `longjmp` past us, as Octave's and R's do, and our private
-/// C++ runtime cannot take part in the program's unwinding. So no function from an entry point to
-/// here may be `noexcept`, or own anything with a destructor.
+/// Where a call came from.
+struct Origin {
+  const void* code;
+  const void* stack;
+};
+
 template <class... Args>
-void forward(ThreadState& thread, const Binding& cpu, const void* output, Args... args) {
-  thread.forwarded = {cpu.function, output};
-  reinterpret_cast<void (*)(Args...)>(cpu.function)(args...);
+void forward(ThreadState& thread, const Forwarded& call, void* function, Args... args) {
+  thread.forwarded = call;
+  reinterpret_cast<void (*)(Args...)>(function)(args...);
   thread.forwarded = {};
 }
 
 template <class Decoder, class... Args>
-[[gnu::noinline]] void route_and_run(const auto& symbol, const Binding& cpu, Args... args) {
-  const auto call = Decoder::decode({symbol.routine, symbol.precision, cpu.width}, args...);
-  ThreadState& thread = ThreadState::get();
-  const auto run_on_cpu = [&] {
-    cpu.function != nullptr ? forward(thread, cpu, call.output(), args...)
-                            : stand_in_for(symbol.cpu.spelling().name, call);
+[[gnu::noinline]] void route_and_run(auto& symbol, Origin origin, Args... args) {
+  const auto decode = [&](IntWidth width) {
+    return Decoder::decode({symbol.routine, symbol.precision, width}, args...);
   };
-  if (std::exchange(thread.forwarded, {}).comes_back_as(cpu.function, call.output())) {
-    return run_on_cpu();
+  // If callers of both widths are possible, 32-bit integers read as 64 either keep their values, or
+  // describe arrays that do not exist.
+  Binding cpu = symbol.cpu.bind(origin.code);
+  if (cpu.wide_alternative != nullptr && decode(IntWidth::bits64).operands_exist()) {
+    cpu = {cpu.wide_alternative, IntWidth::bits64};
   }
+  const auto call = decode(cpu.width);
 
-  Process& process = Process::get();
+  ThreadState& thread = ThreadState::get();
+  const Forwarded passed_on =
+      std::exchange(thread.forwarded, {}).next(&symbol.routine, call.output(), origin.stack);
+  if (passed_on.is_going_in_circles()) {
+    symbol.cpu.avoid(cpu.function);
+    cpu.function = symbol.cpu.bind(origin.code).function;
+  }
+  const auto run_on_cpu = [&] {
+    cpu.function != nullptr ? forward(thread, passed_on, cpu.function, args...)
+                            : stand_in_for(symbol.cpu.name(), call);
+  };
+  Process* const process = Process::get();
+  if (passed_on.returns > 0 || thread.is_in_kernel || process == nullptr) return run_on_cpu();
+
   const auto description = call.describe();
   const auto start = std::chrono::steady_clock::now();
-  const Verdict verdict = process.router.decide(description, cpu.width);
-  const Route route = verdict ? *verdict : process.offload(description);
+  const Verdict verdict = process->router.decide(description, cpu.width);
+  const Route route = verdict ? *verdict : process->offload(description, cpu.function);
   thread.last_route = route;
   if (route != Route::offloaded) run_on_cpu();
-  process.finish(thread, description, route, std::chrono::steady_clock::now() - start);
+  process->finish(thread, description, route, std::chrono::steady_clock::now() - start);
 }
 
 /// Computes a call on the devices, or passes its arguments to the CPU library as they came.
@@ -59,18 +81,21 @@ template <class Decoder, class... Args>
 /// take a short cut, unless a report or a log asks for their times.
 template <class Decoder, class... Args>
 [[gnu::noinline, gnu::flatten]] void dispatch(auto& symbol, const void* caller, Args... args) {
-  const Binding& cpu = symbol.cpu.bind(caller);
-  Process& process = Process::get();
+  const Origin origin{caller, __builtin_dwarf_cfa()};
+  const Binding* const cpu = symbol.cpu.known_binding(caller);
+  const Process* const process = Process::existing();
   ThreadState& thread = ThreadState::get();
-  const auto call = Decoder::decode({symbol.routine, symbol.precision, cpu.width}, args...);
-  const bool is_ordinary = cpu.function != nullptr && cpu.width != IntWidth::unknown &&
-                           thread.forwarded.function == nullptr;
-  if (!is_ordinary || !process.settings.get().ignores_tiny_calls() || !call.is_tiny()) {
-    return route_and_run<Decoder>(symbol, cpu, args...);
+  if (cpu != nullptr && cpu->is_plain() && process != nullptr &&
+      process->settings.ignores_tiny_calls() && !thread.is_in_a_call()) {
+    const auto call = Decoder::decode({symbol.routine, symbol.precision, cpu->width}, args...);
+    if (call.is_tiny()) {
+      thread.last_route = Route::small;
+      report::count(thread, symbol.routine, symbol.precision, {Route::small, call.flops()});
+      return forward(thread, {&symbol.routine, call.output(), origin.stack}, cpu->function,
+                     args...);
+    }
   }
-  thread.last_route = Route::small;
-  report::count(thread, symbol.routine, symbol.precision, {Route::small, call.flops()});
-  forward(thread, cpu, call.output(), args...);
+  route_and_run<Decoder>(symbol, origin, args...);
 }
 
 }  // namespace tileblas

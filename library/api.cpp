@@ -17,6 +17,12 @@ Value guarded(Value on_failure, Body body) noexcept {
   }
 }
 
+/// Throws if there is no memory for it.
+Process& process() {
+  Process* const made = Process::get();
+  return made != nullptr ? *made : throw std::bad_alloc();
+}
+
 const char* or_empty(const char* text) { return text != nullptr ? text : ""; }
 
 bool is_routine(std::string_view name) {
@@ -48,25 +54,29 @@ int tileblas_get_stats(const char* routine, tileblas_stats* stats) {
 }
 
 size_t tileblas_get_report(char* buffer, size_t size) {
-  const std::string report = guarded(std::string(), [] {
-    return tileblas::report::to_json(Process::get().offloader.engine().stats());
+  if (buffer != nullptr && size > 0) buffer[0] = '\0';
+  return guarded(size_t{0}, [&] {
+    const auto json = std::make_unique<tileblas::report::Text>();
+    process().offloader.engine().with_stats(
+        [&](auto devices) { tileblas::report::write(devices, *json); });
+    if (buffer != nullptr && size > 0) buffer[json->view().copy(buffer, size - 1)] = '\0';
+    return json->view().size();
   });
-  if (buffer != nullptr && size > 0) buffer[report.copy(buffer, size - 1)] = '\0';
-  return report.size();
 }
 
 void tileblas_reset_stats(void) {
+  const tileblas::CallerState preserved;
   tileblas::report::reset();
-  Process::get().offloader.engine().reset_stats();
+  if (Process* existing = Process::existing()) existing->offloader.engine().reset_stats();
 }
 
 int tileblas_set(const char* name, const char* value) {
-  return guarded(-1, [&] { return Process::get().set(or_empty(name), or_empty(value)) ? 0 : -1; });
+  return guarded(-1, [&] { return process().set(or_empty(name), or_empty(value)) ? 0 : -1; });
 }
 
 void tileblas_release(void) {
   guarded(false, [] {
-    if (Process* process = Process::existing()) process->offloader.engine().release();
+    if (Process* existing = Process::existing()) existing->offloader.engine().release();
     return true;
   });
 }

@@ -20,13 +20,17 @@ add_library(tileblas_runtime STATIC
   staging/output_pages.cpp
   staging/stager.cpp
   staging/staging_ring.cpp
+  support/address_space.cpp
   support/cores.cpp
+  support/file.cpp
   support/log.cpp
   support/module.cpp
+  support/signals.cpp
   support/spinning.cpp
   support/thread.cpp
   support/work_queue.cpp)
 target_link_libraries(tileblas_runtime PUBLIC tileblas_internal)
+target_compile_definitions(tileblas_runtime PRIVATE TILEBLAS_CUDA_MAJOR="${CUDAToolkit_VERSION_MAJOR}")
 
 # add_module(TARGET FILE FOLDER LIBRARY...) links a module that libtileblas.so can load from FOLDER.
 function(add_module target file folder)

@@ -7,7 +7,7 @@
 #include <chrono>
 #include <functional>
 #include <memory>
-#include <string>
+#include <string_view>
 
 #include "runtime/kernel.hpp"
 
@@ -20,10 +20,15 @@ enum class Fault : std::uint8_t {
   fatal,        ///< The device is gone for this process.
 };
 
+inline constexpr const char* no_answer =
+    "no answer within TILEBLAS_TIMEOUT; see whether nvidia-smi shows the card as hung";
+
 struct [[nodiscard]] Status {
   Fault fault = Fault::none;
   const char* operation = "";  ///< Static text, as is `cause`.
   const char* cause = "";
+  Index bytes_wanted = 0;  ///< By a failed allocation, as is `bytes_free`.
+  Index bytes_free = 0;
 
   bool ok() const { return fault == Fault::none; }
 };
@@ -91,7 +96,7 @@ class Device {
  public:
   virtual ~Device() = default;
 
-  virtual std::string name() const = 0;
+  virtual std::string_view name() const = 0;
   virtual Result<MemoryInfo> memory() = 0;
 
   virtual Result<Buffer> allocate(MemoryKind kind, Index bytes) = 0;

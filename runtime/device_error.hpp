@@ -12,11 +12,17 @@ namespace tileblas {
 class DeviceError : public std::runtime_error {
  public:
   explicit DeviceError(Status status)
-      : std::runtime_error(concat(status.operation, ": ", status.cause)), status_(status) {}
+      : std::runtime_error(concat(status.operation, ": ", status.cause, sizes(status))),
+        status_(status) {}
 
   const Status& status() const { return status_; }
 
  private:
+  static std::string sizes(Status status) {
+    if (status.bytes_wanted == 0) return {};
+    return concat(" (", status.bytes_wanted, " bytes wanted, ", status.bytes_free, " free)");
+  }
+
   Status status_;
 };
 

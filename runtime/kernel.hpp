@@ -70,12 +70,23 @@ struct Kernel {
   friend bool operator==(const Kernel&, const Kernel&) = default;
 };
 
+struct Launch;
+
+/// Runs a kernel on host memory and returns when it is done. It does not throw.
+struct CpuKernel {
+  void (*function)(const Launch&, const void* library) = nullptr;
+  const void* library = nullptr;
+
+  void operator()(const Launch& launch) const { function(launch, library); }
+};
+
 /// A kernel and the memory that it works on.
 struct Launch {
   Kernel kernel;
   ConstMatrix a;  ///< As stored, before `op_a`; likewise `b`.
   ConstMatrix b;
   Matrix c;
+  CpuKernel on_cpu;  ///< For a device that has no kernels of its own.
 
   /// The inner dimension of the product.
   Index depth() const { return kernel.op_a == Op::none ? a.cols : a.rows; }
@@ -90,8 +101,5 @@ struct Launch {
 
 /// Kernels on one lane run in order. A second lane fills the gaps that the first leaves.
 inline constexpr int compute_lanes = 2;
-
-/// Runs a kernel on host memory and returns when it is done.
-using CpuKernel = void (*)(const Launch&);
 
 }  // namespace tileblas

@@ -82,6 +82,8 @@ struct Problem {
   /// The edge of the cube with as many products: (m * n * k)^(1/3).
   Index size = 0;
   std::function<std::unique_ptr<TileProgram>(Index edge)> cut;
+  /// For `host` devices, and to finish what no device could.
+  CpuKernel cpu_kernel;
 };
 
 }  // namespace tileblas

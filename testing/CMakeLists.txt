@@ -52,8 +52,8 @@ endif()
 if(NOT TILEBLAS_SANITIZE)
   add_subdirectory(clients)
   find_package(Python3 REQUIRED COMPONENTS Interpreter)
-  foreach(topic bench cli gpu install library lifecycle loading netlib no_gpu programs
-                release strict_cuda trace)
+  foreach(topic bench binding cli gpu hangs install library lifecycle limits loading netlib no_gpu
+                programs release strict_cuda trace)
     add_test(NAME process.${topic} COMMAND Python3::Interpreter -B -m unittest -v test_${topic}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/process)
     set_tests_properties(process.${topic} PROPERTIES ENVIRONMENT BUILD_FOLDER=${PROJECT_BINARY_DIR}

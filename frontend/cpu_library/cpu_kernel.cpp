@@ -1,11 +1,11 @@
 #include "frontend/cpu_library/cpu_kernel.hpp"
 
 #include <array>
-#include <atomic>
+#include <utility>
 
-#include "frontend/cpu_library/cpu_blas.hpp"
-#include "frontend/cpu_library/fortran_call.hpp"
-#include "frontend/description.hpp"
+#include "frontend/cpu_library/binding.hpp"
+#include "frontend/cpu_library/calling_conventions.hpp"
+#include "frontend/process/thread_state.hpp"
 #include "runtime/blas_arguments.hpp"
 #include "runtime/support/log.hpp"
 
@@ -13,14 +13,14 @@ namespace tileblas {
 namespace {
 
 template <Operation operation>
-void* function_for(Precision precision) {
-  static constinit std::array<std::atomic<void*>, precision_count> known{};
-  std::atomic<void*>& function = known[static_cast<int>(precision)];
-  if (function != nullptr) return function;
-  const std::string name = plain_name(name_of(operation), precision);
-  function = find_fortran_routine(name);
-  if (function == nullptr) log::die(concat("no CPU BLAS provides ", name, "; ", no_cpu_blas_cure));
-  return function;
+Binding binding_for(Precision precision, const void* neighbour) {
+  static constinit std::array<Bindings, precision_count> bindings{};
+  const FixedText<16> name(letter(precision), name_of(operation));
+  const Binding binding =
+      bind_for_kernel(bindings[static_cast<int>(precision)], name.view(), neighbour);
+  if (binding.function == nullptr)
+    log::die("no CPU BLAS provides ", name.view(), "; ", no_cpu_blas_cure);
+  return binding;
 }
 
 /// c = alpha * b + beta * c, for a beta of 0 or 1.
@@ -38,18 +38,25 @@ void add(Scalar alpha, ConstMatrix b, Scalar beta, Matrix c) {
   });
 }
 
-}  // namespace
-
-void run_on_cpu(const Launch& launch) {
+void run_on_cpu(const Launch& launch, const void* neighbour) {
   Launch standard = launch;
   if (is_triangular(launch.kernel.operation)) {
     add(launch.kernel.alpha, launch.b, launch.kernel.beta, launch.c);
     standard.kernel.alpha = 1;
     standard.b = launch.c;
   }
+  ThreadState& thread = ThreadState::get();
   with_blas_arguments(standard, [&](auto operation, auto... arguments) {
-    call_fortran(function_for<operation()>(launch.c.precision), arguments...);
+    const Binding cpu = binding_for<operation()>(launch.c.precision, neighbour);
+    const bool was_in_kernel = std::exchange(thread.is_in_kernel, true);
+    cpu.is_cblas ? call_cblas(cpu.function, arguments...)
+                 : call_fortran(cpu.function, arguments...);
+    thread.is_in_kernel = was_in_kernel;
   });
 }
+
+}  // namespace
+
+CpuKernel cpu_kernel_beside(const void* neighbour) { return {run_on_cpu, neighbour}; }
 
 }  // namespace tileblas

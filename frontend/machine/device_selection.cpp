@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <iterator>
-#include <thread>
 
-#include "frontend/cpu_library/cpu_kernel.hpp"
+#include "frontend/machine/process_cores.hpp"
 #include "runtime/devices/host/host_device.hpp"
+#include "runtime/support/address_space.hpp"
+#include "runtime/support/path.hpp"
 #include "runtime/topology/module.hpp"
 
 namespace tileblas {
@@ -23,23 +24,29 @@ constexpr int max_threads = 64;
 /// A host device takes its pool from the program's own memory, and needs little to stay busy.
 constexpr MemoryCap default_host_cap{.bytes = Index{192} << 20};
 
+/// What CUDA maps when it starts, beside our own allocations.
+constexpr Index cuda_address_space = Index{16} << 30;
+
 /// The ordinals and hosts to use, and how many processes share each of those GPUs.
-GpuShare choose(const Settings& settings, const Cuda& cuda) {
+GpuShare choose(const Settings& settings, const Machine& machine) {
+  const Cuda& cuda = machine.cuda;
   const int gpus = static_cast<int>(cuda.pci_addresses.size());
   if (!cuda.problem.empty())
-    log::setback("cannot use the GPUs: " + cuda.problem, "going on without");
+    log::setback("going on without", "cannot use the GPUs: ", cuda.problem);
   if (!settings.devices) {
-    if (gpus == 0 && settings.strict) log::setback("this process sees no GPU", "");
-    return share_of_gpus(settings.divides_gpus ? settings.local_rank : LocalRank{}, gpus);
+    if (gpus == 0 && settings.strict) log::setback("", "this process sees no GPU");
+    std::vector<Cores> near_gpu = machine.near_gpu;
+    near_gpu.resize(gpus);
+    return share_of_gpus(settings.divides_gpus ? settings.local_rank : LocalRank{}, near_gpu,
+                         machine.allowed);
   }
 
   std::vector<int> devices = *settings.devices;
   const auto is_missing = [gpus](int device) { return device >= gpus; };
   if (const auto missing = std::ranges::find_if(devices, is_missing);
       missing != devices.end() && cuda.problem.empty()) {
-    log::setback(concat("TILEBLAS_DEVICES names GPU ", *missing, ", but this process sees ", gpus,
-                        " (ordinals start at 0)"),
-                 "going on without it");
+    log::setback("going on without it", "TILEBLAS_DEVICES names GPU ", *missing,
+                 ", but this process sees ", gpus, " (ordinals start at 0)");
   }
   std::erase_if(devices, is_missing);
   return {devices};
@@ -86,16 +93,32 @@ bool wants_gpus(const Settings& settings) {
          std::ranges::any_of(*settings.devices, [](int device) { return device != host_device; });
 }
 
+// Our threads' stacks and heaps stay mapped after a failure. Were too little left, the CPU BLAS
+// could not make the call either, and OpenBLAS then hangs.
+bool has_room_for_devices(const Settings& settings) {
+  constexpr Index gib = Index{1} << 30;
+  const Index devices = settings.devices ? std::ssize(*settings.devices) : 1;
+  const auto suffices = [](const char* flag, std::optional<Index> left, Index wanted) {
+    if (!left || *left >= wanted) return true;
+    log::setback(log::on_the_cpu, "ulimit ", flag, " leaves ", *left,
+                 " bytes free, and the devices want ", wanted, "; raise the limit");
+    return false;
+  };
+  const Index for_cuda = wants_gpus(settings) ? cuda_address_space : 0;
+  return suffices("-v", address_space_left(), (devices + 1) * gib + for_cuda) &&
+         suffices("-d", data_space_left(), (devices + 1) * gib / 2);
+}
+
 Machine survey_machine(const Settings& settings, Cuda cuda,
                        const std::filesystem::path& module_folder) {
   Machine machine{std::move(cuda), allowed_cores(), usable_cores()};
-  // Ranks that their launcher left unbound all see the same cores.
-  if (machine.allowed.size() >= std::thread::hardware_concurrency()) {
-    machine.cores = std::max(1, machine.cores / std::max(1, settings.local_rank.count));
+  // Ranks that are bound to one socket, or not at all, each see cores that they all share.
+  if (const int ranks = settings.local_rank.count; ranks > 1) {
+    machine.cores = std::clamp(cores_of_job() / ranks, 1, machine.cores);
   }
   if (machine.cuda.pci_addresses.empty()) return machine;
 
-  const LoadedModule topology = load_module(module_folder / "libtileblas-hwloc.so");
+  const LoadedModule topology = load_module(join(module_folder, "libtileblas-hwloc.so"));
   if (topology.table != nullptr) {
     machine.near_gpu =
         static_cast<const TopologyModule*>(topology.table)->cores_near(machine.cuda.pci_addresses);
@@ -106,7 +129,7 @@ Machine survey_machine(const Settings& settings, Cuda cuda,
 }
 
 std::vector<DeviceSpec> select_devices(const Settings& settings, const Machine& machine) {
-  const GpuShare chosen = choose(settings, machine.cuda);
+  const GpuShare chosen = choose(settings, machine);
   std::vector<DeviceSpec> specs;
   for (const int device : chosen.ordinals) {
     if (device == host_device) {
@@ -114,17 +137,20 @@ std::vector<DeviceSpec> select_devices(const Settings& settings, const Machine& 
                        .is_host = true,
                        .open =
                            [] {
-                             return OpenedDevice{{}, make_host_device(run_on_cpu)};
+                             return OpenedDevice{{}, make_host_device()};
                            },
                        .default_cap = default_host_cap});
       continue;
     }
     const Index sharers = chosen.sharers * std::ranges::count(chosen.ordinals, device);
-    specs.push_back({.label = concat("GPU ", device),
-                     .open = [cuda = machine.cuda.module, device,
-                              math = settings.math] { return cuda->open(device, math); },
-                     .cores = allowed_cores_near(machine, device),
-                     .default_cap = {.share = default_gpu_share / static_cast<double>(sharers)}});
+    specs.push_back(
+        {.label = concat("GPU ", device),
+         .open = [cuda = machine.cuda.module, device,
+                  options = GpuOptions{settings.math,
+                                       settings.timeout}] { return cuda->open(device, options); },
+         .cores = allowed_cores_near(machine, device),
+         .default_cap = {.share = default_gpu_share / static_cast<double>(sharers)},
+         .timeout = settings.timeout});
     if (machine.cuda.module == nullptr) continue;
     if (const auto [status, peak] = machine.cuda.module->peak_flops(device, settings.math);
         status.ok()) {

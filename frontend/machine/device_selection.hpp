@@ -22,6 +22,9 @@ struct Machine {
 /// Whether the settings could select a GPU. If not, CUDA is never loaded.
 bool wants_gpus(const Settings& settings);
 
+/// Whether `ulimit` leaves the process room to start them. If not, it tells the user.
+bool has_room_for_devices(const Settings& settings);
+
 /// Finds out the rest, given what became of CUDA.
 Machine survey_machine(const Settings& settings, Cuda cuda,
                        const std::filesystem::path& module_folder);

@@ -1,9 +1,13 @@
 #include "frontend/offload/offloader.hpp"
 
-#include "frontend/cpu_library/cpu_kernel.hpp"
-#include "frontend/cpu_library/loaded_objects.hpp"
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "frontend/loader/loader.hpp"
 #include "frontend/machine/device_selection.hpp"
+#include "frontend/machine/programs_cublas.hpp"
 #include "runtime/devices/cuda/driver_errors.hpp"
+#include "runtime/support/path.hpp"
 
 namespace tileblas {
 namespace {
@@ -12,7 +16,18 @@ namespace {
 std::filesystem::path module_folder() {
   const std::filesystem::path file = own_file();
   const bool is_libblas = file.filename().native().starts_with("libblas.");
-  return is_libblas ? file.parent_path() : file.parent_path() / "tileblas";
+  return is_libblas ? file.parent_path() : join(file.parent_path(), "tileblas");
+}
+
+/// CUDA, cuBLAS and hwloc have variables that name files to write and libraries to load.
+bool has_untrusted_variables() {
+  if (getauxval(AT_SECURE) == 0) return false;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    for (const char* prefix : {"CUDA_", "CUBLAS", "CUSOLVER", "NV", "HWLOC_"}) {
+      if (std::string_view(*entry).starts_with(prefix)) return true;
+    }
+  }
+  return false;
 }
 
 Route route_after(Outcome outcome) {
@@ -20,6 +35,7 @@ Route route_after(Outcome outcome) {
     case Outcome::done: return Route::offloaded;
     case Outcome::no_device: return Route::no_device;
     case Outcome::no_memory: return Route::no_memory;
+    case Outcome::tiny_tiles: return Route::tiny_tiles;
     case Outcome::shut_down: return Route::exiting;
     default: return Route::failed;
   }
@@ -31,16 +47,16 @@ Offloader::Offloader(const LiveSettings& settings, Lifecycle& lifecycle, Telemet
     : settings_(settings),
       lifecycle_(lifecycle),
       telemetry_(telemetry),
-      engine_(
-          {.cpu_kernel = run_on_cpu, .before_cpu = [this] { lifecycle_.let_the_process_end(); }}) {}
+      engine_({.before_cpu = [this] { lifecycle_.let_the_process_end(); }}) {}
 
-Offloader::Result Offloader::run(const Description& call) {
-  const Settings& settings = settings_.get();
+Offloader::Result Offloader::run(const Description& call, CpuKernel cpu_kernel) {
+  const SettingsSnapshot settings = settings_.get();
   const std::shared_ptr<Trace> trace = telemetry_.trace();
-  const Problem problem = call.problem();
+  Problem problem = call.problem();
+  problem.cpu_kernel = cpu_kernel;
   const bool is_typical = calls_in_flight_++ == 0 && engine_.is_warm();
   const auto start = std::chrono::steady_clock::now();
-  const Outcome outcome = engine_.run(problem, {settings.memory, settings.tile, settings.peer});
+  const Outcome outcome = engine_.run(problem, {settings->memory, settings->tile, settings->peer});
   --calls_in_flight_;
   // Nothing may throw from here on: the CPU would make the call a second time.
   const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - start;
@@ -50,8 +66,16 @@ Offloader::Result Offloader::run(const Description& call) {
 }
 
 std::shared_ptr<const Selection> Offloader::devices() {
-  if (auto known = known_devices()) return known;
-  return searcher_.call([this] { return find_devices(); });
+  std::unique_lock lock(mutex_);
+  if (selection_) return selection_;
+  const int changes = changes_;
+  lock.unlock();
+
+  const SettingsSnapshot settings = settings_.get();
+  const std::optional<Cuda> cuda =
+      wants_gpus(*settings) ? wait_for_cuda(settings->timeout) : Cuda{};
+  if (!cuda) return std::make_shared<Selection>();
+  return searcher_.call([&] { return find_devices(*settings, *cuda, changes); });
 }
 
 void Offloader::forget_devices() noexcept {
@@ -63,26 +87,56 @@ void Offloader::forget_devices() noexcept {
 
 void Offloader::shut_down() {
   engine_.shut_down();
-  searcher_.flush();
+  searcher_.flush_for(longest_wait_at_exit);
 }
 
-std::shared_ptr<const Selection> Offloader::known_devices() {
-  const std::scoped_lock lock(mutex_);
-  return selection_;
-}
-
-std::shared_ptr<const Selection> Offloader::find_devices() {
+/// Starts CUDA the first time. Nothing if the driver does not answer.
+std::optional<Cuda> Offloader::wait_for_cuda(std::chrono::seconds timeout) {
   std::unique_lock lock(mutex_);
-  if (selection_) return selection_;
-  if (lifecycle_.is_exiting()) return std::make_shared<Selection>();
-  const int changes = changes_;
+  if (!cuda_.valid()) {
+    cuda_ = searcher_.submit([this] { return start_cuda(); });
+    cuda_deadline_ = std::chrono::steady_clock::now() + timeout;
+  }
+  const auto [cuda, deadline] = std::pair(cuda_, cuda_deadline_);
   lock.unlock();
 
-  const Settings& settings = settings_.get();
-  const std::filesystem::path modules = module_folder();
-  Cuda cuda = wants_gpus(settings) ? start_cuda(modules) : Cuda{};
+  if (const SignalsAllowed while_waiting; cuda.wait_until(deadline) != std::future_status::ready) {
+    log::setback("going on without", "cannot use the GPUs: ", no_answer);
+    return std::nullopt;
+  }
+  return cuda.get();
+}
+
+Cuda Offloader::start_cuda() {
+  if (lifecycle_.is_exiting()) return {};
+  if (!lifecycle_.may_use_cuda()) return {.problem = forked_after_cuda};
+  if (has_untrusted_variables()) {
+    return {
+        .problem =
+            "this program is set-user-ID or set-group-ID, and its environment would steer CUDA; "
+            "unset the variables that begin with CUDA_, CUBLAS, CUSOLVER, NV or HWLOC_"};
+  }
+  is_starting_cuda_ = true;
+  lifecycle_.set_cuda_started(true);
+  Cuda cuda;
+  try {
+    cuda = load_cuda(module_folder(), programs_cublas(), Lifecycle::stop_devices_at_exit);
+  } catch (const std::exception&) {
+    cuda.problem = "out of memory";  // Short enough to need none.
+  }
+  lifecycle_.set_cuda_started(!cuda.pci_addresses.empty());
+  is_starting_cuda_ = false;
+  return cuda;
+}
+
+std::shared_ptr<const Selection> Offloader::find_devices(const Settings& settings, const Cuda& cuda,
+                                                         int changes) {
+  std::unique_lock lock(mutex_);
+  if (selection_) return selection_;
+  lock.unlock();
+
   const auto found = std::make_shared<Selection>(
-      select_devices(settings, survey_machine(settings, std::move(cuda), modules)));
+      select_devices(settings, survey_machine(settings, cuda, module_folder())));
   for (DeviceSpec& spec : *found) instrument(spec);
   if (!found->empty()) engine_.select(*found);
 
@@ -91,22 +145,16 @@ std::shared_ptr<const Selection> Offloader::find_devices() {
   return found;
 }
 
-Cuda Offloader::start_cuda(const std::filesystem::path& module_folder) {
-  if (!lifecycle_.may_use_cuda()) return {.problem = forked_after_cuda};
-  Lifecycle::stop_devices_at_exit();
-  lifecycle_.set_cuda_started(true);
-  Cuda cuda = load_cuda(module_folder, Lifecycle::stop_devices_at_exit);
-  lifecycle_.set_cuda_started(!cuda.pci_addresses.empty());
-  return cuda;
-}
-
-/// Makes opening the device renew our exit handler, and add the device to the trace.
+/// Makes the device's first opening renew our exit handler, and adds the device to the trace.
 void Offloader::instrument(DeviceSpec& spec) {
   const std::shared_ptr<Trace> trace = telemetry_.trace();
   const int track = trace ? trace->add_device(spec.label) : 0;
-  spec.open = [open = spec.open, trace, track] {
+  spec.open = [this, open = spec.open, label = spec.label, trace, track] {
     OpenedDevice device = open();
-    Lifecycle::stop_devices_at_exit();
+    if (const std::scoped_lock lock(mutex_); !ever_opened_.contains(label)) {
+      Lifecycle::stop_devices_at_exit();
+      if (device.value) ever_opened_.insert(label);
+    }
     if (trace && device.value) device.value = traced(std::move(device.value), trace, track);
     return device;
   };

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <vector>
 
 #include "frontend/process/lifecycle.hpp"
@@ -32,18 +33,21 @@ class Offloader {
   void forget_devices() noexcept;
 
   /// Uses the devices that were last found.
-  Result run(const Description& call);
+  Result run(const Description& call, CpuKernel cpu_kernel);
 
   bool is_warm() const { return engine_.is_warm(); }
+  /// Whether our threads are starting CUDA or running a call.
+  bool is_busy() const { return is_starting_cuda_ || calls_in_flight_ > 0; }
   Engine& engine() { return engine_; }
 
   /// Returns when none of our threads will use CUDA again.
   void shut_down();
 
  private:
-  std::shared_ptr<const Selection> known_devices();
-  std::shared_ptr<const Selection> find_devices();
-  Cuda start_cuda(const std::filesystem::path& module_folder);
+  std::optional<Cuda> wait_for_cuda(std::chrono::seconds timeout);
+  Cuda start_cuda();
+  std::shared_ptr<const Selection> find_devices(const Settings& settings, const Cuda& cuda,
+                                                int changes);
   void instrument(DeviceSpec& spec);
 
   const LiveSettings& settings_;
@@ -51,10 +55,14 @@ class Offloader {
   Telemetry& telemetry_;
   Engine engine_;
   std::atomic<int> calls_in_flight_ = 0;
+  std::atomic<bool> is_starting_cuda_ = false;
 
   std::mutex mutex_;
   std::shared_ptr<const Selection> selection_;
   int changes_ = 0;  ///< Counts `forget_devices`, so that a search that it overtakes is not kept.
+  std::shared_future<Cuda> cuda_;
+  std::chrono::steady_clock::time_point cuda_deadline_;
+  std::set<std::string> ever_opened_;
   /// Searches run here, since CUDA is never used on the program's threads.
   WorkQueue searcher_{"tileblas-find", {std::chrono::milliseconds(0), [] {}}};
 };

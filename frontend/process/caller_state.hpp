@@ -5,11 +5,14 @@
 #include <cerrno>
 #include <cfenv>
 
+#include "runtime/support/signals.hpp"
+
 namespace tileblas {
 
 /// Hides our own work from the calling thread. Its `errno` and floating-point flags come back as
-/// they were (numpy warns about flags that it finds set), no floating-point trap fires, and it is
-/// not cancelled while our threads work on its memory.
+/// they were (numpy warns about flags that it finds set), no floating-point trap fires, no
+/// signal handler runs while we hold a lock, and it is not cancelled while our threads work on its
+/// memory.
 class CallerState {
  public:
   CallerState() {
@@ -26,6 +29,7 @@ class CallerState {
 
  private:
   int errno_ = errno;
+  SignalsBlocked signals_;
   int cancel_state_ = 0;
   std::fenv_t floating_point_{};
 };

@@ -4,30 +4,31 @@
 
 #include <cstdlib>
 
-#include "frontend/cpu_library/loaded_objects.hpp"
 #include "frontend/process/caller_state.hpp"
 #include "frontend/process/process.hpp"
 
 namespace tileblas {
 
-void Lifecycle::watch_forks() {
-  guard_loader_against_fork();
+void Lifecycle::at_load() {
   pthread_atfork(nullptr, nullptr, [] {
     report::restart_in_forked_child();
-    Process::replace_in_forked_child();
+    Process::abandon_in_forked_child();
   });
 }
 
 void Lifecycle::stop_devices_at_exit() {
   std::atexit([] {
-    Process& process = Process::get();
-    process.lifecycle.exiting_thread_ = std::this_thread::get_id();
-    process.offloader.shut_down();
+    Process* const process = Process::existing();
+    if (process == nullptr) return;
+    const CallerState preserved;
+    process->lifecycle.exiting_thread_ = std::this_thread::get_id();
+    process->offloader.shut_down();
   });
 }
 
 void Lifecycle::let_the_process_end() {
   if (!is_exiting() || exiting_thread_ == std::this_thread::get_id()) return;
+  const SignalsAllowed while_waiting;
   std::call_once(grace_, [] { std::this_thread::sleep_for(std::chrono::seconds(2)); });
 }
 

@@ -15,9 +15,6 @@ class Lifecycle {
       : may_use_cuda_(parent.may_use_cuda_ && !parent.has_started_cuda_) {}
   Lifecycle& operator=(const Lifecycle&) = delete;
 
-  /// Gives each forked child a new `Process`. Call it once.
-  static void watch_forks();
-
   /// False in a process that was forked after CUDA had started.
   bool may_use_cuda() const { return may_use_cuda_; }
   void set_cuda_started(bool has_started) { has_started_cuda_ = has_started; }
@@ -38,6 +35,9 @@ class Lifecycle {
   }
 
  private:
+  /// Asks to be told of forks. At the first call that would be too late for a fork already under
+  /// way.
+  [[gnu::constructor]] static void at_load();
   /// Runs after the program's exit handlers and static destructors.
   [[gnu::destructor]] static void at_unload();
 

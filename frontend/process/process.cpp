@@ -1,32 +1,38 @@
 #include "frontend/process/process.hpp"
 
-#include <pthread.h>
-
+#include <memory>
 #include <tuple>
 
+#include "frontend/cpu_library/cpu_kernel.hpp"
 #include "frontend/process/caller_state.hpp"
 
 namespace tileblas {
 
-Process& Process::create() noexcept {
+// Threads that race here each make one, since waiting for another's could outlast a fork.
+Process* Process::create() noexcept {
   const CallerState preserved;
-  // Unlike a static's guard, pthread_once survives a fork in the middle of it.
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, [] {
-    Lifecycle::watch_forks();
-    instance_ = new Process;
-  });
-  return *instance_;
+  try {
+    std::unique_ptr<Process> made(parent_ != nullptr ? new Process(*parent_) : new Process);
+    Process* first = nullptr;
+    if (!instance_.compare_exchange_strong(first, made.get())) return first;
+    return made.release();
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
 }
 
-void Process::replace_in_forked_child() {
-  if (const Process* parent = instance_) instance_ = new Process(*parent);
+void Process::abandon_in_forked_child() noexcept {
+  if (const Process* parent = instance_.exchange(nullptr)) parent_ = parent;
+}
+
+void Process::save_report() noexcept {
+  offloader.engine().with_stats([this](auto devices) { telemetry.save_report(devices); });
 }
 
 bool Process::set(std::string_view name, std::string_view value) {
   return settings.set(name, value, [this](const Settings& old, const Settings& now) noexcept {
     const auto selection = [](const Settings& s) {
-      return std::tie(s.devices, s.divides_gpus, s.threads, s.math, s.trace);
+      return std::tie(s.devices, s.divides_gpus, s.threads, s.math, s.timeout, s.trace);
     };
     if (selection(now) != selection(old)) {
       offloader.forget_devices();
@@ -37,14 +43,14 @@ bool Process::set(std::string_view name, std::string_view value) {
   });
 }
 
-Route Process::offload(const Description& call) noexcept {
+Route Process::offload(const Description& call, const void* cpu_function) noexcept {
   const CallerState preserved;
   try {
-    const auto [route, typical_time] = offloader.run(call);
+    const auto [route, typical_time] = offloader.run(call, cpu_kernel_beside(cpu_function));
     if (typical_time) advisor.observe(call, route, *typical_time);
     return route;
   } catch (const std::exception& error) {
-    log::setback(concat("cannot start: ", error.what()), "computing on the CPU");
+    log::setback(log::on_the_cpu, "cannot start: ", error.what());
     return Route::failed;
   }
 }
@@ -60,7 +66,7 @@ void Process::finish(ThreadState& thread, const Description& call, Route route,
   const CallerState preserved;
   // A call that the devices turned away has spent time on them too.
   if (is_modelled && is_by_choice(route)) advisor.observe(call, route, elapsed);
-  if (is_logged) log_call(call, route, elapsed, is_modelled ? advisor.explain(call) : "");
+  if (is_logged) log_call(call, route, elapsed, is_modelled ? advisor.predict(call) : std::nullopt);
   if (lifecycle.is_past_unloading()) save_report();
 }
 

@@ -11,28 +11,31 @@ namespace tileblas {
 /// made at the first call, not at load time, and never destroyed: exit handlers make calls too.
 class Process {
  public:
-  static Process& get() noexcept {
-    Process* process = instance_.load(std::memory_order_acquire);
-    return process != nullptr ? *process : create();
+  /// Null only if there is no memory for it.
+  static Process* get() noexcept {
+    Process* process = existing();
+    return process != nullptr ? process : create();
   }
 
   /// Null before the first call.
-  static Process* existing() { return instance_; }
+  static Process* existing() { return instance_.load(std::memory_order_acquire); }
 
-  /// The parent's state is abandoned: its threads are gone, and its locks may be held for ever.
-  static void replace_in_forked_child();
+  /// Makes the next call create a new one. The parent's is abandoned: its threads are gone, and its
+  /// locks may be held for ever.
+  static void abandon_in_forked_child() noexcept;
 
   /// Warns, and changes nothing, if it returns false.
   bool set(std::string_view name, std::string_view value);
 
   /// Returns `Route::offloaded` if the call is done, and else why the CPU must make it.
-  Route offload(const Description& call) noexcept;
+  /// `cpu_function` is what the call would otherwise go to.
+  Route offload(const Description& call, const void* cpu_function) noexcept;
 
   /// Counts, logs and learns from a call that has been made, wherever it ran.
   void finish(ThreadState& thread, const Description& call, Route route,
               std::chrono::nanoseconds elapsed) noexcept;
 
-  void save_report() { telemetry.save_report(offloader.engine().stats()); }
+  void save_report() noexcept;
 
   LiveSettings settings;
   Lifecycle lifecycle;
@@ -45,9 +48,10 @@ class Process {
   Process() = default;
   Process(const Process& parent) : settings(parent.settings), lifecycle(parent.lifecycle) {}
 
-  static Process& create() noexcept;
+  [[gnu::noinline]] static Process* create() noexcept;
 
   static inline constinit std::atomic<Process*> instance_ = nullptr;
+  static inline constinit const Process* parent_ = nullptr;
 };
 
 }  // namespace tileblas

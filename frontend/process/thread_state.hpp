@@ -1,21 +1,29 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "frontend/routing/route.hpp"
 
 namespace tileblas {
 
-/// The call that a thread has passed to the CPU BLAS, if any.
+/// The call that a thread has passed to the CPU library, if any.
 struct Forwarded {
-  const void* function = nullptr;
+  const void* routine = nullptr;
   const void* output = nullptr;
+  const void* stack = nullptr;
+  int returns = 0;  ///< How often the library has passed it back to us.
 
-  /// Netlib's `cblas_dgemm` calls `dgemm_`, which is ours again, and that is not a second call.
-  /// A call through the same function is a new one: `xerbla` must have jumped out of the first.
-  bool comes_back_as(const void* new_function, const void* new_output) const {
-    return function != nullptr && function != new_function && output == new_output;
+  /// Netlib's `cblas_dgemm` calls `dgemm_`, which is ours again, and that is not a second call. One
+  /// that is no deeper on the stack is a new call: `xerbla` must have jumped out of the first.
+  Forwarded next(const void* new_routine, const void* new_output, const void* new_stack) const {
+    const bool is_same_call =
+        routine == new_routine && output == new_output && std::less()(new_stack, stack);
+    return {new_routine, new_output, new_stack, is_same_call ? returns + 1 : 0};
   }
+
+  /// No library needs this many of its own spellings for one call.
+  bool is_going_in_circles() const { return returns >= 8; }
 };
 
 /// All that is kept per thread, in one place, since finding a thread-local variable costs a call.
@@ -23,6 +31,11 @@ struct ThreadState {
   Forwarded forwarded;
   std::optional<Route> last_route;
   unsigned number = 0;  ///< From 1, once the thread has been counted.
+  /// The CPU library is computing a tile. Calls that it makes are not the program's, and must not
+  /// wait for the engine, which is waiting for them.
+  bool is_in_kernel = false;
+
+  bool is_in_a_call() const { return forwarded.routine != nullptr || is_in_kernel; }
 
   [[gnu::noinline]] static ThreadState& get() {
     static constinit thread_local ThreadState state;

@@ -1,8 +1,6 @@
 #include "frontend/routing/advisor.hpp"
 
-#include <cmath>
-
-#include "runtime/support/text.hpp"
+#include "frontend/machine/process_cores.hpp"
 
 namespace tileblas {
 namespace {
@@ -63,14 +61,10 @@ void Advisor::forget_devices() noexcept {
   devices_ = Devices::unknown;
 }
 
-std::string Advisor::explain(const Description& call) {
+std::optional<Predictions> Advisor::predict(const Description& call) noexcept {
   const std::scoped_lock lock(mutex_);
-  if (!model_ || devices_ == Devices::no_gpu) return {};
-  const auto milliseconds = [&](const Predictor& side) {
-    return std::round(side.seconds(call) * 1e6) / 1e3;
-  };
-  return concat(" expects_cpu_ms=", milliseconds(model_->cpu),
-                " expects_gpu_ms=", milliseconds(model_->gpus));
+  if (!model_ || devices_ == Devices::no_gpu) return std::nullopt;
+  return Predictions{model_->cpu.seconds(call), model_->gpus.seconds(call)};
 }
 
 }  // namespace tileblas

@@ -4,7 +4,6 @@
 #include <mutex>
 #include <optional>
 #include <span>
-#include <string>
 
 #include "frontend/routing/cost_model.hpp"
 #include "runtime/engine/config.hpp"
@@ -25,8 +24,7 @@ class Advisor {
   /// Why the GPUs that were just met should not get the call after all, if they should not.
   Verdict reconsider(const Description& call);
 
-  /// The predictions, for the log.
-  std::string explain(const Description& call);
+  std::optional<Predictions> predict(const Description& call) noexcept;
 
  private:
   enum class Devices : std::uint8_t { unknown, no_gpu, gpus };

@@ -25,11 +25,19 @@ enum class Route : std::uint8_t {
   startup,
   slow_device,
   trial,
+  rounding,
+  tiny_tiles,
 };
 
 /// Why a call is to stay on the CPU. Nothing means that the devices are to try it: a call's route
 /// becomes `offloaded` only once they have done it.
 using Verdict = std::optional<Route>;
+
+/// What `auto` expects a call to take, in seconds.
+struct Predictions {
+  double cpu = 0;
+  double gpus = 0;
+};
 
 struct RouteText {
   Route route;
@@ -37,7 +45,7 @@ struct RouteText {
   const char* meaning;
 };
 
-inline constexpr std::array<RouteText, 16> routes{{
+inline constexpr std::array<RouteText, 18> routes{{
     {Route::offloaded, "offloaded", "computed on the devices"},
     {Route::invalid, "invalid", "an argument breaks the BLAS standard"},
     {Route::empty, "empty", "there was nothing to multiply"},
@@ -48,7 +56,7 @@ inline constexpr std::array<RouteText, 16> routes{{
     {Route::unknown_width, "unknown_width", "the width of the CPU BLAS's integers is unknown"},
     {Route::no_device, "no_device", "there is no usable GPU; tileblas doctor says why"},
     {Route::no_memory, "no_memory",
-     "no useful tile fits in the device's memory, or in TILEBLAS_MEMORY"},
+     "no useful tile fits in the device's memory, in TILEBLAS_MEMORY, or under ulimit"},
     {Route::failed, "failed", "the devices failed"},
     {Route::loading, "loading", "called while a library was being loaded"},
     {Route::exiting, "exiting", "called while the process was exiting"},
@@ -56,6 +64,8 @@ inline constexpr std::array<RouteText, 16> routes{{
      "the calls so far would have saved less time than starting the GPUs takes"},
     {Route::slow_device, "slow_device", "the GPUs are slower than the CPU in this precision"},
     {Route::trial, "trial", "a close case, run on the CPU to time it"},
+    {Route::rounding, "rounding", "the caller's rounding mode is not to nearest"},
+    {Route::tiny_tiles, "tiny_tiles", "TILEBLAS_TILE is too small for a call of this size"},
 }};
 
 constexpr const char* name_of(Route route) {

@@ -1,10 +1,22 @@
 #include "frontend/routing/router.hpp"
 
-#include "frontend/cpu_library/loaded_objects.hpp"
+#include <cfenv>
+
+#include "frontend/loader/loader.hpp"
 #include "frontend/machine/device_selection.hpp"
 #include "frontend/process/caller_state.hpp"
 
 namespace tileblas {
+namespace {
+
+/// `fegetround` reads only the x87 unit's mode, and a program may have set only that of SSE.
+bool rounds_to_nearest() {
+  const volatile double one = 1;
+  constexpr double trifle = 0x1p-60;
+  return std::fegetround() == FE_TONEAREST && one + trifle == 1 && one - trifle == 1;
+}
+
+}  // namespace
 
 Verdict judge_arguments(const Description& call, OffloadRule rule) {
   if (!call.is_valid()) return Route::invalid;
@@ -18,18 +30,20 @@ Verdict judge_arguments(const Description& call, OffloadRule rule) {
 
 Verdict Router::decide(const Description& call, IntWidth width) noexcept {
   if (width == IntWidth::unknown) return Route::unknown_width;
-  if (const Verdict verdict = judge_arguments(call, settings_.get().offload)) return verdict;
+  if (const Verdict verdict = judge_arguments(call, settings_.offload())) return verdict;
   const CallerState preserved;
   try {
     return judge_circumstances(call);
   } catch (const std::exception& error) {
-    log::setback(concat("cannot start: ", error.what()), "computing on the CPU");
+    log::setback(log::on_the_cpu, "cannot start: ", error.what());
     return Route::failed;
   }
 }
 
 Verdict Router::judge_circumstances(const Description& call) {
-  const Settings& settings = settings_.get();
+  if (!rounds_to_nearest()) return Route::rounding;
+  const SettingsSnapshot snapshot = settings_.get();
+  const Settings& settings = *snapshot;
   const bool is_automatic = settings.offload.mode == OffloadRule::automatic;
   if (is_automatic) {
     const Verdict verdict =
@@ -41,7 +55,9 @@ Verdict Router::judge_circumstances(const Description& call) {
     lifecycle_.let_the_process_end();
     return Route::exiting;
   }
-  if (is_called_by_loader()) return Route::loading;
+  // Our threads need the loader's lock, unless it is they who hold it.
+  if (is_called_by_loader() || (!offloader_.is_busy() && !wait_for_loader())) return Route::loading;
+  if (!offloader_.is_warm() && !has_room_for_devices(settings)) return Route::no_memory;
 
   const std::shared_ptr<const Selection> devices = offloader_.devices();
   if (!advisor_.knows_devices()) {

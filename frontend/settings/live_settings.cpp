@@ -1,12 +1,36 @@
 #include "frontend/settings/live_settings.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
-#include <filesystem>
+#include <climits>
+
+#include "runtime/support/path.hpp"
 
 namespace tileblas {
 
-LiveSettings::LiveSettings() : current_(keep(parse_settings(environment_entries()))) {
-  for (const std::string& complaint : current_.load()->complaints) log::warn(complaint);
+LiveSettings::LiveSettings() {
+  publish(parse_settings(environment_entries()));
+  for (const std::string& complaint : current_->complaints) {
+    if (log::is_new_cause(complaint)) log::warn(complaint);
+  }
+}
+
+LiveSettings::LiveSettings(const LiveSettings& parent)
+    : has_cpu_blas_(parent.has_cpu_blas_.load()) {
+  publish(*parent.for_children_);
+}
+
+SettingsSnapshot LiveSettings::get() const {
+  const std::scoped_lock lock(reading_);
+  return {current_, &current_->settings};
+}
+
+// A size is never negative, so the other modes are kept as negative numbers.
+OffloadRule LiveSettings::offload() const {
+  const Index packed = offload_.load(std::memory_order_relaxed);
+  if (packed >= 0) return {OffloadRule::from_size, packed};
+  return {static_cast<OffloadRule::Mode>(~packed)};
 }
 
 bool LiveSettings::set(
@@ -24,9 +48,9 @@ bool LiveSettings::set(
     return false;
   }
 
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(changing_);
   std::vector<std::string> entries{concat(variable_name(name), '=', value)};
-  for (const auto& [other, text] : current_.load()->accepted) {
+  for (const auto& [other, text] : current_->accepted) {
     entries.push_back(concat(variable_name(other), '=', text));
   }
   ParsedSettings parsed =
@@ -35,27 +59,34 @@ bool LiveSettings::set(
     log::warn(parsed.complaints.front());
     return false;
   }
-  const Settings& old = get();
-  parsed.settings.local_rank = old.local_rank;
-  current_ = keep(std::move(parsed));
-  on_change(old, get());
+  const SettingsSnapshot old = get();
+  parsed.settings.local_rank = old->local_rank;
+  publish(std::move(parsed));
+  on_change(*old, *get());
   return true;
 }
 
-const ParsedSettings* LiveSettings::keep(ParsedSettings parsed) {
+void LiveSettings::publish(ParsedSettings parsed) {
   // The program may change its directory before these are written.
   for (auto [name, path] :
        {std::pair("REPORT", &parsed.settings.report), {"TRACE", &parsed.settings.trace}}) {
-    std::error_code error;
-    const std::filesystem::path absolute = std::filesystem::absolute(*path, error);
-    if (!error) parsed.accepted[name] = *path = absolute;
+    std::array<char, PATH_MAX> here{};
+    if (path->empty() || path->starts_with('/') || getcwd(here.data(), here.size()) == nullptr)
+      continue;
+    parsed.accepted[name] = *path = join(here.data(), *path);
   }
-  const auto key = parsed.accepted;
-  const ParsedSettings& kept = states_.try_emplace(key, std::move(parsed)).first->second;
-  // Last, so that a failed allocation changes nothing.
-  log::set_level(kept.settings.log);
-  log::set_strict(kept.settings.strict);
-  return &kept;
+  const auto fresh = std::make_shared<const ParsedSettings>(std::move(parsed));
+
+  // Nothing fails from here on, so a failure above has changed nothing.
+  const Settings& now = fresh->settings;
+  log::set_level(now.log);
+  log::set_strict(now.strict);
+  offload_ =
+      now.offload.mode == OffloadRule::from_size ? now.offload.size : ~Index{now.offload.mode};
+  ignores_tiny_calls_ = now.ignores_tiny_calls();
+  for_children_ = fresh.get();
+  const std::scoped_lock lock(reading_);
+  current_ = fresh;
 }
 
 }  // namespace tileblas

@@ -2,44 +2,53 @@
 
 #include <atomic>
 #include <functional>
-#include <map>
+#include <memory>
 #include <mutex>
-#include <string>
 
 #include "frontend/settings/settings.hpp"
 
 namespace tileblas {
 
-/// The settings in force: the environment's, as the program has changed them since. Reading takes
-/// no lock, so each distinct state is kept for good, and used again if the program returns to it.
+using SettingsSnapshot = std::shared_ptr<const Settings>;
+
+/// The settings in force: the environment's, as the program has changed them since. Safe from any
+/// thread.
 class LiveSettings {
  public:
   /// Reads the environment, and warns about what it ignores.
   LiveSettings();
-  /// For a forked child, in which the parent's lock may be held for ever.
-  LiveSettings(const LiveSettings& parent)
-      : current_(parent.current_.load()), has_cpu_blas_(parent.has_cpu_blas_.load()) {}
+  /// For a forked child, in which the parent's locks may be held for ever.
+  LiveSettings(const LiveSettings& parent);
   LiveSettings& operator=(const LiveSettings&) = delete;
 
-  const Settings& get() const { return current_.load(std::memory_order_acquire)->settings; }
+  /// Takes a lock, but does not allocate.
+  SettingsSnapshot get() const;
+
+  // These two take no lock, since every call asks.
+  OffloadRule offload() const;
+  bool ignores_tiny_calls() const { return ignores_tiny_calls_.load(std::memory_order_relaxed); }
 
   /// An empty value restores the default. Warns, and changes nothing, if it returns false.
   /// `on_change` must not throw.
   bool set(std::string_view name, std::string_view value,
            const std::function<void(const Settings& old, const Settings& now)>& on_change);
 
-  /// TILEBLAS_CPU_BLAS, which cannot change from now on.
-  const std::string& settle_cpu_blas() {
+  /// As `get`, after which TILEBLAS_CPU_BLAS cannot change.
+  SettingsSnapshot settle_cpu_blas() {
     has_cpu_blas_ = true;
-    return get().cpu_blas;
+    return get();
   }
 
  private:
-  const ParsedSettings* keep(ParsedSettings parsed);
+  void publish(ParsedSettings parsed);
 
-  std::mutex mutex_;
-  std::map<decltype(ParsedSettings::accepted), ParsedSettings> states_;
-  std::atomic<const ParsedSettings*> current_;
+  std::mutex changing_;
+  mutable std::mutex reading_;
+  std::shared_ptr<const ParsedSettings> current_;
+  /// The same, in one word that is valid at whatever moment the process forks.
+  std::atomic<const ParsedSettings*> for_children_ = nullptr;
+  std::atomic<Index> offload_ = 0;
+  std::atomic<bool> ignores_tiny_calls_ = false;
   std::atomic<bool> has_cpu_blas_ = false;
 };
 

@@ -1,5 +1,6 @@
 #include "frontend/settings/settings.hpp"
 
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -20,6 +21,7 @@ std::optional<std::vector<int>> device_list(std::string_view text) {
     if (!device) return {};
     devices.push_back(*device);
   }
+  if (devices.size() > max_devices) return {};
   return devices;
 }
 
@@ -92,7 +94,7 @@ struct Variable {
 
 constexpr std::array variables{
     Variable{"DEVICES", "all",
-             "all, none, or a list of CUDA ordinals and host, such as 0,1 or 0,host",
+             "all, none, or a list of up to 64 CUDA ordinals and host, such as 0,1 or 0,host",
              [](Settings& s, Text value) {
                const bool valid =
                    value == "all" || assign(s.devices, device_list(value == "none" ? "" : value));
@@ -111,6 +113,12 @@ constexpr std::array variables{
              [](Settings& s, Text value) { return assign(s.peer, switch_value(value)); }},
     Variable{"MATH", "native", "native or emulated",
              [](Settings& s, Text value) { return assign(s.math, math_mode(value)); }},
+    Variable{"TIMEOUT", "120", "a whole number of seconds from 1",
+             [](Settings& s, Text value) {
+               const std::optional<int> seconds = whole_number(value, 1);
+               if (seconds) s.timeout = std::chrono::seconds(*seconds);
+               return seconds.has_value();
+             }},
     Variable{"STRICT", "0", "0 or 1",
              [](Settings& s, Text value) { return assign(s.strict, switch_value(value)); }},
     Variable{"CPU_BLAS", "the caller's", "the path or name of a library",
@@ -151,6 +159,7 @@ std::string variable_name(std::string_view name) {
 
 std::vector<std::string_view> environment_entries() {
   std::vector<std::string_view> entries;
+  if (getauxval(AT_SECURE) != 0) return entries;
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry)
     entries.emplace_back(*entry);
   return entries;

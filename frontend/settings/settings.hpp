@@ -18,6 +18,9 @@ namespace tileblas {
 /// Stands for `host` in a list of CUDA ordinals.
 inline constexpr int host_device = -1;
 
+/// Each device has threads and pinned memory, and each pair of them a link to be tried.
+inline constexpr std::size_t max_devices = 64;
+
 struct OffloadRule {
   enum Mode : std::uint8_t { automatic, never, from_size };
 
@@ -36,6 +39,7 @@ struct Settings {
   bool peer = true;
   Math math = Math::native;
   std::string cpu_blas;
+  std::chrono::seconds timeout = default_timeout;
   bool strict = false;
   log::Level log = log::Level::warn;
   std::string report;
@@ -71,7 +75,8 @@ std::string variable_name(std::string_view name);
 /// The complaint about an unknown name.
 std::string not_a_setting(std::string_view name);
 
-/// This process's entries of the form NAME=value.
+/// This process's entries of the form NAME=value. A set-user-ID or set-group-ID program has none,
+/// since whoever starts it must not choose which files it writes or loads.
 std::vector<std::string_view> environment_entries();
 
 /// `environment` holds such entries. Of two with one name, the first counts.

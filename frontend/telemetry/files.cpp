@@ -1,23 +1,29 @@
 #include "frontend/telemetry/files.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdio>
-#include <fstream>
+#include <cstring>
 
-#include "runtime/support/text.hpp"
+#include "runtime/support/file.hpp"
+#include "runtime/support/log.hpp"
 
 namespace tileblas {
 
-std::string with_process_id(std::string path) {
-  for (auto at = path.find("%p"); at != std::string::npos; at = path.find("%p", at)) {
-    path.replace(at, 2, concat(getpid()));
+Path with_process_id(std::string_view path) {
+  Path expanded;
+  for (auto at = path.find("%p"); at != std::string_view::npos; at = path.find("%p")) {
+    append(expanded, path.substr(0, at), getpid());
+    path.remove_prefix(at + 2);
   }
-  return path;
+  expanded += path;
+  return expanded;
 }
 
-std::optional<int> standard_stream_at(const std::string& path) {
+std::optional<int> standard_stream_at(const Path& path) {
   struct stat named {};
   struct stat open {};
   if (stat(path.c_str(), &named) != 0) return std::nullopt;
@@ -28,15 +34,20 @@ std::optional<int> standard_stream_at(const std::string& path) {
   return std::nullopt;
 }
 
-bool write_file(const std::string& path, const std::string& text) {
+bool write_file(const Path& path, std::string_view text) {
   if (const std::optional<int> stream = standard_stream_at(path)) {
-    std::FILE* const file = *stream == STDERR_FILENO ? stderr : stdout;
-    return std::fputs((text + '\n').c_str(), file) >= 0 && std::fflush(file) == 0;
+    std::fflush(*stream == STDERR_FILENO ? stderr : stdout);
+    return write_all(*stream, text);
   }
-  std::ofstream file(path);
-  file << text << '\n';
-  file.close();
-  return file.good();
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  return file && write_all(file.get(), text);
+}
+
+void warn_of_unwritable(const char* variable, std::string_view path) {
+  std::array<char, 128> buffer{};
+  const log::Line message("cannot write ", variable, '=', path, ": ",
+                          strerror_r(errno, buffer.data(), buffer.size()));
+  if (log::is_new_cause(message.view())) log::warn(message.view());
 }
 
 }  // namespace tileblas

@@ -8,16 +8,23 @@
 
 namespace tileblas::json {
 
-inline std::string string(std::string_view text) {
-  std::string quoted = "\"";
+/// Appends `text` in quotes to a `std::string` or a `FixedText`.
+void append_string(auto& json, std::string_view text) {
+  json += '"';
   for (const char c : text) {
     if (static_cast<unsigned char>(c) < ' ') {
-      quoted += concat("\\u00", c / 16, "0123456789abcdef"[c % 16]);
+      append(json, "\\u00", c / 16, "0123456789abcdef"[c % 16]);
     } else {
-      quoted += concat(c == '"' || c == '\\' ? "\\" : "", c);
+      append(json, c == '"' || c == '\\' ? "\\" : "", c);
     }
   }
-  return quoted + '"';
+  json += '"';
+}
+
+inline std::string string(std::string_view text) {
+  std::string quoted;
+  append_string(quoted, text);
+  return quoted;
 }
 
 /// Values are numbers, or text that is JSON already.

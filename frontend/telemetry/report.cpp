@@ -3,6 +3,7 @@
 #include <memory>
 #include <new>
 #include <numeric>
+#include <utility>
 
 #include "frontend/telemetry/json.hpp"
 
@@ -10,20 +11,6 @@ namespace tileblas {
 namespace {
 
 constexpr int format_version = 1;
-
-std::string device_json(const DeviceStats& device) {
-  return json::Object()
-      .add("name", json::string(device.name))
-      .add("tasks", device.tasks)
-      .add("bytes_up", device.bytes_up)
-      .add("bytes_down", device.bytes_down)
-      .add("bytes_peer", device.bytes_peer)
-      .add("hits", device.hits)
-      .add("misses", device.misses)
-      .add("evictions", device.evictions)
-      .add("peak_bytes", device.peak_bytes)
-      .text();
-}
 
 constinit std::atomic<Tally*> tallies = nullptr;
 constinit std::atomic<unsigned> threads = 0;
@@ -48,19 +35,33 @@ void for_each_routine(auto visit) {
   }
 }
 
-std::string routine_json(const Totals& totals) {
-  json::Object declined;
+void append_routine(report::Text& json, const Totals& totals) {
+  append(json, R"({"calls": )", totals.all_calls(), R"(, "offloaded": )", totals.offloaded(),
+         R"(, "flops": )", totals.flops, R"(, "seconds": )", totals.seconds(),
+         R"(, "declined": {)");
+  const char* separator = "";
   for (const auto& [route, name, meaning] : routes) {
     const Index count = totals.calls[static_cast<int>(route)];
-    if (count > 0 && route != Route::offloaded) declined.add(name, count);
+    if (count > 0 && route != Route::offloaded)
+      append(json, std::exchange(separator, ", "), '"', name, "\": ", count);
   }
-  return json::Object()
-      .add("calls", totals.all_calls())
-      .add("offloaded", totals.offloaded())
-      .add("flops", totals.flops)
-      .add("seconds", totals.seconds())
-      .add("declined", declined.text())
-      .text();
+  json += "}}";
+}
+
+void append_device(report::Text& json, const DeviceStats& device) {
+  json += R"({"name": )";
+  json::append_string(json, device.name);
+  for (const auto& [name, count] : {std::pair{"tasks", device.tasks},
+                                    {"bytes_up", device.bytes_up},
+                                    {"bytes_down", device.bytes_down},
+                                    {"bytes_peer", device.bytes_peer},
+                                    {"hits", device.hits},
+                                    {"misses", device.misses},
+                                    {"evictions", device.evictions},
+                                    {"peak_bytes", device.peak_bytes}}) {
+    append(json, ", \"", name, "\": ", count);
+  }
+  json += '}';
 }
 
 }  // namespace
@@ -112,21 +113,23 @@ Totals report::totals(std::string_view routine) {
   return sum;
 }
 
-std::string report::to_json(std::span<const DeviceStats> devices) {
-  json::Object routines(",\n              ");
+void report::write(std::span<const DeviceStats> devices, Text& json) {
+  json.clear();
+  append(json, R"({"version": )", format_version, ",\n \"routines\": {");
+  const char* separator = "";
   for_each_routine([&](const Tally& tally, Precision precision) {
     const Totals sum = since_reset(tally, precision);
-    if (sum.all_calls() > 0) routines.add(plain_name(tally.name, precision), routine_json(sum));
+    if (sum.all_calls() == 0) return;
+    append(json, std::exchange(separator, ",\n              "), '"', letter(precision), tally.name,
+           "\": ");
+    append_routine(json, sum);
   });
-
-  json::Array device_list(",\n             ");
-  for (const DeviceStats& device : devices) device_list.add(device_json(device));
-
-  return json::Object(",\n ")
-      .add("version", format_version)
-      .add("routines", routines.text())
-      .add("devices", device_list.text())
-      .text();
+  json += "},\n \"devices\": [";
+  for (const DeviceStats& device : devices) {
+    if (&device != devices.data()) json += ",\n             ";
+    append_device(json, device);
+  }
+  json += "]}";
 }
 
 }  // namespace tileblas

@@ -85,7 +85,11 @@ bool has_calls();
 /// Of the routine with that plain name, or of all for an empty one.
 Totals totals(std::string_view routine);
 
-std::string to_json(std::span<const DeviceStats> devices);
+/// Room for every routine with every route, and for hundreds of devices.
+using Text = FixedText<256 << 10>;
+
+/// It does not allocate: a signal handler that interrupted `malloc` may be calling `exit`.
+void write(std::span<const DeviceStats> devices, Text& json);
 
 }  // namespace report
 }  // namespace tileblas

@@ -2,16 +2,15 @@
 
 #include <unistd.h>
 
-#include <cerrno>
 #include <cmath>
-#include <system_error>
 
 #include "frontend/telemetry/files.hpp"
 
 namespace tileblas {
 
 std::shared_ptr<Trace> Telemetry::trace() {
-  const std::string& path = settings_.get().trace;
+  const SettingsSnapshot now = settings_.get();
+  const std::string& path = now->trace;
   const std::scoped_lock lock(mutex_);
   if (path != trace_path_) {
     trace_ = path.empty() ? nullptr : std::make_shared<Trace>(path);
@@ -21,24 +20,31 @@ std::shared_ptr<Trace> Telemetry::trace() {
 }
 
 void Telemetry::save_report(std::span<const DeviceStats> devices) {
-  const Settings& now = settings_.get();
-  if ((now.report.empty() && now.run_folder.empty()) || !report::has_calls()) return;
-  const std::string json = report::to_json(devices);
-  if (!now.report.empty() && !write_file(with_process_id(now.report), json)) {
-    log::warn("cannot write TILEBLAS_REPORT=", now.report, ": ",
-              std::generic_category().message(errno));
+  const SettingsSnapshot now = settings_.get();
+  if ((now->report.empty() && now->run_folder.empty()) || !report::has_calls()) return;
+  static constinit report::Text json;
+  report::write(devices, json);
+  json += '\n';
+  if (!now->report.empty() && !write_file(with_process_id(now->report), json.view())) {
+    warn_of_unwritable("TILEBLAS_REPORT", now->report);
   }
   // The folder is gone if this process outlived the command, or runs on another node.
-  if (!now.run_folder.empty()) write_file(concat(now.run_folder, '/', getpid(), ".json"), json);
+  if (!now->run_folder.empty())
+    write_file(Path(now->run_folder, '/', getpid(), ".json"), json.view());
 }
 
 void log_call(const Description& call, Route route, std::chrono::duration<double> time,
-              const std::string& predictions) {
+              std::optional<Predictions> predictions) {
+  const auto milliseconds = [](double seconds) { return std::round(seconds * 1e6) / 1e3; };
   const auto [m, n, k] = call.shape();
-  log::write_line(concat(
-      plain_name(call.routine().name, call.precision()), ' ', call.flags(), " m=", m, " n=", n,
-      " k=", k, " route=", route == Route::offloaded ? "devices" : "cpu",
-      " reason=", name_of(route), " ms=", std::round(time.count() * 1e6) / 1e3, predictions));
+  log::Line line(letter(call.precision()), call.routine().name, ' ', call.flags(), " m=", m,
+                 " n=", n, " k=", k, " route=", route == Route::offloaded ? "devices" : "cpu",
+                 " reason=", name_of(route), " ms=", milliseconds(time.count()));
+  if (predictions) {
+    append(line, " expects_cpu_ms=", milliseconds(predictions->cpu),
+           " expects_gpu_ms=", milliseconds(predictions->gpus));
+  }
+  log::write_line(line.view());
 }
 
 }  // namespace tileblas

@@ -19,6 +19,7 @@ class Telemetry {
   /// Null unless TILEBLAS_TRACE is set.
   std::shared_ptr<Trace> trace();
 
+  /// For the thread that ends the process. It does not allocate.
   void save_report(std::span<const DeviceStats> devices);
 
  private:
@@ -30,6 +31,6 @@ class Telemetry {
 
 /// Writes a call's line of TILEBLAS_LOG=calls.
 void log_call(const Description& call, Route route, std::chrono::duration<double> time,
-              const std::string& predictions);
+              std::optional<Predictions> predictions);
 
 }  // namespace tileblas

@@ -1,13 +1,14 @@
 #include "frontend/telemetry/trace.hpp"
 
+#include <fcntl.h>
 #include <sys/file.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <cerrno>
-#include <system_error>
-#include <utility>
 
-#include "frontend/telemetry/files.hpp"
 #include "frontend/telemetry/json.hpp"
+#include "runtime/support/file.hpp"
 #include "runtime/support/log.hpp"
 
 namespace tileblas {
@@ -28,6 +29,14 @@ double microseconds(std::chrono::nanoseconds time) {
 /// Perfetto takes 0 for the kernel's idle thread.
 json::Object on_lane(int track, int lane) {
   return json::Object().add("pid", track + 1).add("tid", 10 * (track + 1) + lane);
+}
+
+std::string name_event(const char* what, int track, int lane, std::string_view name) {
+  return ",\n" + on_lane(track, lane)
+                     .add("ph", json::string("M"))
+                     .add("name", json::string(what))
+                     .add("args", json::Object().add("name", json::string(name)).text())
+                     .text();
 }
 
 std::string to_json(const Trace::Event& event) {
@@ -54,41 +63,35 @@ Trace::Event Trace::Event::of(int track, int lane, const Launch& launch) {
           .shape = {launch.c.rows, launch.c.cols, launch.depth()}};
 }
 
-Trace::Trace(const std::string& path)
-    : path_(with_process_id(path)), lock_(std::fopen(path_.c_str(), "ae")) {
-  // Two writers would ruin the file, and a forked child has its parent's settings.
-  if (lock_ && flock(fileno(lock_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    path_ += with_process_id(".%p");
-  }
+Trace::Trace(const std::string& path) : path_(with_process_id(path)) {
+  pending_.reserve(most_pending);
   if (standard_stream_at(path_)) {
-    log::warn("ignoring TILEBLAS_TRACE=", path_,
+    log::warn("ignoring TILEBLAS_TRACE=", path_.view(),
               ", which is the program's output; it takes a file of its own");
     has_failed_ = true;
-  } else {
-    file_.open(path_);
+    return;
   }
-  pending_.reserve(most_pending);
-  file_
-      << R"({"traceEvents": [{"ph": "M", "name": "process_name", "pid": 1, "args": {"name": "calls"}})";
-  write_pending();
+  // Two writers would ruin the file, and a forked child has its parent's settings.
+  const Descriptor file(open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  if (file && flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    append(path_, '.', getpid());
+  } else if (void* page = mmap(nullptr, 1, PROT_NONE, MAP_SHARED, file.get(), 0);
+             page != MAP_FAILED) {
+    // A mapping keeps the lock after the descriptor is closed.
+    lock_ = Buffer(static_cast<std::byte*>(page), [](std::byte* address) { munmap(address, 1); });
+  }
+  write(
+      R"({"traceEvents": [{"ph": "M", "name": "process_name", "pid": 1, "args": {"name": "calls"}})");
 }
 
 int Trace::add_device(const std::string& label) {
   const std::scoped_lock lock(mutex_);
   const int track = ++devices_;
-  name("process_name", track, 0, label);
+  std::string names = name_event("process_name", track, 0, label);
   for (int lane = 0; lane < std::ssize(lane_names); ++lane)
-    name("thread_name", track, lane, lane_names[lane]);
-  write_pending();
+    names += name_event("thread_name", track, lane, lane_names[lane]);
+  write(names);
   return track;
-}
-
-void Trace::name(const char* what, int track, int lane, const std::string& text) {
-  file_ << ",\n" + on_lane(track, lane)
-                       .add("ph", json::string("M"))
-                       .add("name", json::string(what))
-                       .add("args", json::Object().add("name", json::string(text)).text())
-                       .text();
 }
 
 void Trace::record(const Event& event) noexcept {
@@ -106,21 +109,32 @@ void Trace::record_call(const Description& call, Interval time) noexcept {
   write_pending();
 }
 
-// Staging threads come here too, and must not throw.
-void Trace::write_pending() {
+void Trace::write_pending() noexcept {
   try {
     std::string text;
     for (const Event& event : pending_) text += ",\n" + to_json(event);
-    file_ << text << ending;
-    file_.seekp(-std::ssize(ending), std::ios::cur);
-    if (!file_ && !std::exchange(has_failed_, true)) {
-      log::warn("cannot write TILEBLAS_TRACE=", path_, ": ",
-                std::generic_category().message(errno));
-    }
+    write(text);
   } catch (const std::bad_alloc&) {
-    file_.setstate(std::ios::badbit);
+    warn_of_unwritable("TILEBLAS_TRACE", path_.view());
   }
   pending_.clear();
+}
+
+void Trace::write(const std::string& events) {
+  if (has_failed_) return;
+  const int start_anew = length_ == 0 ? O_CREAT | O_TRUNC : 0;
+  const Descriptor file(open(path_.c_str(), O_WRONLY | O_CLOEXEC | start_anew, 0666));
+  const auto write_at_end = [&](std::string_view text) {
+    return file && lseek(file.get(), length_, SEEK_SET) >= 0 && write_all(file.get(), text);
+  };
+  if (write_at_end(concat(events, ending))) {
+    length_ += std::ssize(events);
+    return;
+  }
+  warn_of_unwritable("TILEBLAS_TRACE", path_.view());
+  has_failed_ = true;
+  // What was written before stays readable.
+  if (length_ > 0 && ftruncate(file.get(), length_) == 0) write_at_end(ending);
 }
 
 }  // namespace tileblas

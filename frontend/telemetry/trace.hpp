@@ -1,20 +1,20 @@
 #pragma once
 
 #include <chrono>
-#include <fstream>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
 
 #include "frontend/description.hpp"
+#include "frontend/telemetry/files.hpp"
 #include "runtime/device.hpp"
-#include "runtime/support/file.hpp"
 
 namespace tileblas {
 
 /// A timeline in Chrome's trace format. After each call the file is whole, so it survives a crash.
-/// Safe from any thread.
+/// It is open only while it is written, since the program may close any descriptor and reuse its
+/// number. Safe from any thread.
 class Trace {
  public:
   /// One bar of the timeline.
@@ -40,13 +40,13 @@ class Trace {
   void record_call(const Description& call, Interval time) noexcept;
 
  private:
-  void name(const char* what, int track, int lane, const std::string& text);
-  void write_pending();
+  void write_pending() noexcept;
+  void write(const std::string& events);
 
-  std::string path_;
-  File lock_;
+  Path path_;
+  Buffer lock_;
   std::mutex mutex_;
-  std::ofstream file_;
+  Index length_ = 0;  ///< Of the file, without its closing brackets.
   std::vector<Event> pending_;
   int devices_ = 0;
   bool has_failed_ = false;

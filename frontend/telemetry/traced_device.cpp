@@ -53,7 +53,7 @@ class TracedDevice final : public Device {
   TracedDevice(std::unique_ptr<Device> device, std::shared_ptr<Trace> trace, int track)
       : device_(std::move(device)), trace_(std::move(trace)), track_(track) {}
 
-  std::string name() const override { return device_->name(); }
+  std::string_view name() const override { return device_->name(); }
   Result<MemoryInfo> memory() override { return device_->memory(); }
   Result<Buffer> allocate(MemoryKind kind, Index bytes) override {
     return device_->allocate(kind, bytes);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/device_error.hpp"
+#include "runtime/support/address_space.hpp"
 
 namespace tileblas {
 
@@ -18,7 +19,9 @@ ActiveDevice::ActiveDevice(const DeviceSpec& spec)
 
 Index ActiveDevice::budget(MemoryCap cap) {
   const MemoryInfo memory = check(device_->memory());
-  const Index available = memory.free + arena_bytes_;
+  // Device memory takes the process's address space too, of which the program needs its share.
+  const Index available =
+      std::min(memory.free, address_space_left().value_or(2 * memory.free) / 2) + arena_bytes_;
   // cuBLAS loads its kernels into device memory as it first needs them.
   const Index headroom = std::min(available / 4, Index{512} << 20);
   const auto share = static_cast<Index>(cap.share * static_cast<double>(memory.total));

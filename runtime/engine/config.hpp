@@ -21,6 +21,9 @@ struct MemoryCap {
   friend bool operator==(const MemoryCap&, const MemoryCap&) = default;
 };
 
+/// How long a device may go without answering before it is given up.
+inline constexpr std::chrono::seconds default_timeout{120};
+
 /// A device that the engine may open, and open again after a fault.
 struct DeviceSpec {
   std::string label;  ///< For messages: "GPU 0".
@@ -30,6 +33,8 @@ struct DeviceSpec {
   Cores cores;  ///< For the staging threads; none means the engine's own.
   /// Applies where the user set no cap.
   MemoryCap default_cap;
+  /// How long it may take to open.
+  std::chrono::seconds timeout = default_timeout;
   /// Nominal, in single precision and in double. A card that does not say is taken for a good one.
   std::array<double, 2> peak_flops{20e12, 10e12};
 };
@@ -42,8 +47,6 @@ struct Tuning {
 };
 
 struct EngineConfig {
-  /// Finishes what no device could.
-  CpuKernel cpu_kernel = nullptr;
   /// Called on the caller's thread before any of its call falls to the CPU.
   std::function<void()> before_cpu = [] {};
   /// Devices close after this long without a call. Opening one again takes about half a second.

@@ -1,11 +1,28 @@
 #pragma once
 
+#include <memory>
+
 #include "runtime/engine/ledger.hpp"
 
 namespace tileblas {
 
-/// The last resort: runs the tasks that the ledger still lacks on the calling thread. It needs
-/// memory for three tiles.
-void finish_on_cpu(const TileProgram& program, Ledger& ledger, CpuKernel cpu_kernel);
+/// The last resort: runs a program's tasks on the calling thread. It reserves its three tiles when
+/// it is made, so that it cannot fail once part of the output is written.
+class CpuFinisher {
+ public:
+  CpuFinisher(const TileProgram& program, CpuKernel cpu_kernel);
+
+  /// Runs the tasks that the ledger still lacks.
+  void run(Ledger& ledger) noexcept;
+
+ private:
+  void run(Task task, Ledger& ledger);
+  Matrix in_slot(int slot, ConstMatrix tile) const;
+  ConstMatrix fetch(int slot, TileId id) const;
+
+  const TileProgram& program_;
+  CpuKernel cpu_kernel_;
+  std::unique_ptr<std::byte[]> scratch_;  ///< Takes no pages until it is used.
+};
 
 }  // namespace tileblas

@@ -1,9 +1,12 @@
 #include "runtime/engine/device_pool.hpp"
 
 #include <algorithm>
+#include <future>
+#include <list>
 
 #include "runtime/engine/peer_link.hpp"
 #include "runtime/support/log.hpp"
+#include "runtime/support/thread.hpp"
 
 namespace tileblas {
 
@@ -14,6 +17,37 @@ using Clock = std::chrono::steady_clock;
 // A card that stays full would otherwise cost every call half a second, for a new context.
 constexpr int failures_before_a_pause = 3;
 constexpr std::chrono::seconds pause{10};
+
+/// Opens a device on a thread of its own, which is abandoned if the device never answers.
+class Opening {
+ public:
+  explicit Opening(const DeviceSpec& spec) : deadline_(Clock::now() + spec.timeout) {
+    auto task = std::make_shared<std::packaged_task<std::unique_ptr<ActiveDevice>()>>([spec] {
+      // The staging threads inherit these cores, and the pinned rings come from their memory node.
+      const RunOn near_the_device(spec.cores);
+      return std::make_unique<ActiveDevice>(spec);
+    });
+    thread_ = start_thread("tileblas-open", [task] { (*task)(); });
+    device_ = task->get_future();  // Last, as in `WorkQueue::submit`.
+  }
+  Opening(const Opening&) = delete;
+  Opening& operator=(const Opening&) = delete;
+  ~Opening() {
+    if (device_.valid() && !has_ended()) thread_.detach();
+  }
+
+  std::unique_ptr<ActiveDevice> finish() {
+    if (!has_ended()) throw DeviceError({Fault::fatal, "opening", no_answer});
+    return device_.get();
+  }
+
+ private:
+  bool has_ended() const { return device_.wait_until(deadline_) == std::future_status::ready; }
+
+  Clock::time_point deadline_;
+  std::future<std::unique_ptr<ActiveDevice>> device_;
+  std::jthread thread_;
+};
 
 }  // namespace
 
@@ -29,7 +63,9 @@ void DevicePool::select(const std::vector<DeviceSpec>& specs) {
       known->is_selected = true;
     } else {
       const std::scoped_lock lock(stats_mutex_);
-      stats_.push_back({.name = spec.label});
+      // Sized by the entries, so that a failed allocation cannot put the two out of step.
+      stats_.resize(entries_.size() + 1);
+      stats_.back().name = spec.label;
       entries_.push_back({spec});
     }
   }
@@ -44,20 +80,30 @@ std::vector<DevicePool::Id> DevicePool::candidates() const {
   return ids;
 }
 
-ActiveDevice& DevicePool::activate(Id id) {
-  Entry& entry = entries_[id];
-  if (entry.active) return *entry.active;
-  {
-    // The staging threads inherit these cores, and the pinned ring comes from their memory node.
-    const RunOn near_the_device(entry.spec.cores);
-    entry.active = std::make_unique<ActiveDevice>(entry.spec);
+std::vector<DevicePool::Id> DevicePool::open(std::span<const Id> ids) {
+  std::list<std::pair<Id, Opening>> openings;
+  for (const Id id : ids) {
+    if (!entries_[id].active) openings.emplace_back(id, spec(id));
   }
-  const std::string name = entry.active->device().name();
-  log::info("opened ", entry.spec.label, " (", name, ") with ", entry.spec.staging_threads,
+  for (auto& [id, opening] : openings) {
+    try {
+      entries_[id].active = opening.finish();
+      announce(id);
+    } catch (const DeviceError& error) {
+      fail(id, error);
+    }
+  }
+  std::vector<Id> opened(ids.begin(), ids.end());
+  std::erase_if(opened, [this](Id id) { return !entries_[id].active; });
+  return opened;
+}
+
+void DevicePool::announce(Id id) {
+  const std::string_view name = active(id).device().name();
+  log::info("opened ", spec(id).label, " (", name, ") with ", spec(id).staging_threads,
             " staging threads");
   const std::scoped_lock lock(stats_mutex_);
   stats_[id].name = name;
-  return *entry.active;
 }
 
 void DevicePool::close(Id id) {
@@ -76,9 +122,10 @@ void DevicePool::fail(Id id, const DeviceError& error) {
   if (++entry.failures_in_a_row >= failures_before_a_pause)
     entry.unusable_until = Clock::now() + pause;
   if (is_lost) entry.unusable_until = Clock::time_point::max();
-  if (is_unreported(concat(entry.spec.label, error.status().cause))) {
-    log::setback(concat(entry.spec.label, " failed in ", error.what()),
-                 is_lost ? "going on without it" : "going on without it until the next call");
+  if (log::is_new_cause(log::Line(entry.spec.label, error.status().cause).view()) ||
+      log::is_strict()) {
+    log::setback(is_lost ? "going on without it" : "going on without it until the next call",
+                 entry.spec.label, " failed in ", error.what());
   }
   close(id);
 }
@@ -92,10 +139,10 @@ bool DevicePool::has_link(Id from, Id to) {
 bool DevicePool::verify_link(Id from, Id to) {
   std::string problem = "corrupt data (is the IOMMU on?)";
   try {
-    const LinkState state = try_link(activate(from), activate(to));
+    const LinkState state = try_link(active(from), active(to));
     if (state != LinkState::corrupts) return state == LinkState::good;
   } catch (const DeviceError& error) {
-    activate(to).quiesce();
+    active(to).quiesce();
     // The round will find out which of the two is lost.
     if (error.status().fault == Fault::fatal) return false;
     problem = concat("failed in ", error.what());
@@ -106,7 +153,7 @@ bool DevicePool::verify_link(Id from, Id to) {
 
 void DevicePool::break_link(Id from, Id to, const std::string& problem) {
   links_[{from, to}] = false;
-  if (!is_unreported(problem)) return;
+  if (!log::is_new_cause(problem)) return;
   log::warn("copies from ", spec(from).label, " to ", spec(to).label, ' ', problem,
             "; such links are left unused, and their tiles come from the host");
 }
@@ -115,11 +162,6 @@ void DevicePool::record(Id id, const DeviceStats& round) {
   const std::scoped_lock lock(stats_mutex_);
   stats_[id].add(round);
   if (round.tasks > 0) entries_[id].failures_in_a_row = 0;
-}
-
-std::vector<DeviceStats> DevicePool::stats() const {
-  const std::scoped_lock lock(stats_mutex_);
-  return stats_;
 }
 
 void DevicePool::reset_stats() {

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <map>
 #include <mutex>
-#include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -27,8 +27,11 @@ class DevicePool {
   /// The devices worth trying now: the GPUs, then the hosts.
   std::vector<Id> candidates() const;
 
-  /// Opens the device if it is closed.
-  ActiveDevice& activate(Id id);
+  /// Opens those that are closed, all at once. Returns the ones that are then open, having dealt
+  /// with the others as `fail` does.
+  std::vector<Id> open(std::span<const Id> ids);
+  /// The device must be open.
+  ActiveDevice& active(Id id) { return *entries_[id].active; }
   void close_all();
 
   /// Closes the device, for good after a fatal fault, and says why.
@@ -40,11 +43,12 @@ class DevicePool {
   /// After a copy from `from` to `to` failed with both devices in good health.
   void break_link(Id from, Id to, const std::string& problem);
 
-  /// True once for each text, so that a lasting problem does not flood stderr.
-  bool is_unreported(const std::string& text) { return reported_.insert(text).second; }
-
   void record(Id id, const DeviceStats& round);
-  std::vector<DeviceStats> stats() const;
+  /// Lends the statistics to `use`, without copying them.
+  auto with_stats(auto use) const {
+    const std::scoped_lock lock(stats_mutex_);
+    return use(std::span<const DeviceStats>(stats_));
+  }
   void reset_stats();
 
  private:
@@ -57,11 +61,11 @@ class DevicePool {
   };
 
   void close(Id id);
+  void announce(Id id);
   bool verify_link(Id from, Id to);
 
   std::vector<Entry> entries_;
   std::map<std::pair<Id, Id>, bool> links_;
-  std::set<std::string> reported_;
 
   mutable std::mutex stats_mutex_;
   std::vector<DeviceStats> stats_;

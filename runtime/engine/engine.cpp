@@ -27,17 +27,13 @@ Outcome Engine::run(const Problem& problem, const Tuning& tuning) noexcept {
       is_warm_ = outcome == Outcome::done || (is_warm_ && outcome == Outcome::no_memory);
     });
   } catch (const std::exception& error) {
-    log::setback(concat("cannot use the devices: ", error.what()), "computing on the CPU");
+    log::setback(log::on_the_cpu, "cannot use the devices: ", error.what());
   }
   if (outcome == Outcome::done) return outcome;
+  const SignalsAllowed while_computing;
   config_.before_cpu();
   if (!execution.is_half_written()) return outcome;
-
-  try {
-    execution.finish_on_cpu(config_.cpu_kernel);
-  } catch (const std::exception& error) {
-    log::die(concat("cannot finish a half-written result on the CPU: ", error.what()));
-  }
+  execution.finish_on_cpu();
   return Outcome::done;
 }
 
@@ -55,7 +51,7 @@ void Engine::release_soon() noexcept {
 
 void Engine::shut_down() {
   is_shut_down_ = true;
-  thread_.flush();
+  thread_.flush_for(longest_wait_at_exit);
 }
 
 void Engine::close_devices() {

@@ -9,6 +9,9 @@
 
 namespace tileblas {
 
+/// A thread that is stuck in a GPU's driver must not keep the process from ending.
+inline constexpr std::chrono::seconds longest_wait_at_exit{30};
+
 /// Runs problems on the devices, one at a time, on a thread that exists only while they are open.
 /// Safe from any thread.
 ///
@@ -37,7 +40,7 @@ class Engine {
   /// Stops using the devices for good, as the process exits.
   void shut_down();
 
-  std::vector<DeviceStats> stats() const { return pool_.stats(); }
+  auto with_stats(auto use) const { return pool_.with_stats(use); }
   void reset_stats() { pool_.reset_stats(); }
 
  private:

@@ -1,10 +1,8 @@
 #include "runtime/engine/execution.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
-#include "runtime/engine/cpu_finish.hpp"
 #include "runtime/support/log.hpp"
 
 namespace tileblas {
@@ -12,14 +10,15 @@ namespace tileblas {
 Outcome Execution::run_on_devices() {
   if (is_shut_down_) return Outcome::shut_down;
   spares_ = pool_.candidates();
-  tiling_ = cut();
+  const std::optional<Outcome> refusal = cut();
   if (is_shut_down_) return Outcome::shut_down;
-  if (!tiling_) return workers_.empty() ? Outcome::no_device : Outcome::no_memory;
+  if (refusal) return *refusal;
   const TileProgram& program = *tiling_->program;
   log::info("cut into ", program.task_rows(), " x ", program.task_cols(), " tiles of edge ",
             tiling_->edge);
 
   // Every round either finishes, or loses a device or a link.
+  finisher_.emplace(program, problem_.cpu_kernel);
   ledger_.emplace(program);
   for (Tasks tasks = all_tasks(program); !tasks.empty(); tasks = ledger_->unfinished()) {
     add_workers(useful_devices(program, tasks), min_slots * program.slot_bytes());
@@ -30,43 +29,46 @@ Outcome Execution::run_on_devices() {
   return Outcome::done;
 }
 
-void Execution::finish_on_cpu(CpuKernel cpu_kernel) {
-  tileblas::finish_on_cpu(*tiling_->program, *ledger_, cpu_kernel);
-}
-
 // The tiles suit the roomiest worker, so that one full card does not shrink them for all.
-std::optional<Tiling> Execution::cut() {
-  if (spares_.empty()) return std::nullopt;
-  constexpr Index unlimited = std::numeric_limits<Index>::max();
-  const Tiling ideal = choose_tiling(problem_, tuning_.tile_edge, unlimited).value();
+std::optional<Outcome> Execution::cut() {
+  if (spares_.empty()) return Outcome::no_device;
+  const std::optional<Tiling> ideal = choose_tiling(problem_, tuning_.tile_edge, unlimited);
+  if (!ideal) {
+    log::setback(log::on_the_cpu, "TILEBLAS_TILE=", *tuning_.tile_edge,
+                 " is too small for a call of size ", problem_.size,
+                 "; unset it, or give at least ", least_requested_edge);
+    return Outcome::tiny_tiles;
+  }
   Index budget = 0;
   for (const Index wanted :
-       {useful_devices(*ideal.program, all_tasks(*ideal.program)), unlimited}) {
+       {useful_devices(*ideal->program, all_tasks(*ideal->program)), unlimited}) {
     add_workers(wanted, 0);
-    if (workers_.empty()) return std::nullopt;
+    if (workers_.empty()) return Outcome::no_device;
     budget = std::ranges::max(workers_, {}, &Worker::budget).budget;
-    if (auto tiling = choose_tiling(problem_, tuning_.tile_edge, budget)) return tiling;
+    tiling_ = choose_tiling(problem_, tuning_.tile_edge, budget);
+    if (tiling_) return std::nullopt;
   }
-  if (pool_.is_unreported(concat("no room in ", tuning_.memory.value_or(MemoryCap{}).bytes))) {
-    log::setback(
-        concat("only ", budget, " bytes of device memory are free within TILEBLAS_MEMORY, ",
-               "too few for any useful tile"),
-        "computing on the CPU");
-  }
-  return std::nullopt;
+  log::setback(log::on_the_cpu, "only ", budget,
+               " bytes of device memory are free within TILEBLAS_MEMORY, and a call of size ",
+               problem_.size, " wants at least ", least_budget(problem_, tuning_.tile_edge),
+               "; raise the cap, or free some of the card's memory");
+  return Outcome::no_memory;
 }
 
 void Execution::add_workers(Index wanted, Index least_budget) {
   while (true) {
     std::erase_if(workers_, [=](Worker worker) { return worker.budget < least_budget; });
-    if (std::ssize(workers_) >= wanted || spares_.empty() || is_shut_down_) return;
-    const DevicePool::Id id = spares_.front();
-    spares_.erase(spares_.begin());
-    try {
-      const MemoryCap cap = tuning_.memory.value_or(pool_.spec(id).default_cap);
-      workers_.push_back({id, pool_.activate(id).budget(cap)});
-    } catch (const DeviceError& error) {
-      pool_.fail(id, error);
+    const Index count = std::min(wanted - std::ssize(workers_), std::ssize(spares_));
+    if (count <= 0 || is_shut_down_) return;
+    const std::vector<DevicePool::Id> opened = pool_.open(std::span(spares_).first(count));
+    spares_.erase(spares_.begin(), spares_.begin() + count);
+    for (const DevicePool::Id id : opened) {
+      try {
+        const MemoryCap cap = tuning_.memory.value_or(pool_.spec(id).default_cap);
+        workers_.push_back({id, pool_.active(id).budget(cap)});
+      } catch (const DeviceError& error) {
+        pool_.fail(id, error);
+      }
     }
   }
 }
@@ -80,7 +82,7 @@ void Execution::run_round(const Tasks& tasks) {
   std::vector<ActiveDevice*> devices;
   for (int i = 0; i < count; ++i) {
     try {
-      devices.push_back(&pool_.activate(working[i].id));
+      devices.push_back(&pool_.active(working[i].id));
       devices[i]->reserve(slots_to_reserve(program, shares[i], working[i].budget),
                           program.slot_bytes());
       if (program.is_in_place()) devices[i]->reserve_result_buffers();
@@ -93,7 +95,7 @@ void Execution::run_round(const Tasks& tasks) {
 
   std::optional<Round::Failure> failure;
   {
-    Round round(program, tasks, *ledger_, devices, std::move(plans));
+    Round round(program, problem_.cpu_kernel, tasks, *ledger_, devices, std::move(plans));
     failure = round.run(is_shut_down_);
     for (int i = 0; i < count; ++i) pool_.record(working[i].id, round.stats(i));
   }
@@ -107,7 +109,7 @@ void Execution::recover(const Round::Failure& failure) {
 
   // A copy between devices fails alike whether the fault is in either of them or in the link.
   for (const int suspect : {fetch->peer->device, fetch->device}) {
-    const Status health = pool_.activate(workers_[suspect].id).device().memory().status;
+    const Status health = pool_.active(workers_[suspect].id).device().memory().status;
     if (!health.ok()) return drop_worker(suspect, DeviceError(health));
   }
   pool_.break_link(workers_[fetch->peer->device].id, workers_[fetch->device].id,
@@ -121,7 +123,7 @@ void Execution::drop_worker(int worker, const DeviceError& error) {
 
 DevicePlan Execution::plan_for(int worker, std::span<const Worker> working) {
   const DevicePool::Id id = working[worker].id;
-  DevicePlan plan{.slots = pool_.activate(id).slots()};
+  DevicePlan plan{.slots = pool_.active(id).slots()};
   // Launched steps cannot be stolen, and each of the CPU's may take as long as a GPU's hundred.
   if (pool_.spec(id).is_host && !pool_.spec(working.front().id).is_host) plan.lane_depth = 1;
   for (int other = 0; tuning_.peer_copies && other < std::ssize(working); ++other) {

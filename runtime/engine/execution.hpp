@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/engine/cpu_finish.hpp"
 #include "runtime/engine/device_pool.hpp"
 #include "runtime/engine/ledger.hpp"
 #include "runtime/engine/round.hpp"
@@ -13,7 +14,7 @@
 namespace tileblas {
 
 /// With any outcome but `done`, the output is untouched and the call is still to be made.
-enum class Outcome : std::uint8_t { done, no_device, no_memory, failed, shut_down };
+enum class Outcome : std::uint8_t { done, no_device, no_memory, tiny_tiles, failed, shut_down };
 
 /// The state of one call: its tiles, what is written so far, and the devices that work on it.
 class Execution {
@@ -28,7 +29,7 @@ class Execution {
   /// Whether the devices stopped with some of the output written. Only `finish_on_cpu` can then
   /// complete the call.
   bool is_half_written() const { return ledger_ && !ledger_->untouched(); }
-  void finish_on_cpu(CpuKernel cpu_kernel);
+  void finish_on_cpu() noexcept { finisher_->run(*ledger_); }
 
  private:
   /// A device that takes part in the call.
@@ -37,7 +38,8 @@ class Execution {
     Index budget = 0;
   };
 
-  std::optional<Tiling> cut();
+  /// Nothing if the call is now cut into tiles, and else why not.
+  std::optional<Outcome> cut();
   void add_workers(Index wanted, Index least_budget);
   void run_round(const Tasks& tasks);
   void recover(const Round::Failure& failure);
@@ -52,6 +54,7 @@ class Execution {
   std::vector<Worker> workers_;
   std::vector<DevicePool::Id> spares_;  ///< Not yet opened for this call; the best first.
   std::optional<Tiling> tiling_;
+  std::optional<CpuFinisher> finisher_;
   std::optional<Ledger> ledger_;
 };
 

@@ -44,12 +44,14 @@ void Ledger::close(Task task) {
             1);
 }
 
+bool Ledger::is_finished(Task task) const {
+  const Index number = program_.number_of(task);
+  return chunks_written(task) == first_chunk_[number + 1] - first_chunk_[number];
+}
+
 Tasks Ledger::unfinished() const {
   Tasks tasks = all_tasks(program_);
-  std::erase_if(tasks, [this](Task task) {
-    const Index number = program_.number_of(task);
-    return chunks_written(task) == first_chunk_[number + 1] - first_chunk_[number];
-  });
+  std::erase_if(tasks, [this](Task task) { return is_finished(task); });
   return tasks;
 }
 

@@ -26,6 +26,7 @@ class Ledger {
   /// Notes that all of a task's tile is written, by whatever way.
   void close(Task task);
 
+  bool is_finished(Task task) const;
   /// The tasks with a chunk still to write.
   Tasks unfinished() const;
 

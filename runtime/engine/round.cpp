@@ -16,9 +16,12 @@ constexpr std::chrono::milliseconds longest_sleep{2};
 
 }  // namespace
 
-Round::Round(const TileProgram& program, const Tasks& tasks, Ledger& ledger,
+Round::Round(const TileProgram& program, CpuKernel cpu_kernel, const Tasks& tasks, Ledger& ledger,
              std::span<ActiveDevice* const> devices, std::vector<DevicePlan> plans)
-    : program_(program), ledger_(ledger), scheduler_(program, tasks, std::move(plans)) {
+    : program_(program),
+      cpu_kernel_(cpu_kernel),
+      ledger_(ledger),
+      scheduler_(program, tasks, std::move(plans)) {
   for (ActiveDevice* active : devices) members_.push_back({.active = active});
 }
 
@@ -104,7 +107,8 @@ void Round::start(const Compute& compute) {
       on_device(compute.device, compute.accumulator, program_.output(compute.task).tile);
 
   enqueue(compute, compute.lane, [&](Device& device, Fence& done) {
-    return device.launch(compute.lane, {step.kernel, input(0), input(1), accumulator}, done);
+    return device.launch(compute.lane, {step.kernel, input(0), input(1), accumulator, cpu_kernel_},
+                         done);
   });
 }
 

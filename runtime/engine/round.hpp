@@ -24,7 +24,7 @@ class Round {
   };
 
   /// There is one plan for each device.
-  Round(const TileProgram& program, const Tasks& tasks, Ledger& ledger,
+  Round(const TileProgram& program, CpuKernel cpu_kernel, const Tasks& tasks, Ledger& ledger,
         std::span<ActiveDevice* const> devices, std::vector<DevicePlan> plans);
   Round(const Round&) = delete;
   Round& operator=(const Round&) = delete;
@@ -72,6 +72,7 @@ class Round {
   bool succeeded(const Command& command, Status status);
 
   const TileProgram& program_;
+  CpuKernel cpu_kernel_;
   Ledger& ledger_;
   Scheduler scheduler_;
   std::vector<Member> members_;

@@ -8,13 +8,35 @@
 namespace tileblas {
 namespace {
 
-/// Below this edge a device is far slower than the CPU, so only a request goes lower.
-constexpr Index smallest_useful_edge = 32;
+/// Below this edge a GPU is slower than the CPU, so a lack of memory shrinks only the tiles of a
+/// small call further, and no further than `smallest_edge`.
+constexpr Index least_useful_edge = 256;
+constexpr Index smallest_edge = 32;
+
+/// What makes a call small, in tile products: one whose edge was requested, and one whose edge
+/// shrank.
+constexpr double most_steps_on_request = 1 << 22;
+constexpr double most_steps_for_lack_of_memory = 1 << 14;
 
 /// A 4 x 4 block and two panels. With fewer slots, smaller tiles overlap better.
 constexpr Index comfortable_slots = 32;
 
 Index tile_count(const TileProgram& program) { return program.grid_size() + program.input_count(); }
+
+/// An upper estimate: the longest task is always in a corner of the grid.
+double step_count(const TileProgram& program) {
+  const Task last{program.task_rows() - 1, program.task_cols() - 1};
+  return static_cast<double>(program.task_rows()) * static_cast<double>(program.task_cols()) *
+         static_cast<double>(std::max(program.step_count({}), program.step_count(last)));
+}
+
+/// The next smaller edge that a lack of memory may lead to.
+std::optional<Index> shrink(const Problem& problem, Index edge) {
+  const Index half = std::max(edge / 2, smallest_edge);
+  const bool is_useful =
+      half >= least_useful_edge || step_count(*problem.cut(half)) <= most_steps_for_lack_of_memory;
+  return half < edge && is_useful ? std::optional(half) : std::nullopt;
+}
 
 Index preferred_edge(const Problem& problem) {
   // cuBLAS needs 2048 for its full rate, but a smaller call gains more from starting sooner. Only
@@ -35,21 +57,34 @@ Index preferred_edge(const Problem& problem) {
   return edge;
 }
 
+Index first_edge(const Problem& problem, std::optional<Index> requested) {
+  return std::min(requested ? *requested : preferred_edge(problem), max_tile_edge);
+}
+
 }  // namespace
 
 std::optional<Tiling> choose_tiling(const Problem& problem, std::optional<Index> requested,
                                     Index budget) {
-  Index edge = std::min(requested ? *requested : preferred_edge(problem), max_tile_edge);
+  Index edge = first_edge(problem, requested);
+  if (edge < least_requested_edge && step_count(*problem.cut(edge)) > most_steps_on_request) {
+    return std::nullopt;
+  }
   while (true) {
     std::unique_ptr<TileProgram> program = problem.cut(edge);
     const Index slots = budget / program->slot_bytes();
-    const bool can_shrink = edge > smallest_useful_edge;
+    const std::optional<Index> smaller = shrink(problem, edge);
     const Index wanted =
-        requested || !can_shrink ? min_slots : std::min(comfortable_slots, tile_count(*program));
+        requested || !smaller ? min_slots : std::min(comfortable_slots, tile_count(*program));
     if (slots >= wanted) return Tiling{edge, std::move(program)};
-    if (!can_shrink) return std::nullopt;
-    edge = std::max(edge / 2, smallest_useful_edge);
+    if (!smaller) return std::nullopt;
+    edge = *smaller;
   }
+}
+
+Index least_budget(const Problem& problem, std::optional<Index> requested) {
+  Index edge = first_edge(problem, requested);
+  while (const std::optional<Index> smaller = shrink(problem, edge)) edge = *smaller;
+  return min_slots * problem.cut(edge)->slot_bytes();
 }
 
 }  // namespace tileblas

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <memory>
 #include <optional>
 
@@ -12,9 +13,17 @@ struct Tiling {
   std::unique_ptr<TileProgram> program;
 };
 
+inline constexpr Index unlimited = std::numeric_limits<Index>::max();
+
+/// A smaller edge is accepted only for a small call, as tests make.
+inline constexpr Index least_requested_edge = 128;
+
 /// Cuts a problem for a device with `budget` bytes of tile memory. The edge is `requested`, or else
 /// suits the problem's size, and shrinks to fit the budget. Nothing if no useful tile fits.
 std::optional<Tiling> choose_tiling(const Problem& problem, std::optional<Index> requested,
                                     Index budget);
+
+/// The least budget with which `choose_tiling` succeeds, if any does.
+Index least_budget(const Problem& problem, std::optional<Index> requested);
 
 }  // namespace tileblas

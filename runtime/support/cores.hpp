@@ -1,7 +1,7 @@
 #pragma once
 
-#include <filesystem>
-#include <optional>
+#include <sys/types.h>
+
 #include <vector>
 
 namespace tileblas {
@@ -9,8 +9,8 @@ namespace tileblas {
 /// The operating system's numbers for some cores, ascending.
 using Cores = std::vector<int>;
 
-/// The cores that any of the process's threads may use. Under OMP_PROC_BIND each has only one.
-Cores allowed_cores();
+/// The cores that a thread may run on. 0 is the calling thread.
+Cores affinity_of(pid_t thread);
 
 /// Confines the calling thread to some cores while it lives. With none, it does nothing.
 class RunOn {
@@ -23,14 +23,5 @@ class RunOn {
  private:
   Cores previous_;
 };
-
-/// How many cores this process may keep busy: its affinity mask, within its cgroup's quota.
-int usable_cores();
-
-/// The process's cgroups (v1 or v2) and their ancestors. `root` holds `proc` and `sys`.
-std::vector<std::filesystem::path> cgroup_folders(const std::filesystem::path& root);
-
-/// The tightest of their CPU quotas, in whole cores.
-std::optional<int> cgroup_quota(const std::filesystem::path& root);
 
 }  // namespace tileblas

@@ -2,18 +2,21 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <atomic>
-#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+
+#include "runtime/support/file.hpp"
 
 namespace tileblas::log {
 namespace {
 
 constinit std::atomic<Level> threshold = Level::warn;
-constinit std::atomic<bool> is_strict = false;
-constinit std::atomic<void (*)(const std::string&)> other_sink = nullptr;
+constinit std::atomic<bool> stops_at_setbacks = false;
+constinit std::atomic<void (*)(std::string_view)> other_sink = nullptr;
+
+/// Hashes, with 0 for a free place. Once it is full, the user has been told enough.
+constinit std::array<std::atomic<std::size_t>, 256> causes{};
 
 }  // namespace
 
@@ -21,25 +24,34 @@ void set_level(Level level) { threshold = level; }
 
 bool enabled(Level level) { return level <= threshold; }
 
-void set_sink(void (*sink)(const std::string& message)) { other_sink = sink; }
+void set_sink(void (*sink)(std::string_view message)) { other_sink = sink; }
 
-void write_line(std::string message) {
+void write_line(std::string_view message) {
   if (const auto sink = other_sink.load()) return sink(message);
-  std::replace(message.begin(), message.end(), '\n', ' ');
-  const std::string line = concat("tileblas: ", message, '\n');
+  FixedText<sizeof(Line) + 16> line("tileblas: ");
+  for (const char c : message.substr(0, sizeof(Line))) line += c == '\n' ? ' ' : c;
+  line += '\n';
   // One write, so that the lines of threads and MPI ranks do not mix.
-  while (::write(STDERR_FILENO, line.data(), line.size()) < 0 && errno == EINTR) {
+  write_all(STDERR_FILENO, line.view());
+}
+
+bool is_new_cause(std::string_view cause) {
+  const std::size_t hash = std::hash<std::string_view>()(cause) | 1;
+  for (std::atomic<std::size_t>& place : causes) {
+    std::size_t known = 0;
+    if (place.compare_exchange_strong(known, hash)) return true;
+    if (known == hash) break;
   }
+  return false;
 }
 
-void set_strict(bool strict) { is_strict = strict; }
+void forget_causes() { std::ranges::fill(causes, 0); }
 
-void setback(const std::string& problem, const char* remedy) {
-  if (is_strict) die(problem + "; stopping, as TILEBLAS_STRICT=1 asks");
-  warn(problem, "; ", remedy);
-}
+void set_strict(bool strict) { stops_at_setbacks = strict; }
 
-void die(const std::string& message) {
+bool is_strict() { return stops_at_setbacks; }
+
+void die_with(std::string_view message) {
   other_sink = nullptr;
   write_line(message);
   // The program's output is kept, but its exit handlers do not run: they could call us again.

@@ -13,20 +13,44 @@
 namespace tileblas {
 
 template <class Part>
-void append(std::string& text, const Part& part) {
+void append_one(auto& text, const Part& part) {
   if constexpr (std::is_arithmetic_v<Part> && !std::is_same_v<Part, char>) {
     std::array<char, 32> digits{};
-    text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), part).ptr);
+    text += std::string_view(digits.data(), std::to_chars(digits.begin(), digits.end(), part).ptr);
   } else {
     text += part;
   }
 }
 
+/// Adds strings, characters and numbers to a `std::string` or a `FixedText`.
+constexpr void append(auto& text, const auto&... parts) { (append_one(text, parts), ...); }
+
+/// Text that needs no allocation. What does not fit is left out.
+template <std::size_t capacity>
+class FixedText {
+ public:
+  constexpr explicit FixedText(const auto&... parts) { append(*this, parts...); }
+
+  void operator+=(std::string_view more) {
+    size_ += more.copy(characters_.data() + size_, capacity - size_);
+    characters_[size_] = '\0';
+  }
+  void operator+=(char more) { *this += std::string_view(&more, 1); }
+
+  void clear() { characters_[size_ = 0] = '\0'; }
+  std::string_view view() const { return {characters_.data(), size_}; }
+  const char* c_str() const { return characters_.data(); }
+
+ private:
+  std::array<char, capacity + 1> characters_{};
+  std::size_t size_ = 0;
+};
+
 /// Joins strings, characters and numbers.
 template <class... Parts>
 std::string concat(const Parts&... parts) {
   std::string text;
-  (append(text, parts), ...);
+  append(text, parts...);
   return text;
 }
 

@@ -40,25 +40,32 @@ void WorkQueue::flush() {
   progress_.wait(lock, [this, due = posted_] { return finished_ >= due; });
 }
 
+void WorkQueue::flush_for(std::chrono::seconds longest) {
+  std::unique_lock lock(mutex_);
+  progress_.wait_for(lock, longest, [this, due = posted_] { return finished_ >= due; });
+}
+
 void WorkQueue::serve() {
   std::unique_lock lock(mutex_);
   const auto has_work = [this] { return closing_ || !jobs_.empty(); };
-  bool ran_idle_job = false;
-  while (!ran_idle_job || !jobs_.empty()) {
-    ran_idle_job = when_idle_.job && !wake_.wait_for(lock, when_idle_.delay, has_work);
-    if (ran_idle_job) {
-      jobs_.push_back(when_idle_.job);
-      ++posted_;
-    }
-    wake_.wait(lock, has_work);
-    if (jobs_.empty()) break;
-    const std::function<void()> job = std::move(jobs_.front());
-    jobs_.pop_front();
+  const auto run = [&](const std::function<void()>& job) {
     lock.unlock();
     job();
     lock.lock();
     ++finished_;
     progress_.notify_all();
+  };
+  while (true) {
+    if (when_idle_.job && !wake_.wait_for(lock, when_idle_.delay, has_work)) {
+      ++posted_;
+      run(when_idle_.job);
+    } else {
+      wake_.wait(lock, has_work);
+    }
+    if (jobs_.empty()) break;
+    const std::function<void()> job = std::move(jobs_.front());
+    jobs_.pop_front();
+    run(job);
   }
   running_ = false;
 }

@@ -10,6 +10,8 @@
 #include <thread>
 #include <utility>
 
+#include "runtime/support/signals.hpp"
+
 namespace tileblas {
 
 /// A thread that runs jobs in the order they were posted, and sleeps when it has none.
@@ -34,12 +36,23 @@ class WorkQueue {
   /// `job` must not throw.
   void post(std::function<void()> job);
 
-  /// Runs `job` on the queue's thread, and passes on what it returns or throws.
+  /// Queues `job`, for a caller that wants what it returns or throws.
+  template <class Job>
+  auto submit(Job job) {
+    auto task = std::make_shared<std::packaged_task<decltype(job())()>>(std::move(job));
+    post([task] { (*task)(); });
+    // Last, since a task that has a future and is never run allocates in its destructor.
+    return task->get_future();
+  }
+
+  /// Also waits for it, and takes the program's signals meanwhile.
   template <class Job>
   auto call(Job job) {
-    auto task = std::make_shared<std::packaged_task<decltype(job())()>>(std::move(job));
-    auto result = task->get_future();
-    post([task] { (*task)(); });
+    auto result = submit(std::move(job));
+    {
+      const SignalsAllowed while_waiting;
+      result.wait();
+    }
     return result.get();
   }
 
@@ -48,6 +61,7 @@ class WorkQueue {
 
   /// Returns when the jobs posted so far have run.
   void flush();
+  void flush_for(std::chrono::seconds longest);
 
  private:
   void start();

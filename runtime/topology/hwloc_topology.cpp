@@ -33,13 +33,15 @@ Cores cores_near_device(hwloc_topology_t topology, const std::string& pci_addres
   return cores;
 }
 
-std::vector<Cores> cores_near(const std::vector<std::string>& pci_addresses) noexcept {
+std::vector<Cores> cores_near(const std::vector<std::string>& pci_addresses) noexcept try {
   std::vector<Cores> near(pci_addresses.size());
   const Topology topology = load_topology();
   for (std::size_t i = 0; topology && i < near.size(); ++i) {
     near[i] = cores_near_device(topology.get(), pci_addresses[i]);
   }
   return near;
+} catch (const std::bad_alloc&) {
+  return {};
 }
 
 }  // namespace

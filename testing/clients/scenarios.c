@@ -175,6 +175,26 @@ static void releases(void) {
   }
 }
 
+/* Uses the CUDA double's primary context, as a program that uses the CUDA runtime would. */
+static void* use_and_reset_the_card(void* unused) {
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
+  int (*retain)(void**, int) = NULL;
+  int (*reset)(int) = NULL;
+  *(void**)&retain = dlsym(driver, "cuDevicePrimaryCtxRetain");
+  *(void**)&reset = dlsym(driver, "cuDevicePrimaryCtxReset_v2");
+  void* context = NULL;
+  require(retain(&context, 0) == 0 && reset(0) == 0, "the program is locked out of the card");
+  return unused;
+}
+
+static void shares_the_card(void) {
+  one_call();
+  pthread_t thread;
+  pthread_create(&thread, NULL, use_and_reset_the_card, NULL);
+  pthread_join(thread, NULL);
+  three_calls();
+}
+
 /* The signal is sent to the process while the only thread of the program blocks it. Any other
    thread that took it would end the process. */
 static void waits_for_a_signal(void) {
@@ -229,6 +249,7 @@ int main(int argc, char** argv) {
                                        SCENARIO(ends_its_main_thread),
                                        SCENARIO(small_calls_overtake),
                                        SCENARIO(releases),
+                                       SCENARIO(shares_the_card),
                                        SCENARIO(waits_for_a_signal),
                                        SCENARIO(rests_between_calls),
                                        {NULL, NULL}};

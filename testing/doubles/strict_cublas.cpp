@@ -17,6 +17,7 @@ cublasStatus_t blas_call(const char* name, Body body) {
   switch (runtime_call(name, body)) {
     case cudaSuccess: return CUBLAS_STATUS_SUCCESS;
     case cudaErrorMemoryAllocation: return CUBLAS_STATUS_ALLOC_FAILED;
+    case cudaErrorNoKernelImageForDevice: return CUBLAS_STATUS_ARCH_MISMATCH;
     default: return CUBLAS_STATUS_EXECUTION_FAILED;
   }
 }
@@ -91,6 +92,9 @@ cublasStatus_t queue(cublasHandle_t raw, Work work) {
     const Object& handle = state().use(raw, Kind::handle);
     require(handle.is_pedantic || !is_single<T>, "the precision could drop");
     Object& stream = state().use(handle.stream, Kind::stream);
+    static long kernels = 0;
+    if (stream.context->ordinal == setting("HANG", -1) && ++kernels == setting("HANG_AT", 0))
+      stream.context->is_hung = true;
     stream.pending.emplace_back([work, &context = *stream.context] { work(context); });
   });
 }
@@ -261,7 +265,11 @@ extern "C" {
 const char* cublasGetStatusString(cublasStatus_t /*status*/) { return "an injected error"; }
 
 cublasStatus_t cublasCreate(cublasHandle_t* handle) {
-  return blas_call("cublasCreate", [&] { create(Kind::handle, handle); });
+  return blas_call("cublasCreate", [&] {
+    if (state().current().ordinal == setting("OLD", -1)) return cudaErrorNoKernelImageForDevice;
+    create(Kind::handle, handle);
+    return cudaSuccess;
+  });
 }
 
 cublasStatus_t cublasDestroy(cublasHandle_t handle) {

@@ -7,6 +7,10 @@
 //   STRICT_CUDA_PINNED           1: the program has pinned all its memory; 2: each page by itself
 //   STRICT_CUDA_FP64_RATIO       how many times slower double precision claims to be
 //   STRICT_CUDA_EMULATION        1: double precision must be emulated; 0: it must not
+//   STRICT_CUDA_EXCLUSIVE        1: each GPU allows only one context
+//   STRICT_CUDA_OLD              which GPU cuBLAS does not support
+//   STRICT_CUDA_HANG, _HANG_AT   which GPU stops answering, and at which kernel; 0 for on opening
+//   STRICT_CUDA_TOGETHER         how many contexts must be in the making before any is made
 //   STRICT_CUDA_VERBOSE          1: print each context's GPU, and the cores that allocate its ring
 #include <cuda_runtime_api.h>
 #include <sched.h>
@@ -16,6 +20,8 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstring>
+#include <latch>
+#include <utility>
 
 #include "testing/doubles/strict_cuda_calls.hpp"
 
@@ -23,6 +29,16 @@ namespace strict_cuda {
 namespace {
 
 int gpus() { return static_cast<int>(setting("GPUS", 4)); }
+
+int create_context(Object** context, int device) {
+  if (setting("EXCLUSIVE", 0) != 0 && state().live_contexts(device) > 0)
+    return cudaErrorDevicesUnavailable;
+  create(Kind::context, context);
+  (*context)->ordinal = device;
+  state().make_current(*context);
+  if (setting("VERBOSE", 0) != 0) std::printf("context on GPU %d\n", device);
+  return 0;
+}
 
 }  // namespace
 }  // namespace strict_cuda
@@ -32,7 +48,9 @@ using namespace strict_cuda;
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
-int strict_cuda_live_contexts() { return state().live_contexts(); }
+int strict_cuda_live_contexts() {
+  return state().call(__func__, [] { return state().live_contexts(); });
+}
 
 int cuInit(unsigned /*flags*/) {
   return state().call(__func__, [] { return State::register_teardown(), 0; });
@@ -47,11 +65,34 @@ int cuDeviceGet(int* device, int ordinal) {
 }
 
 int cuCtxCreate_v2(Object** context, unsigned /*flags*/, int device) {
+  static std::latch together(setting("TOGETHER", 0));
+  if (!together.try_wait()) together.arrive_and_wait();
+  if (setting("HANG", -1) == device && setting("HANG_AT", 0) == 0) hang();
+  return runtime_call(__func__, [&] { return create_context(context, device); });
+}
+
+int cuDevicePrimaryCtxRetain(Object** context, int device) {
   return runtime_call(__func__, [&] {
-    create(Kind::context, context);
-    (*context)->ordinal = device;
-    state().make_current(*context);
-    if (setting("VERBOSE", 0) != 0) std::printf("context on GPU %d\n", device);
+    Object*& primary = state().primary_contexts[device];
+    const int error = primary == nullptr ? create_context(&primary, device) : 0;
+    *context = primary;
+    return error;
+  });
+}
+
+int cuDevicePrimaryCtxRelease_v2(int /*device*/) {
+  return runtime_call(__func__, [] {});
+}
+
+int cuDevicePrimaryCtxReset_v2(int device) {
+  return runtime_call(
+      __func__, [&] { state().reset(*std::exchange(state().primary_contexts[device], nullptr)); });
+}
+
+int cuCtxGetId(Object* context, unsigned long long* id) {
+  return runtime_call(__func__, [&] {
+    *id = reinterpret_cast<std::uintptr_t>(context);
+    return context->alive ? cudaSuccess : cudaErrorContextIsDestroyed;
   });
 }
 
@@ -110,8 +151,10 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
   return runtime_call(__func__, [&] {
-    *value = attribute == cudaDevAttrMultiProcessorCount ? 100
-             : attribute == cudaDevAttrClockRate         ? 1500000
+    const int mode = setting("EXCLUSIVE", 0) != 0 ? cudaComputeModeExclusiveProcess : 0;
+    *value = attribute == cudaDevAttrComputeMode           ? mode
+             : attribute == cudaDevAttrMultiProcessorCount ? 100
+             : attribute == cudaDevAttrClockRate           ? 1500000
                                                  : static_cast<int>(setting("FP64_RATIO", 2));
   });
 }
@@ -172,6 +215,15 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   return runtime_call(__func__, [&] { State::run(state().use(stream, Kind::stream)); });
 }
 
+cudaError_t cudaStreamQuery(cudaStream_t handle) {
+  return runtime_call(__func__, [&] {
+    Object& stream = state().use(handle, Kind::stream);
+    if (stream.pending.empty()) return cudaSuccess;
+    State::run(stream);
+    return cudaErrorNotReady;
+  });
+}
+
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
   return runtime_call(__func__, [&] {
     create(Kind::event, event);
@@ -202,13 +254,6 @@ cudaError_t cudaEventQuery(cudaEvent_t handle) {
     if (!event.is_pending) return cudaSuccess;
     State::run(*event.stream, &event);
     return cudaErrorNotReady;
-  });
-}
-
-cudaError_t cudaEventSynchronize(cudaEvent_t handle) {
-  return runtime_call(__func__, [&] {
-    Object& event = state().use(handle, Kind::event);
-    if (event.is_pending) State::run(*event.stream, &event);
   });
 }
 

@@ -25,6 +25,10 @@ long setting(const char* name, long fallback) {
   return text != nullptr ? std::strtol(text, nullptr, 10) : fallback;
 }
 
+void hang() {
+  while (true) pause();
+}
+
 State& State::get() {
   static State& state = *new State;
   return state;
@@ -50,7 +54,8 @@ int State::injected_error(const std::string& name) {
   static const char* const failing = std::getenv("STRICT_CUDA_FAIL");
   if (failing != nullptr && name == failing && ++matching_calls_ == setting("AT", 1)) {
     const auto error = static_cast<int>(setting("ERROR", 2));
-    if (error >= 700 && error <= 719) sticky_errors_[ordinal] = error;
+    if (error >= 700 && error != 802 && error != 803 && error != 804)
+      sticky_errors_[ordinal] = error;
     return error;
   }
   const bool does_work = !name.starts_with("cuCtx") && !name.starts_with("cuDevice");
@@ -82,6 +87,8 @@ Object& State::use(const void* handle, Kind kind) {
 }
 
 void State::destroy(Object& object) {
+  require(!(object.context != nullptr ? *object.context : object).is_hung,
+          "this would wait for a hung GPU");
   if (object.kind == Kind::context) {
     for (const auto& [handle, other] : objects_) {
       require(!other->alive || other->context != &object, "an object outlived its context");
@@ -133,15 +140,21 @@ std::size_t State::free_bytes(int ordinal) const {
   return bytes;
 }
 
-int State::live_contexts() {
-  const std::scoped_lock lock(mutex_);
-  return static_cast<int>(std::ranges::count_if(objects_, [](const auto& entry) {
-    return entry.second->kind == Kind::context && entry.second->alive;
+void State::reset(Object& context) {
+  for (const auto& [handle, object] : objects_) object->alive &= object->context != &context;
+  context.alive = false;
+}
+
+int State::live_contexts(std::optional<int> ordinal) const {
+  return static_cast<int>(std::ranges::count_if(objects_, [=](const auto& entry) {
+    return entry.second->kind == Kind::context && entry.second->alive &&
+           entry.second->ordinal == ordinal.value_or(entry.second->ordinal);
   }));
 }
 
 void State::run(Object& stream, const Object* until) {
-  while (!stream.pending.empty() && (until == nullptr || until->is_pending)) {
+  while (!stream.context->is_hung && !stream.pending.empty() &&
+         (until == nullptr || until->is_pending)) {
     stream.pending.front()();
     stream.pending.pop_front();
   }

@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -20,6 +21,8 @@ void require(bool condition, const char* violation);
 /// The number in the variable STRICT_CUDA_`name`.
 long setting(const char* name, long fallback);
 
+[[noreturn]] void hang();
+
 enum class Kind { context, stream, event, handle, device_memory, pinned_memory };
 
 /// Objects are never freed, so a stale handle can never pass for a new one.
@@ -29,6 +32,7 @@ struct Object {
   bool alive = true;
 
   int ordinal = 0;             ///< Contexts.
+  bool is_hung = false;        ///< Contexts: no work ever finishes.
   std::set<Object*> readable;  ///< Contexts: those whose memory it may read.
 
   std::deque<std::function<void()>> pending;  ///< Streams. Work runs only when it is waited for.
@@ -63,7 +67,11 @@ class State {
   /// The live allocation that holds all of a range.
   Object& memory(Kind kind, const void* address, std::size_t bytes);
   std::size_t free_bytes(int ordinal) const;
-  int live_contexts();
+  int live_contexts(std::optional<int> ordinal = {}) const;
+  /// Destroys a context with all that is in it.
+  void reset(Object& context);
+
+  std::map<int, Object*> primary_contexts;  ///< By ordinal.
 
   /// Runs a stream's work up to an event, or all of it.
   static void run(Object& stream, const Object* until = nullptr);

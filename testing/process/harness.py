@@ -120,6 +120,38 @@ class ProcessTest(unittest.TestCase):
             file.unlink()
         return Run(done.stdout, done.stderr, reports)
 
+    def build(self, name, source, *flags):
+        """Compiles C source into the test's folder."""
+        command = [
+            "cc",
+            "-std=gnu11",
+            "-D_GNU_SOURCE",
+            "-w",
+            "-O2",
+            "-I",
+            SOURCE,
+            "-x",
+            "c",
+            "-",
+            "-x",
+            "none",
+        ]
+        self.launch(
+            [*command, "-o", name, "-Wl,--no-as-needed", *flags], preload=None, stdin=source
+        )
+        return self.folder / name
+
+    def library(self, name, source, *flags):
+        return self.build(name, source, "-shared", "-fPIC", *flags)
+
+    def program(self, source, *flags):
+        """With the usual headers, `require`, `multiply`, and OpenBLAS."""
+        headers = """cblas.h dlfcn.h errno.h fcntl.h fenv.h link.h malloc.h pthread.h signal.h stdio.h stdlib.h
+            string.h sys/resource.h sys/wait.h unistd.h testing/clients/checked_product.h"""
+        includes = "".join(f"#include <{header}>\n" for header in headers.split())
+        libraries = [CLIENTS / "libchecked_product.a", "-lopenblas", "-pthread", "-ldl", "-lm"]
+        return self.build("program", includes + source, "-rdynamic", *flags, *libraries)
+
     def assert_one_line(self, text, *words):
         self.assertEqual(len(text.splitlines()), 1, text)
         for word in words:

@@ -4,10 +4,19 @@ import shutil
 import subprocess
 import unittest
 
-from harness import CLIENTS, EXITS_DURING_A_CALL, ProcessTest, counts, machine_has_gpu, scenario
+from harness import (
+    CLIENTS,
+    EXITS_DURING_A_CALL,
+    ProcessTest,
+    counts,
+    machine_has_gpu,
+    python_with,
+    scenario,
+)
 
 FORCED = {"TILEBLAS_DEVICES": "0", "TILEBLAS_OFFLOAD": "always", "TILEBLAS_TILE": "16"}
 ALWAYS = {"TILEBLAS_OFFLOAD": "always"}
+TORCH = python_with("import importlib.util as util; assert util.find_spec('torch')")
 CUDA_PROGRAM = CLIENTS / "cuda_program"
 
 
@@ -65,6 +74,41 @@ class Gpu(ProcessTest):
         run = self.launch([CUDA_PROGRAM, "faults"], FORCED, preload=None)
         self.assert_one_line(run.stderr, "GPU 0", "illegal memory access")
         self.assertIn("no_device", run.counts())
+
+    @unittest.skipUnless(TORCH, "PyTorch is not installed")
+    def test_pytorch_before_and_after_an_offload(self):
+        source = """
+import sys, torch
+a = torch.randint(-9, 9, (1500, 1500)).double()
+products = {"cpu": lambda: a @ a, "gpu": lambda: (a.cuda() @ a.cuda()).cpu()}
+first, *others = (products[word]() for word in sys.argv[1:])
+assert all(torch.equal(first, other) for other in others)
+print(*{line.split()[-1] for line in open("/proc/self/maps") if "libcublas.so" in line})
+"""
+        for order in (["gpu", "cpu", "gpu"], ["cpu", "gpu", "cpu"]):
+            run = self.launch([TORCH, "-c", source, *order], ALWAYS)
+            self.assertEqual(run.counts(), {"offloaded": order.count("cpu")})
+            self.assertRegex(run.stdout, r"^\S*site-packages\S*\n$")
+
+    @unittest.skipUnless(TORCH, "PyTorch is not installed")
+    def test_pytorch_imported_after_an_offload_keeps_its_cublas(self):
+        source = """
+import numpy
+a = numpy.ones((500, 500))
+assert (a @ (a + 1) == 1000).all()
+import torch
+assert (torch.ones(9, 9).cuda() @ torch.ones(9, 9).cuda() == 9).all()
+print(*{line.split()[-1] for line in open("/proc/self/maps") if "libcublas.so" in line})
+"""
+        run = self.launch([TORCH, "-c", source], ALWAYS)
+        self.assertEqual(run.counts(), {"offloaded": 1})
+        self.assertRegex(run.stdout, r"^\S*site-packages\S*\n$")
+
+    def test_a_limit_on_address_space(self):
+        for gib, route in [(8, "no_memory"), (24, "offloaded")]:
+            script = f'ulimit -v {gib << 20}; exec "$0" 3000'
+            run = self.launch(["bash", "-c", script, CLIENTS / "square_dgemm"], ALWAYS)
+            self.assertEqual(run.counts(), {route: 1}, run.stderr)
 
     def test_a_card_with_one_gib_left(self):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -2,13 +2,14 @@
 
 import os
 import re
+import shutil
 import signal
 import unittest
 
-from harness import BUILD, CLIENTS, EXITS_DURING_A_CALL, ProcessTest, counts, scenario
+from harness import BUILD, CLIENTS, EXITS_DURING_A_CALL, ProcessTest, counts, python, scenario
 
 FOLDER = BUILD / "strict_cuda"
-STICKY = (700, 702, 710, 714, 715, 716, 717, 718, 719)
+STICKY = (700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911)
 
 
 def setUpModule():
@@ -28,7 +29,7 @@ def total(run, field):
 
 
 def contexts(run):
-    return [int(gpu) for gpu in re.findall(r"context on GPU (\d+)", run.stdout)]
+    return sorted(int(gpu) for gpu in re.findall(r"context on GPU (\d+)", run.stdout))
 
 
 class SeveralGpus(StrictCuda):
@@ -39,6 +40,10 @@ class SeveralGpus(StrictCuda):
         # Without peers, each input would leave the host twice.
         self.assertLess(total(run, "bytes_up"), 1.5 * 2 * 70 * 70 * 8)
         self.assertGreater(total(run, "bytes_peer"), 0)
+
+    def test_they_open_in_parallel(self):
+        run = self.gpus(STRICT_CUDA_TOGETHER=4, TILEBLAS_TIMEOUT=30)
+        self.assertEqual((run.counts(), run.stderr), ({"offloaded": 1}, ""))
 
     def test_a_tiny_call_uses_one(self):
         run = self.gpus(TILEBLAS_TILE=35, STRICT_CUDA_VERBOSE=1)
@@ -77,7 +82,7 @@ class SeveralGpus(StrictCuda):
 
     def test_only_selected_gpus_get_a_context(self):
         run = self.gpus(TILEBLAS_DEVICES="3,1,1,host", STRICT_CUDA_VERBOSE=1)
-        self.assertEqual((contexts(run), len(run.report["devices"])), ([3, 1], 4))
+        self.assertEqual((contexts(run), len(run.report["devices"])), ([1, 3], 4))
 
     def test_ranks_divide_the_gpus_unless_devices_are_named(self):
         rank = {"OMPI_COMM_WORLD_LOCAL_RANK": 1, "OMPI_COMM_WORLD_LOCAL_SIZE": 2}
@@ -98,7 +103,26 @@ class SeveralGpus(StrictCuda):
         run = self.gpus(HWLOC_XMLFILE=topology, STRICT_CUDA_VERBOSE=1, TILEBLAS_THREADS=4)
         rings = re.findall(r"ring of GPU (\d) from cores (.*)", run.stdout)
         places = [("0", "0"), ("1", "0"), ("2", "1"), ("3", "1")]
-        self.assertEqual(rings, [place for place in places for _direction in ("up", "down")])
+        self.assertCountEqual(rings, [place for place in places for _direction in ("up", "down")])
+
+    @unittest.skipUnless({0, 1} <= os.sched_getaffinity(0), "needs cores 0 and 1")
+    @unittest.skipUnless((FOLDER / "tileblas/libtileblas-hwloc.so").exists(), "built without hwloc")
+    def test_ranks_dealt_round_the_sockets_take_the_gpus_near_them(self):
+        self.addCleanup(os.sched_setaffinity, 0, os.sched_getaffinity(0))
+        for rank, gpu in enumerate([0, 2, 1, 3]):
+            os.sched_setaffinity(0, {rank % 2})
+            run = self.gpus(
+                HWLOC_XMLFILE=os.path.abspath("two_sockets.xml"),
+                STRICT_CUDA_VERBOSE=1,
+                OMPI_COMM_WORLD_LOCAL_RANK=rank,
+                OMPI_COMM_WORLD_LOCAL_SIZE=4,
+            )
+            self.assertEqual(contexts(run), [gpu])
+
+    def test_slurm_leaves_no_gpu_idle(self):
+        task = {"SLURM_LOCALID": 0, "SLURM_NODEID": 0, "SLURM_STEP_TASKS_PER_NODE": 4}
+        for more, gpus in [({}, 1), ({"SLURM_GPUS_PER_TASK": 4}, 4), ({"SLURM_PTY_PORT": 4000}, 4)]:
+            self.assertEqual(len(contexts(self.gpus(STRICT_CUDA_VERBOSE=1, **task, **more))), gpus)
 
 
 class Routing(StrictCuda):
@@ -149,7 +173,6 @@ class Faults(StrictCuda):
         in_call = "cudaMemcpyAsync cudaEventRecord cudaEventQuery cublasKernel"
         cases = [(name, call) for name in at_start.split() for call in (1, 3)]
         cases += [(name, call) for name in in_call.split() for call in (1, 2, 3, 20, 60, 100)]
-        cases += [("cudaEventSynchronize", call) for call in (1, 2, 3)]  # Once for each link.
         for function, call in cases:
             for error in (2, 1, 700):
                 if error == 700 and function.startswith(("cuDevice", "cuCtx")):
@@ -169,7 +192,7 @@ class Faults(StrictCuda):
             "many_threads", STRICT_CUDA_GPUS=1, STRICT_CUDA_MIB=0, STRICT_CUDA_VERBOSE=1
         )
         self.assertEqual((contexts(run), run.counts()), ([0, 0, 0], {"no_device": 8}))
-        self.assert_one_line(run.stderr, "cudaMalloc")
+        self.assert_one_line(run.stderr, "cudaMalloc", "16384 bytes wanted, 0 free")
 
     def test_after_a_sticky_error_the_gpu_is_dropped(self):
         for error in STICKY:
@@ -188,6 +211,22 @@ class Faults(StrictCuda):
             for function in ("cuInit", "cudaGetDeviceCount", "cuCtxCreate_v2"):
                 run = self.fail_in(function, 1, error, STRICT_CUDA_GPUS=1)
                 self.assert_one_line(run.stderr, cure)
+
+    def test_a_gpu_that_stops_answering_is_given_up(self):
+        for gpus, kernel, routes in [
+            (4, 0, {"offloaded": 3}),
+            (4, 9, {"offloaded": 3}),
+            (1, 110, {"offloaded": 1, "no_device": 2}),
+        ]:
+            hang = {"STRICT_CUDA_HANG": 0, "STRICT_CUDA_HANG_AT": kernel, "STRICT_CUDA_GPUS": gpus}
+            run = self.gpus("three_calls", TILEBLAS_TIMEOUT=2, TILEBLAS_MEMORY="16K", **hang)
+            self.assertEqual(run.counts(), routes)
+            self.assert_one_line(run.stderr, "GPU 0", "TILEBLAS_TIMEOUT")
+
+    def test_a_card_too_old_for_the_build_is_dropped_once(self):
+        run = self.gpus("three_calls", STRICT_CUDA_OLD=1, STRICT_CUDA_VERBOSE=1)
+        self.assertEqual((contexts(run), run.counts()), ([0, 1, 2, 3], {"offloaded": 3}))
+        self.assert_one_line(run.stderr, "GPU 1", "too old", "CUDA 12")
 
     def test_strict_stops_instead(self):
         run = self.fail_in("cublasKernel", 30, 2, TILEBLAS_STRICT=1, status=1)
@@ -212,6 +251,29 @@ class Lifecycle(StrictCuda):
         for name in EXITS_DURING_A_CALL:
             self.assertEqual(self.gpus(name).stderr, "")
 
+    def test_on_an_exclusive_card_the_program_can_use_and_reset_the_only_context(self):
+        run = self.gpus("shares_the_card", STRICT_CUDA_GPUS=1, STRICT_CUDA_EXCLUSIVE=1)
+        self.assertEqual(run.counts(), {"offloaded": 3, "no_device": 1})
+        self.assert_one_line(run.stderr, "reset")
+
+    def test_the_cublas_of_the_programs_python_environment_is_loaded_first(self):
+        packages = self.folder / "lib/python3/site-packages"
+        (packages / "nvidia/cu13/lib").mkdir(parents=True)
+        needed = self.launch(["readelf", "-d", BUILD / "lib/tileblas/libtileblas-cuda.so"]).stdout
+        major = re.search(r"libcublas\.so\.(\d+)", needed)[1]
+        for name in (f"libcublas.so.{major}", f"libcublasLt.so.{major}"):
+            wheel = self.library(name, "int from_the_wheel;", f"-Wl,-soname,{name}")
+            wheel.rename(packages / "nvidia/cu13/lib" / name)
+        module = shutil.copy(CLIENTS / "libplugin32.so", packages)
+        source = f"""
+from ctypes import CDLL, c_double, c_int64
+CDLL("{module}").square_of_three(c_int64(1), c_double(1))
+CDLL("libcublas.so.{major}").from_the_wheel
+"""
+        settings = {"TILEBLAS_OFFLOAD": "always", "LD_LIBRARY_PATH": f"{FOLDER}:{CLIENTS}"}
+        run = self.launch(python(source), settings, preload=FOLDER / "libtileblas.so.0")
+        self.assertEqual(run.counts(), {"offloaded": 1})
+
     def test_ctrl_c_ends_the_process(self):
         self.gpus("dies_on_ctrl_c", status=-signal.SIGINT)
 
@@ -221,4 +283,6 @@ class Lifecycle(StrictCuda):
 
     def test_release_gives_back_every_context(self):
         run = self.gpus("releases", STRICT_CUDA_VERBOSE=1)
-        self.assertEqual((contexts(run), run.counts()), ([0, 1, 2, 3] * 2, {"offloaded": 2}))
+        self.assertEqual(
+            (contexts(run), run.counts()), (sorted([0, 1, 2, 3] * 2), {"offloaded": 2})
+        )

@@ -5,6 +5,7 @@
 
 #include "bench/case.hpp"
 #include "blas/decode.hpp"
+#include "frontend/cpu_library/cpu_kernel.hpp"
 #include "testing/support/level3.hpp"
 
 namespace tileblas::test {
@@ -38,7 +39,11 @@ Call call_of(Level3<T>& problem) {
   return {{kernel, matrix(problem.a), matrix(b), matrix(problem.c)}, routine};
 }
 
-inline Problem problem_of(const Call& call) { return call.describe().problem(); }
+inline Problem problem_of(const Call& call) {
+  Problem problem = call.describe().problem();
+  problem.cpu_kernel = cpu_kernel_beside();
+  return problem;
+}
 
 inline Call shape_only(Index m, Index n, Index k) { return bench::Case{.shape = {m, n, k}}.call(); }
 

@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "frontend/cpu_library/cpu_kernel.hpp"
 #include "runtime/devices/host/host_device.hpp"
 
 namespace tileblas::test {
@@ -77,7 +76,7 @@ class FaultyDevice final : public Device {
  public:
   explicit FaultyDevice(Sabotage& sabotage) : sabotage_(sabotage), fate_(sabotage) {}
 
-  std::string name() const override { return "faulty"; }
+  std::string_view name() const override { return "faulty"; }
 
   Result<MemoryInfo> memory() override {
     return fate_.attempt([this] { return inner_->memory(); });
@@ -132,7 +131,7 @@ class FaultyDevice final : public Device {
 
   Sabotage& sabotage_;
   Fate fate_;
-  std::unique_ptr<Device> inner_ = make_host_device(run_on_cpu);
+  std::unique_ptr<Device> inner_ = make_host_device();
 };
 
 }  // namespace

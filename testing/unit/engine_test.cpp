@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "frontend/cpu_library/cpu_kernel.hpp"
+#include "runtime/support/log.hpp"
 #include "runtime/tile_layout.hpp"
 #include "testing/support/calls.hpp"
 #include "testing/support/faulty_device.hpp"
@@ -16,12 +16,16 @@ namespace {
 /// An engine on faulty host devices, with its tuning.
 struct TestEngine : Engine {
   TestEngine(Sabotage& sabotage, int devices, Index edge, std::optional<MemoryCap> cap = {},
-             const EngineConfig& config = {.cpu_kernel = run_on_cpu})
+             const EngineConfig& config = {})
       : Engine(config), tuning{cap, edge} {
     select(std::vector(devices, faulty_host_device(sabotage)));
   }
 
   Outcome run(const Call& call) { return Engine::run(problem_of(call), tuning); }
+
+  std::vector<DeviceStats> stats() const {
+    return with_stats([](auto devices) { return std::vector(devices.begin(), devices.end()); });
+  }
 
   Tuning tuning;
 };
@@ -51,7 +55,10 @@ class Product {
 /// Collects what is written to stderr while it lives.
 class Messages {
  public:
-  Messages() { ::testing::internal::CaptureStderr(); }
+  Messages() {
+    log::forget_causes();
+    ::testing::internal::CaptureStderr();
+  }
   Messages(const Messages&) = delete;
   Messages& operator=(const Messages&) = delete;
   ~Messages() { text(); }
@@ -153,8 +160,7 @@ TEST(Engine, ReleaseAndIdlenessReturnAllMemoryAndLaterCallsWork) {
     EXPECT_EQ(sabotage.tile_bytes, 0);
     EXPECT_EQ(product.run(engine), Outcome::done);
   }
-  TestEngine engine(sabotage, 2, 16, {},
-                    {.cpu_kernel = run_on_cpu, .idle_release = std::chrono::milliseconds(1)});
+  TestEngine engine(sabotage, 2, 16, {}, {.idle_release = std::chrono::milliseconds(1)});
   for (int call = 0; call < 2; ++call) {
     ASSERT_EQ(product.run(engine), Outcome::done);
     while (sabotage.tile_bytes > 0) std::this_thread::yield();

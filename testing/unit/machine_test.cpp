@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "frontend/machine/device_selection.hpp"
-#include "runtime/support/cores.hpp"
+#include "frontend/machine/process_cores.hpp"
 
 namespace tileblas::test {
 namespace {
@@ -97,7 +97,8 @@ TEST(DeviceSelection, ThreadsStayNearTheirGpuAndWithinTheProcess) {
 }
 
 LocalRank rank_in(std::map<std::string_view, std::string_view> environment) {
-  return find_local_rank([&](std::string_view name) { return environment[name]; });
+  const LocalRank found = find_local_rank([&](std::string_view name) { return environment[name]; });
+  return {found.rank, found.count, found.has_own_gpus};
 }
 
 TEST(LocalRank, EachLauncherIsUnderstood) {
@@ -106,6 +107,8 @@ TEST(LocalRank, EachLauncherIsUnderstood) {
        {std::pair{"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"},
         {"MPI_LOCALRANKID", "MPI_LOCALNRANKS"},
         {"MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE"},
+        {"MVP_COMM_WORLD_LOCAL_RANK", "MVP_COMM_WORLD_LOCAL_SIZE"},
+        {"LOCAL_RANK", "LOCAL_WORLD_SIZE"},
         {"PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE"}}) {
     EXPECT_EQ(rank_in({{rank, "2"}, {count, "6"}, {"SLURM_LOCALID", "1"}}), (LocalRank{2, 6}));
     EXPECT_EQ(rank_in({{rank, "two"}, {count, "6"}}), (LocalRank{0, 1}));
@@ -122,6 +125,77 @@ TEST(LocalRank, Slurm) {
   EXPECT_EQ(on_node("3"), (LocalRank{1, 0}));
   // A batch script, not a rank.
   EXPECT_EQ(rank_in({{"SLURM_LOCALID", "0"}, {"SLURM_TASKS_PER_NODE", "4"}}), (LocalRank{0, 1}));
+}
+
+TEST(LocalRank, FluxAndNestedLaunchers) {
+  EXPECT_EQ(
+      rank_in({{"FLUX_TASK_LOCAL_ID", "3"}, {"FLUX_JOB_SIZE", "8"}, {"FLUX_JOB_NNODES", "2"}}),
+      (LocalRank{3, 4}));
+  EXPECT_EQ(
+      rank_in(
+          {{"LOCAL_RANK", "2"}, {"LOCAL_WORLD_SIZE", "4"}, {"OMPI_COMM_WORLD_LOCAL_RANK", "0"}}),
+      (LocalRank{2, 4}));
+  EXPECT_EQ(
+      rank_in({{"LOCAL_RANK", "1"}, {"SLURM_LOCALID", "1"}, {"SLURM_STEP_TASKS_PER_NODE", "4"}}),
+      (LocalRank{1, 4}));
+}
+
+TEST(LocalRank, SlurmMayHaveDividedTheGpusOrLeftOneTask) {
+  const auto with = [](std::string_view name, std::string_view value) {
+    return rank_in({{"SLURM_LOCALID", "0"}, {"SLURM_STEP_TASKS_PER_NODE", "4"}, {name, value}});
+  };
+  EXPECT_EQ(with("SLURM_GPUS_PER_TASK", "2"), (LocalRank{0, 4, true}));
+  EXPECT_EQ(with("SLURM_TRES_PER_TASK", "cpu=8,gres/gpu=2"), (LocalRank{0, 4, true}));
+  EXPECT_EQ(with("SLURM_TRES_PER_TASK", "cpu=8"), (LocalRank{0, 4, false}));
+  EXPECT_EQ(with("SLURM_PTY_PORT", "40000"), (LocalRank{0, 1}));
+}
+
+TEST(LocalRank, BoundRanksTakeNearGpusAndLeaveNoneIdle) {
+  constexpr int socket_cores = 32;
+  const auto run_of = [](int first, int count) {
+    Cores cores(count);
+    std::iota(cores.begin(), cores.end(), first);
+    return cores;
+  };
+  for (const int gpus : {2, 4, 8}) {
+    // The first GPUs are on the second socket.
+    std::vector<Cores> near(gpus / 2, run_of(socket_cores, socket_cores));
+    near.resize(gpus, run_of(0, socket_cores));
+    for (const int ranks : {2, 4, 8, 16}) {
+      for (int mapping = 0; mapping < 6; ++mapping) {
+        const bool is_dealt = mapping % 2 == 0;
+        // A rank that has cores of its own needs no word from its launcher.
+        const int width = mapping < 2 ? socket_cores : 2 * socket_cores / ranks;
+        const bool is_said_to_be_dealt = mapping < 4 ? is_dealt : !is_dealt;
+        std::vector<int> users(gpus);
+        for (int rank = 0; rank < ranks; ++rank) {
+          const int socket = is_dealt ? rank % 2 : rank / (ranks / 2);
+          const int place = is_dealt ? rank / 2 : rank % (ranks / 2);
+          const Cores own = run_of(socket * socket_cores + place * width % socket_cores, width);
+          const GpuShare share =
+              share_of_gpus({rank, ranks, false, is_said_to_be_dealt}, near, own);
+          EXPECT_EQ(share.sharers, std::max(1, ranks / gpus));
+          for (const int gpu : share.ordinals) {
+            EXPECT_EQ(near[gpu].front(), socket * socket_cores);
+            ++users[gpu];
+          }
+        }
+        EXPECT_EQ(users, std::vector(gpus, std::max(1, ranks / gpus))) << ranks << ' ' << mapping;
+      }
+    }
+    EXPECT_EQ(std::ssize(share_of_gpus({0, 1}, near, {0}).ordinals), gpus) << "a lone rank";
+  }
+}
+
+TEST(LocalRank, RanksThatShareCoresDivideThem) {
+  const int all = cores_of_job();
+  EXPECT_EQ(survey_machine({.local_rank = {0, 1}}, {}, {}).cores, usable_cores());
+  EXPECT_EQ(survey_machine({.local_rank = {1, 2}}, {}, {}).cores,
+            std::clamp(all / 2, 1, usable_cores()));
+  std::jthread([&] {
+    const RunOn bound({allowed_cores().front()});
+    EXPECT_EQ(cores_of_job(), all);
+  }).join();
 }
 
 TEST(LocalRank, EveryGpuIsUsedAndEveryRankKnowsItsSharers) {

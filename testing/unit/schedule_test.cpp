@@ -191,9 +191,17 @@ TEST(Tiling, ASmallCapShrinksTheTileOrRefuses) {
   EXPECT_EQ(edge_for(8192, {}, gib / 4), 1024);
   EXPECT_EQ(edge_for(8192, 2048, 96 << 20), 2048);
   EXPECT_EQ(edge_for(8192, 2048, (96 << 20) - 1), 1024);
-  EXPECT_EQ(edge_for(8192, {}, 24 << 10), 32);
-  EXPECT_EQ(edge_for(8192, {}, 1 << 10), 0);
-  EXPECT_EQ(edge_for(8192, 2, 1 << 10), 2);
+  EXPECT_EQ(edge_for(512, {}, 1 << 10), 0);
+}
+
+TEST(Tiling, TinyTilesAreOnlyForSmallCalls) {
+  EXPECT_EQ(edge_for(512, {}, 24 << 10), 32);
+  EXPECT_EQ(edge_for(8192, {}, 24 << 10), 0);
+  EXPECT_EQ(edge_for(256, 2, 1 << 10), 2);
+  EXPECT_EQ(edge_for(8192, 2, 60 * gib), 0);
+  const Index least = least_budget(problem_of(shape_only(8192, 8192, 8192)), {});
+  EXPECT_EQ(edge_for(8192, {}, least), 256);
+  EXPECT_EQ(edge_for(8192, {}, least - 1), 0);
 }
 
 TEST(Tiling, AColumnAlwaysFitsInAStagingBuffer) {

@@ -4,18 +4,22 @@
 
 #include <array>
 #include <map>
+#include <mutex>
 
 namespace tileblas::cuda {
 namespace {
+
+void* find_in_driver(const char* name) {
+  void* library = dlopen("libcuda.so.1", RTLD_NOW);
+  return library != nullptr ? dlsym(library, name) : nullptr;
+}
 
 /// A function of the driver. It is looked up, since a build machine need not have a driver to link
 /// to. The driver numbers its errors as the runtime does.
 template <class... Args>
 class DriverFunction {
  public:
-  explicit DriverFunction(const char* name) {
-    void* library = dlopen("libcuda.so.1", RTLD_NOW);
-    if (library != nullptr) address_ = dlsym(library, name);
+  explicit DriverFunction(const char* name) : address_(find_in_driver(name)) {
     if (address_ == nullptr) check(cudaErrorInsufficientDriver, name);
   }
 
@@ -31,6 +35,8 @@ struct Driver {
   DriverFunction<CUdevice*, int> device{"cuDeviceGet"};
   DriverFunction<CUcontext*, unsigned, CUdevice> create{"cuCtxCreate_v2"};
   DriverFunction<CUcontext> destroy{"cuCtxDestroy_v2"};
+  DriverFunction<CUcontext*, CUdevice> retain_primary{"cuDevicePrimaryCtxRetain"};
+  DriverFunction<CUdevice> release_primary{"cuDevicePrimaryCtxRelease_v2"};
   DriverFunction<CUcontext> set_current{"cuCtxSetCurrent"};
   DriverFunction<CUcontext, unsigned> enable_peer_access{"cuCtxEnablePeerAccess"};
   DriverFunction<unsigned, CUpointer_attribute*, void**, CUdeviceptr> describe_pointer{
@@ -42,30 +48,79 @@ const Driver& driver() {
   return functions;
 }
 
+/// 0 for a context that is gone, and with a driver from before CUDA 12.
+unsigned long long id_of(CUcontext context) {
+  static const auto ask =
+      reinterpret_cast<CUresult (*)(CUcontext, unsigned long long*)>(find_in_driver("cuCtxGetId"));
+  unsigned long long id = 0;
+  return ask != nullptr && ask(context, &id) == CUDA_SUCCESS ? id : 0;
+}
+
 }  // namespace
 
-std::shared_ptr<Context> Context::for_gpu(int ordinal) {
+std::shared_ptr<Context> Context::for_gpu(int ordinal, std::chrono::seconds timeout) {
+  struct Card {
+    std::mutex mutex;
+    std::weak_ptr<Context> context;
+  };
   // Never destroyed: a device may be opened while another thread exits.
-  static auto& open_contexts = *new std::map<int, std::weak_ptr<Context>>;
-  std::shared_ptr<Context> context = open_contexts[ordinal].lock();
-  if (!context) open_contexts[ordinal] = context = std::make_shared<Context>(ordinal);
+  static auto& cards = *new std::map<int, Card>;
+  static constinit std::mutex cards_mutex;
+  std::unique_lock listing(cards_mutex);
+  Card& card = cards[ordinal];
+  listing.unlock();
+
+  const std::scoped_lock lock(card.mutex);
+  std::shared_ptr<Context> context = card.context.lock();
+  if (!context || context->health_ == Health::reset) {
+    card.context = context = std::make_shared<Context>(ordinal, timeout);
+  }
   return context;
 }
 
-Context::Context(int ordinal) : ordinal_(ordinal) {
-  CUdevice device = 0;
-  check(driver().device(&device, ordinal), "cuDeviceGet");
-  // Creating pushes on the thread's stack of contexts, which would otherwise only grow.
-  static_cast<void>(driver().set_current(nullptr));
-  check(driver().create(&handle_, CU_CTX_SCHED_AUTO, device), "cuCtxCreate");
+Context::Context(int ordinal, std::chrono::seconds timeout) : ordinal_(ordinal), timeout_(timeout) {
+  check(driver().device(&device_, ordinal), "cuDeviceGet");
+  int mode = 0;
+  check(cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, ordinal), "cudaDeviceGetAttribute");
+  is_primary_ = mode == cudaComputeModeExclusiveProcess;
+  if (is_primary_) {
+    check(driver().retain_primary(&handle_, device_), "cuDevicePrimaryCtxRetain");
+    id_ = id_of(handle_);
+  } else {
+    check(driver().create(&handle_, CU_CTX_SCHED_AUTO, device_), "cuCtxCreate");
+  }
 }
 
-Context::~Context() { static_cast<void>(driver().destroy(handle_)); }
+Context::~Context() {
+  if (health_ == Health::hung) return;
+  static_cast<void>(is_primary_ ? driver().release_primary(device_) : driver().destroy(handle_));
+}
 
-void Context::make_current() const { check(driver().set_current(handle_), "cuCtxSetCurrent"); }
+void Context::make_current() const {
+  if (is_primary_ && health_ == Health::good && id_of(handle_) != id_) health_ = Health::reset;
+  if (health_ == Health::hung) throw Error{{Fault::fatal, "waiting", no_answer}};
+  if (health_ == Health::reset) {
+    throw Error{
+        {Fault::recoverable, "cuCtxGetId", "the program has reset the card's only context"}};
+  }
+  check(driver().set_current(handle_), "cuCtxSetCurrent");
+}
+
+void Context::allow_for(double flops) const {
+  if (flops > longest_kernel_flops_) longest_kernel_flops_ = flops;
+}
+
+void Context::check_deadline(Clock::time_point start) const {
+  // Eight kernels are queued at most, and the slowest card does 100 GFLOP/s.
+  const std::chrono::duration<double> for_kernels(8 * longest_kernel_flops_ / 100e9);
+  if (Clock::now() - start > timeout_ + for_kernels) health_ = Health::hung;
+  if (health_ == Health::hung) throw Error{{Fault::fatal, "waiting", no_answer}};
+}
 
 bool Context::enable_access_to(const Context& source) const {
   if (&source == this) return true;
+  // The program would find its own peer access already enabled.
+  if (is_primary_) return false;
   int possible = 0;
   check(cudaDeviceCanAccessPeer(&possible, ordinal_, source.ordinal_), "cudaDeviceCanAccessPeer");
   if (possible == 0) return false;

@@ -2,23 +2,32 @@
 
 #include <cuda.h>
 
+#include <atomic>
+#include <chrono>
 #include <memory>
+#include <thread>
 
 #include "runtime/devices/cuda/errors.hpp"
+#include "runtime/support/spinning.hpp"
 
 namespace tileblas::cuda {
 
-/// A CUDA context of our own, shared by the logical devices on one card.
+/// A CUDA context, shared by the logical devices on one card. Safe from any thread.
 ///
 /// The runtime API and cuBLAS work in whichever context is current. Staying out of the primary one
 /// means that the program's `cudaDeviceReset` cannot destroy our objects, that it never finds its
-/// flags or peer access already set, and that closing a device gives back every byte.
+/// flags or peer access already set, and that closing a device gives back every byte. But a card in
+/// exclusive-process mode allows only one context, so there we share the primary one.
+///
+/// Once the card has stopped answering, or the program has reset a shared context, every `run`
+/// fails at once. So nothing more is asked of CUDA, not even to free memory.
 class Context {
  public:
-  /// For one thread at a time.
-  static std::shared_ptr<Context> for_gpu(int ordinal);
+  using Clock = std::chrono::steady_clock;
 
-  explicit Context(int ordinal);
+  static std::shared_ptr<Context> for_gpu(int ordinal, std::chrono::seconds timeout);
+
+  Context(int ordinal, std::chrono::seconds timeout);
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context();
@@ -36,11 +45,38 @@ class Context {
   /// Lets this context, which must be current, read `source`'s memory directly, if it can.
   bool enable_access_to(const Context& source) const;
 
+  /// Extends the timeout, so that the slowest card could run its queue of such kernels.
+  void allow_for(double flops) const;
+
+  /// Gives the card up, and throws, if an operation that began at `start` should have ended by now.
+  void check_deadline(Clock::time_point start) const;
+
+  /// Polls, since CUDA's own waits have no time limit. `query` gives an event's or a stream's
+  /// state.
+  void wait(const char* operation, auto query) const {
+    const Clock::time_point start = Clock::now();
+    cudaError_t state = cudaSuccess;
+    while ((state = query()) == cudaErrorNotReady) {
+      check_deadline(start);
+      Clock::now() - start < time_before_sleep ? std::this_thread::yield()
+                                               : std::this_thread::sleep_for(poll_interval);
+    }
+    check(state, operation);
+  }
+
  private:
+  enum class Health : std::uint8_t { good, reset, hung };
+
   void make_current() const;
 
   int ordinal_;
+  std::chrono::seconds timeout_;
+  CUdevice device_ = 0;
   CUcontext handle_ = nullptr;
+  bool is_primary_ = false;
+  unsigned long long id_ = 0;  ///< Of a primary context; a reset changes it.
+  mutable std::atomic<double> longest_kernel_flops_ = 0;
+  mutable std::atomic<Health> health_ = Health::good;
 };
 
 /// Whether a range of host memory lies within one that was pinned. A context must be current.

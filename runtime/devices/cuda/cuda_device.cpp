@@ -7,6 +7,7 @@
 #include "runtime/devices/cuda/fence.hpp"
 #include "runtime/devices/cuda/kernels.hpp"
 #include "runtime/devices/cuda/module.hpp"
+#include "runtime/support/address_space.hpp"
 
 namespace tileblas::cuda {
 namespace {
@@ -28,7 +29,7 @@ class CudaDevice final : public Device {
     warm_up();
   }
 
-  std::string name() const override { return name_; }
+  std::string_view name() const override { return name_; }
 
   Result<MemoryInfo> memory() override {
     return context_->run([this] {
@@ -80,13 +81,18 @@ class CudaDevice final : public Device {
   }
 
   Status launch(int lane, const Launch& launch, Fence& done) override {
+    context_->allow_for(launch.flops());
     return enqueue(lane, done, [&] { run_kernel(handles_[lane].get(), math_, launch); });
   }
 
   // Errors are of no interest here: a stream that reports one has stopped.
   void drain() override {
     static_cast<void>(context_->run([this] {
-      for (const Stream& stream : streams_) static_cast<void>(cudaStreamSynchronize(stream.get()));
+      for (const Stream& stream : streams_) {
+        static_cast<void>(guarded([&] {
+          context_->wait("cudaStreamQuery", [&] { return cudaStreamQuery(stream.get()); });
+        }));
+      }
     }));
   }
 
@@ -108,11 +114,20 @@ class CudaDevice final : public Device {
 
   Buffer make_buffer(MemoryKind kind, Index bytes) const {
     void* memory = nullptr;
-    if (kind == MemoryKind::tiles) {
-      check(cudaMalloc(&memory, bytes), "cudaMalloc");
-      return {static_cast<std::byte*>(memory), Releaser<cudaFree>{context_.get()}};
+    const bool on_card = kind == MemoryKind::tiles;
+    try {
+      on_card ? check(cudaMalloc(&memory, bytes), "cudaMalloc")
+              : check(cudaHostAlloc(&memory, bytes, cudaHostAllocDefault), "cudaHostAlloc");
+    } catch (Error& error) {
+      if (error.status.fault != Fault::out_of_memory) throw;
+      std::size_t free = 0;
+      std::size_t total = 0;
+      if (on_card) static_cast<void>(cudaMemGetInfo(&free, &total));
+      error.status.bytes_wanted = bytes;
+      error.status.bytes_free = on_card ? static_cast<Index>(free) : free_host_bytes();
+      throw;
     }
-    check(cudaHostAlloc(&memory, bytes, cudaHostAllocDefault), "cudaHostAlloc");
+    if (on_card) return {static_cast<std::byte*>(memory), Releaser<cudaFree>{context_.get()}};
     return {static_cast<std::byte*>(memory), Releaser<cudaFreeHost>{context_.get()}};
   }
 
@@ -191,11 +206,11 @@ Result<std::array<double, 2>> peak_flops(int ordinal, Math math) {
   });
 }
 
-OpenedDevice open(int ordinal, Math math) {
-  const auto context = guarded([ordinal] { return Context::for_gpu(ordinal); });
+OpenedDevice open(int ordinal, GpuOptions options) {
+  const auto context = guarded([&] { return Context::for_gpu(ordinal, options.timeout); });
   if (!context.status.ok()) return {context.status};
   return context.value->run([&]() -> std::unique_ptr<Device> {
-    return std::make_unique<CudaDevice>(ordinal, math, context.value);
+    return std::make_unique<CudaDevice>(ordinal, options.math, context.value);
   });
 }
 

@@ -12,6 +12,10 @@ inline constexpr int cuda_no_device = 100;
 inline constexpr const char* forked_after_cuda =
     "CUDA cannot start here, as in any process forked after it had started; spawn workers instead";
 
+inline constexpr const char* card_is_too_old =
+    "this card is too old for the CUDA that tileblas was built with; for Pascal and Volta cards, "
+    "rebuild it with CUDA 12";
+
 /// The cause and the cure, for the errors that mean a driver is there but unusable; else null.
 constexpr const char* driver_problem(int error) {
   switch (error) {
@@ -23,6 +27,7 @@ constexpr const char* driver_problem(int error) {
     case 46:
       return "the GPU is busy or in exclusive mode; stop the process that holds it, or choose "
              "another with TILEBLAS_DEVICES";
+    case 209: return card_is_too_old;
     case 802: return "the GPU system is not ready; start nvidia-fabricmanager";
     case 803:
       return "the NVIDIA kernel module and libcuda.so.1 differ in version; reboot, or reinstall "
@@ -42,6 +47,7 @@ constexpr Fault fault_of(int error) {
     case 4:
     case 34:
     case 35:
+    case 209:
     case 803:
     case 804:
     // or the error is sticky.
@@ -57,6 +63,9 @@ constexpr Fault fault_of(int error) {
     case 717:
     case 718:
     case 719:
+    case 721:
+    case 810:
+    case 911:
     case 999: return Fault::fatal;
     default: return Fault::recoverable;
   }

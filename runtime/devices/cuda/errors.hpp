@@ -24,6 +24,8 @@ inline void check(cudaError_t error, const char* operation) {
 
 inline void check(cublasStatus_t status, const char* operation) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
+  if (status == CUBLAS_STATUS_ARCH_MISMATCH)
+    throw Error{{Fault::fatal, operation, card_is_too_old}};
   // cuBLAS does not say whether the device is lost, but CUDA repeats a sticky error.
   if (const cudaError_t error = cudaDeviceSynchronize(); fault_of(error) == Fault::fatal) {
     check(error, operation);

@@ -29,7 +29,7 @@ Clock::time_point EventClock::time_of(const Event& event) {
     if (!stream_) stream_ = make_stream(context_);
     Event next = make_event(context_, /*is_timed=*/true);
     check(cudaEventRecord(next.get(), stream_.get()), "cudaEventRecord");
-    check(cudaEventSynchronize(next.get()), "cudaEventSynchronize");
+    context_.wait("cudaEventQuery", [&] { return cudaEventQuery(next.get()); });
     anchor_time_ = anchor_ ? anchor_time_ + between(anchor_, next) : Clock::now();
     anchor_ = std::move(next);
   }
@@ -44,13 +44,14 @@ CudaFence::CudaFence(const Context& context, EventClock* clock)
 Result<bool> CudaFence::poll() {
   return context_.run([this] {
     const cudaError_t state = cudaEventQuery(end_.get());
-    if (state != cudaErrorNotReady) check(state, "cudaEventQuery");
+    state == cudaErrorNotReady ? context_.check_deadline(queued_) : check(state, "cudaEventQuery");
     return state == cudaSuccess;
   });
 }
 
 Status CudaFence::wait() {
-  return context_.run([this] { check(cudaEventSynchronize(end_.get()), "cudaEventSynchronize"); });
+  return context_.run(
+      [this] { context_.wait("cudaEventQuery", [this] { return cudaEventQuery(end_.get()); }); });
 }
 
 Result<Interval> CudaFence::interval() {

@@ -41,6 +41,7 @@ class CudaFence final : public Fence {
       check(cudaEventRecord(start_.get(), stream.get()), "cudaEventRecord");
     }
     queue_work();
+    queued_ = Context::Clock::now();
     check(cudaEventRecord(end_.get(), stream.get()), "cudaEventRecord");
   }
 
@@ -49,6 +50,7 @@ class CudaFence final : public Fence {
   EventClock* clock_;
   Event start_;
   Event end_;
+  Context::Clock::time_point queued_;
 };
 
 }  // namespace tileblas::cuda

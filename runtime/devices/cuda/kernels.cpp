@@ -47,7 +47,12 @@ void add_b_to_c(cublasHandle_t handle, const Launch& launch) {
 }  // namespace
 
 void run_kernel(cublasHandle_t handle, Math math, Launch launch) {
-  check(cublasSetMathMode(handle, math_mode(math, launch.c.precision)), "cublasSetMathMode");
+  const auto set_mode = [&](Math wanted) {
+    return cublasSetMathMode(handle, math_mode(wanted, launch.c.precision));
+  };
+  // The program's cuBLAS may be older than ours, and lack emulation.
+  if (math == Math::native || set_mode(math) != CUBLAS_STATUS_SUCCESS)
+    check(set_mode(Math::native), "cublasSetMathMode");
   if (launch.kernel.operation == Operation::trsm) {
     add_b_to_c(handle, launch);
     launch.kernel.alpha = 1;

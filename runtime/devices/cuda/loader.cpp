@@ -5,7 +5,8 @@
 #include <utility>
 
 #include "runtime/devices/cuda/driver_errors.hpp"
-#include "runtime/support/text.hpp"
+#include "runtime/support/log.hpp"
+#include "runtime/support/path.hpp"
 
 namespace tileblas {
 namespace {
@@ -13,6 +14,19 @@ namespace {
 Cuda unusable(std::string problem) { return {.problem = std::move(problem)}; }
 
 void* open_driver() { return open_for_good("libcuda.so.1"); }
+
+/// The module then finds these two by name, and looks no further.
+void preload_cublas(std::span<const std::filesystem::path> folders) {
+  const std::string lt = concat("libcublasLt.so.", TILEBLAS_CUDA_MAJOR);
+  const std::string blas = concat("libcublas.so.", TILEBLAS_CUDA_MAJOR);
+  if (dlopen(lt.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr) return;
+  for (const std::filesystem::path& folder : folders) {
+    if (open_for_good(join(folder, lt).c_str()) == nullptr) continue;
+    if (open_for_good(join(folder, blas).c_str()) != nullptr)
+      log::info("using the program's cuBLAS, in ", folder.native());
+    return;
+  }
+}
 
 }  // namespace
 
@@ -24,13 +38,15 @@ std::optional<int> driver_version() {
   return ask != nullptr && ask(&version) == 0 ? version : 0;
 }
 
-Cuda load_cuda(const std::filesystem::path& module_folder, void (*after_step)()) {
+Cuda load_cuda(const std::filesystem::path& module_folder,
+               std::span<const std::filesystem::path> cublas_folders, void (*after_step)()) {
   // The driver is asked first, which spares a machine with no GPU from mapping cuBLAS.
   void* driver = open_driver();
   if (driver == nullptr) return {};
   const auto init = reinterpret_cast<int (*)(unsigned)>(dlsym(driver, "cuInit"));
   if (init == nullptr) return unusable("libcuda.so.1 is not an NVIDIA driver; reinstall it");
 
+  after_step();
   const int error = init(0);
   after_step();
   if (error == cuda_no_device) return {};
@@ -40,7 +56,8 @@ Cuda load_cuda(const std::filesystem::path& module_folder, void (*after_step)())
     return unusable(concat("cuInit failed with error ", error, "; see whether nvidia-smi works"));
   }
 
-  const LoadedModule loaded = load_module(module_folder / cuda_module_file);
+  preload_cublas(cublas_folders);
+  const LoadedModule loaded = load_module(join(module_folder, cuda_module_file));
   after_step();
   if (loaded.table == nullptr) return unusable(loaded.problem);
   const auto* module = static_cast<const CudaModule*>(loaded.table);

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "runtime/devices/cuda/module.hpp"
@@ -23,6 +24,9 @@ struct Cuda {
 std::optional<int> driver_version();
 
 /// Calls `after_step` whenever CUDA may just have registered an exit handler.
-Cuda load_cuda(const std::filesystem::path& module_folder, void (*after_step)());
+/// cuBLAS is taken from the first of `cublas_folders` that has it, unless the program has loaded
+/// one.
+Cuda load_cuda(const std::filesystem::path& module_folder,
+               std::span<const std::filesystem::path> cublas_folders, void (*after_step)());
 
 }  // namespace tileblas

@@ -15,6 +15,13 @@ enum class Math : std::uint8_t {
   emulated,  ///< cuBLAS may emulate a precision, as accurately, where that is faster.
 };
 
+struct GpuOptions {
+  Math math = Math::native;
+  /// How long an operation may take, beyond what the slowest card needs, before the card is given
+  /// up.
+  std::chrono::seconds timeout{};
+};
+
 struct GpuInfo {
   std::string name;
   Index memory_bytes = 0;
@@ -28,7 +35,7 @@ struct CudaModule : Module {
   Result<GpuInfo> (*describe)(int ordinal);
   /// Nominal, in single precision and in double.
   Result<std::array<double, 2>> (*peak_flops)(int ordinal, Math math);
-  OpenedDevice (*open)(int ordinal, Math math);
+  OpenedDevice (*open)(int ordinal, GpuOptions options);
 };
 
 }  // namespace tileblas

@@ -10,6 +10,7 @@
 #include <new>
 #include <utility>
 
+#include "runtime/support/address_space.hpp"
 #include "runtime/support/work_queue.hpp"
 #include "runtime/tile_layout.hpp"
 
@@ -70,9 +71,7 @@ Status enqueue(WorkQueue& queue, Fence& done, Operation operation) {
 
 class HostDevice final : public Device {
  public:
-  explicit HostDevice(CpuKernel cpu_kernel) : cpu_kernel_(cpu_kernel) {}
-
-  std::string name() const override { return "host"; }
+  std::string_view name() const override { return "host"; }
 
   Result<MemoryInfo> memory() override {
     // The kernel's count of free pages leaves out the page cache, so it says little.
@@ -82,12 +81,14 @@ class HostDevice final : public Device {
 
   Result<Buffer> allocate(MemoryKind /*kind*/, Index bytes) override {
     void* memory = std::aligned_alloc(slot_alignment, round_up(bytes, slot_alignment));
-    if (memory == nullptr) return {out_of_host_memory};
+    if (memory == nullptr)
+      return {{Fault::out_of_memory, "malloc", out_of_host_memory.cause, bytes, free_host_bytes()}};
     return {{}, Buffer(static_cast<std::byte*>(memory), std::free)};
   }
 
   Result<std::unique_ptr<Fence>> make_fence(Timing /*timing*/) override {
-    return {{}, std::make_unique<HostFence>()};
+    std::unique_ptr<Fence> fence(new (std::nothrow) HostFence);
+    return {fence ? Status{} : out_of_host_memory, std::move(fence)};
   }
 
   Result<bool> connect(Device& /*source*/) override { return {{}, true}; }
@@ -103,7 +104,7 @@ class HostDevice final : public Device {
   }
 
   Status launch(int lane, const Launch& launch, Fence& done) override {
-    return enqueue(queues_[lane], done, [this, launch] { cpu_kernel_(launch); });
+    return enqueue(queues_[lane], done, [launch] { launch.on_cpu(launch); });
   }
 
   void drain() override {
@@ -111,14 +112,11 @@ class HostDevice final : public Device {
   }
 
  private:
-  CpuKernel cpu_kernel_;
   std::array<WorkQueue, compute_lanes + link_count> queues_;
 };
 
 }  // namespace
 
-std::unique_ptr<Device> make_host_device(CpuKernel cpu_kernel) {
-  return std::make_unique<HostDevice>(cpu_kernel);
-}
+std::unique_ptr<Device> make_host_device() { return std::make_unique<HostDevice>(); }
 
 }  // namespace tileblas

@@ -1,0 +1,190 @@
+#include "frontend/cpu_library/binding.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <bit>
+#include <new>
+
+#include "frontend/process/caller_state.hpp"
+#include "frontend/process/process.hpp"
+#include "runtime/support/log.hpp"
+
+namespace tileblas {
+namespace {
+
+static_assert(std::endian::native == std::endian::little && sizeof(void*) == sizeof(Word),
+              "a 64-bit integer must serve where a BLAS expects a 32-bit one");
+
+/// What is being looked for, and which definitions will do.
+struct Request {
+  Names names;
+  IntWidth width = IntWidth::unknown;
+  std::span<const std::atomic<void*>> avoided;
+  /// Set if a better answer may be had later, so that this one should not be kept.
+  bool is_provisional = false;
+
+  bool accepts(const Definition& definition) const {
+    const auto is_this_one = [&](const void* function) { return function == definition.function; };
+    if (!definition || std::ranges::any_of(avoided, is_this_one)) return false;
+    const IntWidth its_width = width == IntWidth::unknown ? width : definition.width();
+    return its_width == width || its_width == IntWidth::unknown;
+  }
+};
+
+/// From TILEBLAS_CPU_BLAS.
+Definition find_chosen(Request& request) {
+  static constinit std::atomic<const void*> library = nullptr;
+  Process* const process = Process::get();
+  request.is_provisional = process == nullptr;
+  if (process == nullptr) return {};
+  const SettingsSnapshot settings = process->settings.settle_cpu_blas();
+  const std::string& file = settings->cpu_blas;
+  if (file.empty()) return {};
+
+  const auto complain = [&](const auto&... problem) {
+    if (log::is_new_cause("TILEBLAS_CPU_BLAS")) {
+      log::warn("ignoring TILEBLAS_CPU_BLAS=", file, " (", problem...,
+                "); it takes the path or name of a CPU BLAS library");
+    }
+    return Definition{};
+  };
+  if (library == nullptr) {
+    request.is_provisional = !wait_for_loader();
+    if (request.is_provisional) return {};
+    library = load_library(file.c_str());
+    if (library == nullptr) return complain(std::string_view(dlerror()));
+  }
+  const Definition chosen = find_beside(request.names, library);
+  if (!chosen) return complain("has no ", request.names.front().name, " but ours");
+  return request.accepts(chosen) ? chosen
+                                 : complain("its integers are not as wide as the caller's");
+}
+
+Definition find_any_loaded(const Request& request) {
+  for (const Definition& loaded : find_loaded(request.names)) {
+    if (request.accepts(loaded)) return loaded;
+  }
+  return {};
+}
+
+Definition find_in_system(const Request& request) {
+  for (const char* file : {static_cast<const char*>(nullptr), "libopenblas.so.0", "libblas.so.3"}) {
+    if (const Definition system = ask_loader(request.names, file); request.accepts(system))
+      return system;
+  }
+  return {};
+}
+
+/// The width of a caller whose own library lacks the symbol, if it has one at all.
+std::optional<IntWidth> width_of_other_symbols(const void* caller) {
+  for (const char* name : {"dgemm_", "cblas_dgemm"}) {
+    for (const Definition& own : find_callers_own({name}, caller, nullptr)) {
+      return own.width() == IntWidth::bits64 ? IntWidth::bits64 : IntWidth::bits32;
+    }
+  }
+  return std::nullopt;
+}
+
+void announce(const Definition& definition) {
+  if (definition) log::info("the CPU's ", definition.spelling.name, " is in ", definition.file);
+}
+
+}  // namespace
+
+const void* Bindings::previous(const void* user) const {
+  const Entry* latest = nullptr;
+  for (const Entry* entry = entries_; entry != nullptr; entry = entry->next) {
+    if (entry->users.contains(user) &&
+        (latest == nullptr || entry->generation > latest->generation))
+      latest = entry;
+  }
+  return latest != nullptr ? latest->binding.function : nullptr;
+}
+
+bool Bindings::keep(const void* user, const Binding& binding, std::uint64_t generation) {
+  const AddressRange users = range_around(user);
+  for (Entry* entry = entries_; entry != nullptr; entry = entry->next) {
+    if (entry->users != users || entry->binding != binding) continue;
+    entry->generation = generation;
+    return false;
+  }
+  auto* const entry = new (std::nothrow) Entry{users, binding, generation, entries_};
+  while (entry != nullptr && !entries_.compare_exchange_weak(entry->next, entry)) {
+  }
+  return true;
+}
+
+void Bindings::forget() {
+  for (Entry* entry = entries_; entry != nullptr; entry = entry->next) entry->generation = 0;
+}
+
+Binding CpuSymbol::bind(const void* caller) noexcept {
+  if (const Binding* known = bindings_.find(caller)) return *known;
+  const CallerState preserved;
+  const std::uint64_t generation = loader_generation();
+
+  // Of callers that cannot be told apart, one with 32-bit integers goes first: see `route_and_run`.
+  Definition own;
+  Definition wide;
+  for (const Definition& possible :
+       find_callers_own(spelling_, caller, bindings_.previous(caller))) {
+    Definition& place = possible.width() == IntWidth::bits64 ? wide : own;
+    if (!place) place = possible;
+  }
+  if (!own) std::swap(own, wide);
+
+  // A caller with no BLAS of its own was built against our header.
+  const std::optional<IntWidth> other_width = own ? std::nullopt : width_of_other_symbols(caller);
+  Request request{Names(&spelling_, 1), own ? own.width() : spelling_.width, avoided_};
+  if (!own && request.width == IntWidth::unknown)
+    request.width = other_width.value_or(IntWidth::bits32);
+
+  Definition best = find_chosen(request);
+  if (!best && request.accepts(own)) best = own;
+  if (!best) best = find_any_loaded(request);
+  // A caller that has a BLAS can do without this symbol, so it need not wait for the loader.
+  if (!best && (!other_width || wait_for_loader())) best = find_in_system(request);
+
+  const Binding binding{best.function, best ? best.width() : request.width, false, wide.function};
+  if (request.is_provisional || bindings_.keep(caller, binding, generation)) announce(best);
+  return binding;
+}
+
+void CpuSymbol::avoid(void* function) {
+  for (std::atomic<void*>& place : avoided_) {
+    void* holder = nullptr;
+    if (place.compare_exchange_strong(holder, function) || holder == function) break;
+  }
+  bindings_.forget();
+}
+
+Binding bind_for_kernel(Bindings& bindings, std::string_view routine,
+                        const void* neighbour) noexcept {
+  if (const Binding* known = bindings.find(neighbour)) return *known;
+  const CallerState preserved;
+  const std::uint64_t generation = loader_generation();
+
+  // We pass 64-bit integers that fit in 32, so any width will do.
+#define TILEBLAS_NAME(prefix, suffix, width, name) FixedText<32>(#prefix, name, #suffix),
+  const std::array fortran{TILEBLAS_FORTRAN_SPELLINGS(TILEBLAS_NAME, routine)};
+  const std::array cblas{TILEBLAS_CBLAS_SPELLINGS(TILEBLAS_NAME, routine)};
+  std::array<Spelling, fortran.size()> names;
+  Definition best;
+  Binding binding;
+  for (const auto* texts : {&fortran, &cblas}) {
+    std::ranges::transform(*texts, names.begin(),
+                           [](const auto& text) { return Spelling{text.c_str()}; });
+    Request request{names};
+    best = find_beside(names, neighbour);
+    if (!best) best = find_chosen(request);
+    if (!best) best = find_any_loaded(request);
+    if (!best && (texts == &cblas || wait_for_loader())) best = find_in_system(request);
+    binding = {.function = best.function, .is_cblas = texts == &cblas};
+    if (best) break;
+  }
+  if (bindings.keep(neighbour, binding, generation)) announce(best);
+  return binding;
+}
+
+}  // namespace tileblas

@@ -1,0 +1,90 @@
+// Which CPU library serves a caller.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "frontend/cpu_library/search.hpp"
+
+namespace tileblas {
+
+/// What one symbol means to the code in one library.
+struct Binding {
+  void* function = nullptr;  ///< Null if no CPU library has the symbol.
+  IntWidth width = IntWidth::unknown;
+  bool is_cblas = false;  ///< For our own kernels, which take either convention.
+  /// Set where the call may instead have come from a library with 64-bit integers.
+  void* wide_alternative = nullptr;
+
+  bool is_plain() const {
+    return function != nullptr && width != IntWidth::unknown && wide_alternative == nullptr;
+  }
+  friend bool operator==(const Binding&, const Binding&) = default;
+};
+
+/// A symbol's bindings, one for each library that uses it. They hold until any library is loaded or
+/// unloaded, since another may then lie at the same addresses. Safe from any thread, with no lock.
+class Bindings {
+ public:
+  const Binding* find(const void* user) const {
+    const std::uint64_t now = loader_generation();
+    for (const Entry* entry = entries_.load(std::memory_order_acquire); entry != nullptr;
+         entry = entry->next) {
+      if (entry->users.contains(user) && entry->generation.load(std::memory_order_relaxed) == now) {
+        return &entry->binding;
+      }
+    }
+    return nullptr;
+  }
+
+  /// The function that `user` was last bound to, or null.
+  const void* previous(const void* user) const;
+
+  /// `generation` is from before the search. Returns whether the binding was never seen before.
+  bool keep(const void* user, const Binding& binding, std::uint64_t generation);
+  void forget();
+
+ private:
+  /// Never freed, since readers take no lock. One that comes true again is used again.
+  struct Entry {
+    AddressRange users;
+    Binding binding;
+    std::atomic<std::uint64_t> generation;
+    Entry* next = nullptr;
+  };
+
+  std::atomic<Entry*> entries_ = nullptr;
+};
+
+/// An exported symbol. One process may hold several CPU libraries, even of different integer
+/// widths.
+class CpuSymbol {
+ public:
+  explicit constexpr CpuSymbol(Spelling spelling) : spelling_(spelling) {}
+
+  const char* name() const { return spelling_.name; }
+
+  /// `caller` is an address in the calling code.
+  const Binding* known_binding(const void* caller) const { return bindings_.find(caller); }
+  Binding bind(const void* caller) noexcept;
+
+  /// Stops using a function that only passes its calls back to us, as FlexiBLAS's does when we are
+  /// its back end.
+  void avoid(void* function);
+
+ private:
+  Spelling spelling_;
+  Bindings bindings_;
+  std::array<std::atomic<void*>, 2> avoided_{};
+};
+
+/// A routine such as "dgemm" for our own use, in whichever spelling a CPU library has it. The
+/// library that holds `neighbour` is tried first.
+Binding bind_for_kernel(Bindings& bindings, std::string_view routine,
+                        const void* neighbour) noexcept;
+
+inline constexpr const char* no_cpu_blas_cure =
+    "install OpenBLAS, or name a BLAS library in TILEBLAS_CPU_BLAS";
+
+}  // namespace tileblas

@@ -1,0 +1,63 @@
+// Finds CPU libraries' definitions of a symbol. Nothing here allocates, and only `load_library` and
+// `ask_loader` wait for the loader's lock.
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "frontend/cpu_library/width_probe.hpp"
+#include "frontend/loader/loader.hpp"
+
+namespace tileblas {
+
+/// A CPU library's version of a symbol.
+struct Definition {
+  void* function = nullptr;
+  const char* file = "";
+  Spelling spelling;
+  WidthProbe probe;
+
+  explicit operator bool() const { return function != nullptr; }
+  /// It may call the library, so no `LoadedObjects` may be alive.
+  IntWidth width() const {
+    return spelling.width != IntWidth::unknown ? spelling.width : probe.measure();
+  }
+};
+
+/// Distinct definitions, in the order in which they were added. More than a few are dropped.
+class Definitions {
+ public:
+  void add(const Definition& definition);
+  auto begin() const { return items_.begin(); }
+  auto end() const { return items_.begin() + size_; }
+
+ private:
+  std::array<Definition, 8> items_;
+  std::size_t size_ = 0;
+};
+
+/// The names under which a routine will do, the best first.
+using Names = std::span<const Spelling>;
+
+/// What the code at `caller` would have reached without us. There can be several answers: after a
+/// tail call or a call through a pointer, it is not known which library named the symbol.
+/// `previous` is an earlier answer for the same caller, if any, which is kept if it is possible.
+Definitions find_callers_own(const Spelling& spelling, const void* caller, const void* previous);
+
+/// In the library that holds `address`, or in one that it depends on.
+Definition find_beside(Names names, const void* address);
+
+/// In any loaded library.
+Definitions find_loaded(Names names);
+
+/// Loads a library for good, since it may start threads. Returns an address in it, or null.
+const void* load_library(const char* file);
+
+/// Asks the loader itself: about a library, which it loads for good, or with no file, about those
+/// that follow us in the global scope. This works with any C library.
+Definition ask_loader(Names names, const char* file);
+
+/// The addresses of the object that holds `address`; just that one for code made at run time.
+AddressRange range_around(const void* address);
+
+}  // namespace tileblas

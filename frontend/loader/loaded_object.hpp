@@ -1,0 +1,64 @@
+// Reads a loaded ELF object's tables directly, since `dlsym` and `dladdr` take the loader's lock.
+#pragma once
+
+#include <link.h>
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+namespace tileblas {
+
+struct AddressRange {
+  std::uintptr_t start = 0;
+  std::uintptr_t bytes = 0;
+
+  bool contains(const void* address) const {
+    return reinterpret_cast<std::uintptr_t>(address) - start < bytes;
+  }
+  friend bool operator==(const AddressRange&, const AddressRange&) = default;
+};
+
+/// A symbol as an object asks for it.
+struct SymbolReference {
+  std::string_view name;
+  std::string_view version;  ///< Empty for none.
+};
+
+/// A view of the program or of a library, valid while that stays loaded. It never allocates.
+class LoadedObject {
+ public:
+  explicit LoadedObject(const link_map& map);
+
+  const link_map& map() const { return *map_; }
+  /// Empty for the program itself.
+  std::string_view file() const { return map_->l_name; }
+
+  /// The definition that the loader would accept for `reference`, or null.
+  void* find(SymbolReference reference) const;
+
+  /// How the object refers to a symbol that it does not define, if it does.
+  std::optional<SymbolReference> import_of(std::string_view name) const;
+
+  /// Whether it is one of the libraries that `other` names as needed.
+  bool is_needed_by(const LoadedObject& other) const;
+
+ private:
+  std::string_view text_at(std::size_t offset) const { return strings_ + offset; }
+  std::uint32_t hashed_symbols_start() const;
+  std::string_view version_of(std::uint32_t symbol) const;
+  void for_each_symbol_named(std::string_view name, auto visit) const;
+
+  const link_map* map_;
+  const char* strings_ = nullptr;
+  const ElfW(Sym) * symbols_ = nullptr;
+  const std::uint32_t* gnu_hash_ = nullptr;
+  const std::uint32_t* sysv_hash_ = nullptr;
+  const ElfW(Half) * versions_ = nullptr;
+  const ElfW(Verdef) * versions_defined_ = nullptr;
+  const ElfW(Verneed) * versions_needed_ = nullptr;
+  std::optional<std::size_t> soname_;
+};
+
+}  // namespace tileblas

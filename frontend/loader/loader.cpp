@@ -1,0 +1,143 @@
+#include "frontend/loader/loader.hpp"
+#include "runtime/support/path.hpp"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <climits>
+#include <stdexcept>
+#include <thread>
+
+namespace tileblas {
+namespace {
+
+using namespace std::chrono_literals;
+
+constinit std::atomic<bool> has_been_loaded = false;
+
+/// The libraries that were loaded with the program run their constructors before a preloaded one.
+[[gnu::constructor]] void at_load() {
+  glibc::loader();
+  has_been_loaded = true;
+}
+
+bool wait_until(std::chrono::milliseconds longest, auto has_happened) {
+  const auto deadline = std::chrono::steady_clock::now() + longest;
+  while (!has_happened()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(100us);
+  }
+  return true;
+}
+
+bool is_mapped(const void* address) {
+  const auto number = reinterpret_cast<std::uintptr_t>(address);
+  void* const page = reinterpret_cast<void*>(number - number % sysconf(_SC_PAGESIZE));
+  return msync(page, 1, MS_ASYNC) == 0 || errno != ENOMEM;
+}
+
+int owner_of(const pthread_mutex_t* mutex) {
+  return __atomic_load_n(&mutex->__data.__owner, __ATOMIC_RELAXED);
+}
+
+}  // namespace
+
+// The list changes only in brief moments. Whoever holds its lock for longer is not changing it: a
+// callback of `dl_iterate_phdr` that may be waiting for us, or a thread that a fork left behind.
+LoadedObjects::LoadedObjects() {
+  if (loader_ == nullptr) return;
+  is_locked_ = wait_until(50ms, [this] { return pthread_mutex_trylock(loader_->list_lock) == 0; });
+  program_ = _r_debug.r_map;
+}
+
+LoadedObjects::~LoadedObjects() {
+  if (is_locked_) pthread_mutex_unlock(loader_->list_lock);
+}
+
+bool LoadedObjects::is_readable(const link_map& map) {
+  return map.l_ld != nullptr && (_r_debug.r_state == r_debug::RT_CONSISTENT || is_mapped(map.l_ld));
+}
+
+AddressRange LoadedObjects::range_of(const LoadedObject& object) const {
+  const glibc::MapFields& fields = loader_->fields_of(object.map());
+  std::uintptr_t low = UINTPTR_MAX;
+  std::uintptr_t high = 0;
+  for (const auto& segment : std::span(fields.segments, fields.segment_count)) {
+    if (segment.p_type != PT_LOAD) continue;
+    low = std::min(low, segment.p_vaddr);
+    high = std::max(high, segment.p_vaddr + segment.p_memsz);
+  }
+  return low < high ? AddressRange{object.map().l_addr + low, high - low} : AddressRange{};
+}
+
+std::optional<LoadedObject> LoadedObjects::at(const void* address) const {
+  return first([&](const LoadedObject& object) { return range_of(object).contains(address); });
+}
+
+LoadedObjects::Scope LoadedObjects::search_list(const link_map& map) const {
+  // The loader publishes a list before its size.
+  const glibc::MapFields& fields = loader_->fields_of(map);
+  const unsigned size = __atomic_load_n(&fields.search_list_size, __ATOMIC_ACQUIRE);
+  return fields.search_list != nullptr ? Scope(fields.search_list, size) : Scope{};
+}
+
+LoadedObjects::Scope LoadedObjects::local_scope(const LoadedObject& object) const {
+  const std::optional<LoadedObject> opener = first([&](const LoadedObject& other) {
+    return std::ranges::count(search_list(other.map()), &object.map()) > 0;
+  });
+  return opener && &opener->map() != program_ ? search_list(opener->map()) : Scope{};
+}
+
+bool LoadedObjects::was_loaded_before(const link_map& first, const link_map& second) {
+  const link_map* later = first.l_next;
+  while (later != nullptr && later != &second) later = later->l_next;
+  return later != nullptr;
+}
+
+bool is_called_by_loader() {
+  const glibc::Loader* loader = glibc::loader();
+  return !has_been_loaded ||
+         (loader != nullptr && owner_of(loader->load_lock) == syscall(SYS_gettid));
+}
+
+bool wait_for_loader() {
+  static constinit std::atomic<std::uint64_t> last_given_up = 0;
+  const glibc::Loader* loader = glibc::loader();
+  const auto is_free = [loader] {
+    return owner_of(loader->load_lock) == 0 && owner_of(loader->list_lock) == 0;
+  };
+  if (loader == nullptr || is_free() || owner_of(loader->load_lock) == syscall(SYS_gettid))
+    return true;
+  if (last_given_up != loader_generation() && wait_until(1s, is_free)) return true;
+  last_given_up = loader_generation();
+  return false;
+}
+
+bool ends_in_mapped_memory(ConstMatrix matrix) {
+  if (matrix.rows == 0 || matrix.cols == 0) return true;
+  constexpr Index most_elements = Index{1} << 48;
+  if (matrix.rows > most_elements || matrix.ld > most_elements / matrix.cols) return false;
+  return is_mapped(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(matrix.data) +
+                                                 matrix.span_bytes() - 1));
+}
+
+std::filesystem::path own_file() {
+  // The name may be relative to a working directory that has changed since; the origin is not.
+  Dl_info self{};
+  void* map = nullptr;
+  std::array<char, PATH_MAX> origin{};
+  if (dladdr1(reinterpret_cast<void*>(&at_load), &self, &map, RTLD_DL_LINKMAP) == 0 ||
+      dlinfo(map, RTLD_DI_ORIGIN, origin.data()) != 0) {
+    throw std::runtime_error("the loader does not know where libtileblas.so is");
+  }
+  const auto file = join(origin.data(), std::filesystem::path(self.dli_fname).filename());
+  return realpath(file.c_str(), origin.data()) != nullptr ? origin.data() : file;
+}
+
+}  // namespace tileblas

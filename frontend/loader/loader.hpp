@@ -1,0 +1,80 @@
+// Questions for the dynamic loader, answered without waiting for its lock. A library's constructor
+// holds that lock, and may itself be waiting for the thread that asks.
+#pragma once
+
+#include <filesystem>
+
+#include "frontend/loader/glibc.hpp"
+#include "frontend/loader/loaded_object.hpp"
+#include "runtime/matrix.hpp"
+
+namespace tileblas {
+
+/// Changes whenever a library is loaded or unloaded.
+inline std::uint64_t loader_generation() {
+  const glibc::Loader* loader = glibc::known_loader.load(std::memory_order_acquire);
+  if (loader == nullptr) return 1;
+  return 2 * __atomic_load_n(loader->loads, __ATOMIC_RELAXED) -
+         __atomic_load_n(loader->objects, __ATOMIC_RELAXED);
+}
+
+/// The loaded objects, none of which is unloaded while this lives. Keep it briefly, and call no
+/// other library meanwhile. It never allocates. With an unknown C library, it is empty.
+class LoadedObjects {
+ public:
+  using Scope = std::span<const link_map* const>;
+
+  LoadedObjects();
+  LoadedObjects(const LoadedObjects&) = delete;
+  LoadedObjects& operator=(const LoadedObjects&) = delete;
+  ~LoadedObjects();
+
+  /// Visits them in the order of loading, and returns the first for which `accept` is true.
+  std::optional<LoadedObject> first(auto accept) const {
+    for (const link_map* map = program_; map != nullptr; map = map->l_next) {
+      if (!is_readable(*map)) continue;
+      if (const LoadedObject object(*map); accept(object)) return object;
+    }
+    return std::nullopt;
+  }
+
+  void for_each(auto visit) const {
+    first([&](const LoadedObject& object) { return visit(object), false; });
+  }
+
+  /// Nothing for code that was made at run time.
+  std::optional<LoadedObject> at(const void* address) const;
+  AddressRange range_of(const LoadedObject& object) const;
+
+  Scope global_scope() const { return program_ != nullptr ? search_list(*program_) : Scope{}; }
+  /// The library whose `dlopen` loaded `object`, and then its dependencies. Empty for an object in
+  /// the global scope.
+  Scope local_scope(const LoadedObject& object) const;
+
+  static bool was_loaded_before(const link_map& first, const link_map& second);
+
+  /// False for an object that was being unloaded when the process was forked.
+  static bool is_readable(const link_map& map);
+
+ private:
+  Scope search_list(const link_map& map) const;
+
+  const glibc::Loader* loader_ = glibc::loader();
+  const link_map* program_ = nullptr;
+  bool is_locked_ = false;
+};
+
+/// Whether this thread is in a constructor or destructor that the loader runs.
+bool is_called_by_loader();
+
+/// Whether `dlopen` would get the loader's lock. It waits a second for another thread to release
+/// it, but only once for each time that the lock is held.
+bool wait_for_loader();
+
+/// For a matrix whose sizes may be nonsense, but are not negative. An empty one passes.
+bool ends_in_mapped_memory(ConstMatrix matrix);
+
+/// The file that tileblas was loaded from, with links resolved. This takes the loader's lock.
+std::filesystem::path own_file();
+
+}  // namespace tileblas

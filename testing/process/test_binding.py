@@ -1,0 +1,199 @@
+"""A call reaches the library that the loader would have chosen. The program alone is the oracle."""
+
+import re
+
+from harness import BUILD, CLIENTS, FORCED, LIBRARY, SYSTEM_LIBRARIES, ProcessTest, needs, python
+from test_programs import DEBIAN
+
+# In place of a product, it writes its mark plus ldc.
+MARKED_BLAS = """
+typedef void* P;
+double ddot_(INT* n) { return *n > 0; }
+void dgemm_(P a, P b, P c, P d, P e, P f, P g, P h, P i, P j, P k, double* out, INT* ldc) {
+  *out = MARK + *ldc;
+}
+"""
+
+# Where integers have 32 bits, each is followed by a word that must not be read.
+MODULE = """
+typedef void* P;
+void dgemm_();
+double call(void) {
+  INT one[2] = {1, -1};
+  double x = 3, c = 0;
+  dgemm_("N", "N", one, one, one, &x, &x, one, &x, one, &c, &c, one);
+  return c;
+}
+void tail_call(P a, P b, P c, P d, P e, P f, P g, P h, P i, P j, P k, P l, P m) {
+  dgemm_(a, b, c, d, e, f, g, h, i, j, k, l, m);
+}
+"""
+
+PRELUDE = """
+from ctypes import *
+from _ctypes import dlclose
+def load(name, mode=RTLD_LOCAL):
+    return CDLL(f"./{name}.so", mode)
+def call(module):
+    module.call.restype = c_double
+    print(module.call())
+def tail_call(module, integer, ldc):
+    one, x, c = (integer * 2)(1, -1), byref(c_double(3)), c_double()
+    module.tail_call(b"N", b"N", one, one, one, x, x, one, x, one, x, byref(c), (integer * 2)(ldc, -1))
+    print(c.value)
+"""
+
+
+class BindingTest(ProcessTest):
+    def blas(self, name, mark, integer="int", *flags):
+        return self.library(f"{name}.so", MARKED_BLAS, f"-DMARK={mark}", f"-DINT={integer}", *flags)
+
+    def module(self, name, integer, *libraries):
+        return self.library(f"{name}.so", MODULE, f"-DINT={integer}", *libraries)
+
+    def assert_as_alone(self, steps, expected):
+        for preload in (None, LIBRARY):
+            run = self.launch(python(PRELUDE + steps), preload=preload)
+            self.assertEqual(([float(x) for x in run.stdout.split()], run.stderr), (expected, ""))
+        self.assertEqual(run.counts(), {"small": len(expected)})
+
+
+class Scopes(BindingTest):
+    def setUp(self):
+        super().setUp()
+        self.module("narrow", "int", self.blas("own", 100))
+        self.module("wide", "long", self.blas("own64", 200, "long"))
+        self.blas("other", 300)
+
+    def test_a_blas_that_was_global_before_the_module_was_loaded_wins(self):
+        self.assert_as_alone('load("other", RTLD_GLOBAL); call(load("narrow"))', [301])
+
+    def test_one_that_was_local_does_not(self):
+        self.assert_as_alone('load("other"); call(load("narrow"))', [101])
+
+    def test_nor_does_one_that_came_later(self):
+        steps = 'm = load("narrow"); load("own64", RTLD_GLOBAL); call(m); load("other"); call(m)'
+        self.assert_as_alone(steps, [101, 101])
+
+    def test_nor_one_that_becomes_global_between_two_calls(self):
+        steps = """load("own64"); m = load("narrow"); call(m)
+load("own64", RTLD_GLOBAL); load("other"); call(m)"""
+        self.assert_as_alone(steps, [101, 101])
+
+    def test_a_module_with_no_blas_of_its_own_gets_that_of_the_library_that_needs_it(self):
+        self.library("both.so", "", self.module("bare", "long"), self.folder / "own64.so")
+        self.assert_as_alone('load("narrow"); call(load("both"))', [201])
+
+    def test_a_closed_plugin_takes_its_blas_out_of_the_global_scope(self):
+        steps = """
+for _ in range(3):
+    for name in ("wide", "narrow"):
+        m = load(name, RTLD_GLOBAL); call(m); dlclose(m._handle)
+assert "/own64.so" not in open("/proc/self/maps").read()
+"""
+        self.assert_as_alone(steps, [201, 101] * 3)
+
+    def test_a_tail_call_keeps_its_modules_blas(self):
+        self.assert_as_alone('tail_call(load("wide"), c_int64, 2**32 + 2)', [2**32 + 202])
+
+    def test_tail_calls_of_both_widths_from_one_caller(self):
+        steps = """
+narrow = load("narrow"); tail_call(narrow, c_int, 5)
+wide = load("wide"); tail_call(wide, c_int64, 2**32 + 2); tail_call(narrow, c_int, 6)
+"""
+        self.assert_as_alone(steps, [105, 2**32 + 202, 106])
+
+    def test_symbol_versions(self):
+        for version, mark in (("ONE", 400), ("TWO", 500)):
+            (self.folder / "versions").write_text(f"{version} {{ global: *; }};")
+            flags = ["-Wl,--version-script=versions,--hash-style=sysv"]
+            self.module(f"wants_{version}", "int", self.blas(version, mark, "int", *flags))
+        steps = 'load("ONE", RTLD_GLOBAL); call(load("wants_TWO")); call(load("narrow"))'
+        self.assert_as_alone(steps, [501, 401])
+
+    def test_a_blas_with_ddot_and_no_isamax_is_offloaded(self):
+        self.library(
+            "built_in.so",
+            MARKED_BLAS + MODULE.replace("void dgemm_();", "").replace("typedef void* P;", ""),
+            "-DMARK=0",
+            "-DINT=long",
+            "-fno-inline",
+        )
+        for name in ("narrow", "built_in"):
+            run = self.launch(python(f'{PRELUDE}call(load("{name}"))'), FORCED)
+            self.assertEqual(run.counts(), {"offloaded": 1})
+
+    @needs(DEBIAN and (SYSTEM_LIBRARIES / "libopenblas64.so.0").exists(), "scipy and OpenBLAS 64")
+    def test_scipy_and_a_wide_blas_that_is_loaded_before_its_first_call(self):
+        source = """
+import ctypes, numpy, scipy.linalg.blas
+ctypes.CDLL("libopenblas64.so.0", ctypes.RTLD_GLOBAL)
+print(scipy.linalg.blas.dgemm(1, numpy.ones((5, 7)), numpy.ones((7, 3))).sum())
+"""
+        self.assertEqual(self.launch([DEBIAN, "-c", source]).stdout, "105.0\n")
+
+
+LAYER = """
+#include <dlfcn.h>
+#include <stdlib.h>
+typedef void* P;
+int isamax_(int* n) { return *n; }
+void dgemm_(P a, P b, P c, P d, P e, P f, P g, P h, P i, P j, P k, P l, P m) {
+  void (*back_end)() = dlsym(dlopen(getenv("BACK_END"), RTLD_NOW), "dgemm_");
+  back_end(a, b, c, d, e, f, g, h, i, j, k, l, m);
+}
+"""
+
+
+class Layers(BindingTest):
+    def test_as_the_back_end_of_a_switching_layer(self):
+        main = MODULE + 'int main(void) { printf("%g", call()); }'
+        for optimisation in ("-O0", "-O2"):
+            layer = self.library("layer.so", LAYER, optimisation, "-ldl")
+            program = self.build("program", main, "-DINT=int", "-include", "stdio.h", layer)
+            for preload in (None, LIBRARY):
+                for settings, route in (({}, "small"), (FORCED, "offloaded")):
+                    run = self.launch([program], settings, preload=preload, BACK_END=LIBRARY)
+                    self.assertEqual((run.stdout, run.counts()), ("27", {route: 1}))
+
+
+GSL = SYSTEM_LIBRARIES / "libgslcblas.so.0"
+
+
+@needs(GSL.exists(), "libgslcblas0")
+class OnlyCblas(ProcessTest):
+    def setUp(self):
+        super().setUp()
+        for name in ("libopenblas.so.0", "libblas.so.3"):
+            (self.folder / name).write_text("As on a machine without it.")
+
+    def test_every_routine_is_computed_in_tiles(self):
+        suite = [BUILD / "bin/suite", "--gtest_filter=*EveryChoiceOfFlags*"]
+        run = self.launch(
+            suite,
+            preload=None,
+            LD_LIBRARY_PATH=self.folder,
+            TILEBLAS_CPU_BLAS=GSL,
+            TILEBLAS_LOG="info",
+        )
+        self.assertEqual(len(set(re.findall(r"CPU's cblas_(\w+) is in .*gsl", run.stderr))), 30)
+
+    @needs((BUILD / "strict_cuda").exists(), "the CUDA toolkit")
+    def test_a_gpu_fault_in_mid_call_is_finished_with_it(self):
+        double = BUILD / "strict_cuda"
+        main = "void multiply(int); int main(void) { multiply(70); }"
+        program = self.build("program", main, CLIENTS / "libchecked_product.a", GSL)
+        fault = {
+            "STRICT_CUDA_FAIL": "cublasKernel",
+            "STRICT_CUDA_AT": 110,
+            "STRICT_CUDA_ERROR": 700,
+        }
+        settings = FORCED | fault | {"TILEBLAS_DEVICES": 0, "TILEBLAS_MEMORY": "16K"}
+        run = self.launch(
+            [program],
+            settings,
+            preload=double / "libtileblas.so.0",
+            LD_LIBRARY_PATH=f"{self.folder}:{double}",
+        )
+        self.assertEqual(run.counts(), {"offloaded": 1})
+        self.assert_one_line(run.stderr, "GPU 0")
