@@ -33,7 +33,11 @@ struct Call : Launch {
            a.ld >= a.rows && b.ld >= b.rows && c.ld >= c.rows && kernel.alpha != 0.0;
   }
 
-  double flops() const { return Launch::flops() * (routine == &gemmt ? 0.5 : 1); }
+  double flops() const {
+    const double real = routine->flops * static_cast<double>(c.rows) * static_cast<double>(c.cols) *
+                        static_cast<double>(depth());
+    return is_complex(c.precision) ? 4 * real : real;
+  }
   const void* output() const { return c.data; }
 
   /// What it reads of a and b: one triangle of a structured matrix, and a shared array once.

@@ -35,7 +35,7 @@ template <class... Args>
 void forward(ThreadState& thread, const Forwarded& call, void* function, Args... args) {
   thread.forwarded = call;
   reinterpret_cast<void (*)(Args...)>(function)(args...);
-  thread.forwarded = {};
+  thread.forwarded.routine = nullptr;
 }
 
 template <class Decoder, class... Args>
