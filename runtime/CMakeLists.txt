@@ -9,6 +9,7 @@ add_library(tileblas_runtime STATIC
   engine/ledger.cpp
   engine/peer_link.cpp
   engine/round.cpp
+  host_kernels.cpp
   matrix.cpp
   schedule/pipeline.cpp
   schedule/placement.cpp
@@ -45,11 +46,19 @@ if(TILEBLAS_HAS_CUDA)
     devices/cuda/context.cpp
     devices/cuda/cuda_device.cpp
     devices/cuda/fence.cpp
-    devices/cuda/kernels.cpp)
+    devices/cuda/kernels.cpp
+    devices/cuda/solver.cpp)
   target_link_libraries(tileblas_cuda_objects PRIVATE tileblas_internal CUDA::toolkit)
+  # These few kernels use no host header, so nvcc need not know the host compiler's version.
+  set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/devices/cuda/element_kernels)
+  add_custom_command(OUTPUT element_kernels.o DEPENDS ${kernels}.cu ${kernels}.hpp VERBATIM
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -c ${kernels}.cu -o element_kernels.o -O2 -std=c++17
+            -arch=all-major -allow-unsupported-compiler -Wno-deprecated-gpu-targets
+            -I ${PROJECT_SOURCE_DIR} -Xcompiler -fPIC,-fvisibility=hidden)
   # The static CUDA runtime keeps our last error apart from the program's.
   add_module(tileblas_cuda tileblas-cuda ${PROJECT_BINARY_DIR}/lib/tileblas
              tileblas_cuda_objects CUDA::cudart_static CUDA::cublas)
+  target_sources(tileblas_cuda PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/element_kernels.o)
   install(TARGETS tileblas_cuda DESTINATION lib/tileblas)
 endif()
 

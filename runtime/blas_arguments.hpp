@@ -46,6 +46,7 @@ void with_blas_arguments(const Launch& launch, Visit visit) {
       case her2k: return product(OperationTag<her2k>(), &real_beta, kernel.uplo, kernel.op_a, n, k);
       case trmm: return triangular(OperationTag<trmm>());
       case trsm: return triangular(OperationTag<trsm>());
+      default: return;  // It is not of level 3.
     }
   });
 }

@@ -110,7 +110,11 @@ class Device {
 
   /// Fastest for a single column: see `Matrix::flat`.
   virtual Status copy(Link link, ConstMatrix from, Matrix to, Fence& done) = 0;
-  virtual Status launch(int lane, const Launch& launch, Fence& done) = 0;
+  /// Runs the kernels one after another.
+  virtual Status launch(int lane, std::span<const Launch> launches, Fence& done) = 0;
+
+  /// Prepares for `getrf` and `potrf`. Gives why the device cannot run them, or null if it can.
+  virtual Result<const char*> prepare_for_panels() = 0;
 
   /// Returns when no operation is left that could touch a buffer or a fence, even after a fault.
   virtual void drain() = 0;

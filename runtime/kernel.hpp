@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <span>
 #include <string_view>
 
 #include "runtime/matrix.hpp"
@@ -7,7 +9,27 @@
 namespace tileblas {
 
 /// What a device can do to tiles. These are not the public routines: GEMMT, for one, has no kernel.
-enum class Operation : std::uint8_t { gemm, symm, hemm, syrk, herk, syr2k, her2k, trmm, trsm };
+enum class Operation : std::uint8_t {
+  gemm,
+  symm,
+  hemm,
+  syrk,
+  herk,
+  syr2k,
+  her2k,
+  trmm,
+  trsm,
+  copy,
+  copy_triangle,
+  set_diagonal,
+  swap_rows,
+  unswap_rows,
+  getrf,
+  potrf,
+};
+
+/// An integer that travels with a tile: a pivot, or the status of a factorisation.
+using Note = std::int32_t;
 
 enum class Side : std::uint8_t { left, right };
 enum class Uplo : std::uint8_t { upper, lower };
@@ -28,6 +50,13 @@ constexpr std::string_view name_of(Operation operation) {
     case Operation::her2k: return "her2k";
     case Operation::trmm: return "trmm";
     case Operation::trsm: return "trsm";
+    case Operation::copy:
+    case Operation::copy_triangle: return "lacpy";
+    case Operation::set_diagonal: return "laset";
+    case Operation::swap_rows:
+    case Operation::unswap_rows: return "laswp";
+    case Operation::getrf: return "getrf";
+    case Operation::potrf: return "potrf";
   }
   return {};
 }
@@ -50,13 +79,23 @@ constexpr Op mirror_op(Operation operation) {
   return is_hermitian(operation) ? Op::adjoint : Op::transpose;
 }
 
-/// A level-3 operation on a, b and c, as the BLAS defines it. With beta = 0, c is not read. The two
-/// triangular ones are out of place, so that no kernel writes its inputs:
+/// An operation on a, b and c. Those of level 3 are as the BLAS defines them: with beta = 0, c is
+/// not read, and SYRK and HERK do not use b. The two triangular ones work in place only if b is c,
+/// and alpha is then 1. On the right side, a multiplies from the right.
 ///
-///   trmm   c = alpha * op_a(a) * b
-///   trsm   c = op_a(a)^-1 * (alpha * b + beta * c), where beta is 0 or 1
+///   trmm            c = alpha * op_a(a) * b
+///   trsm            c = op_a(a)^-1 * (alpha * b + beta * c), where beta is 0 or 1
 ///
-/// On the right side, a multiplies from the right. SYRK and HERK do not use b.
+/// The others serve LAPACK. A pivot counts from 1 at the top of c, and one that is out of range
+/// swaps nothing.
+///
+///   copy            c = b
+///   copy_triangle   c = the `uplo` triangle of b, with zeros elsewhere
+///   set_diagonal    c = alpha * I, where alpha is 0 or 1
+///   swap_rows       swaps each row i of c, in turn, with the row that note i names
+///   unswap_rows     undoes that
+///   getrf           factors c in place, and notes the pivots; it needs room for twice as many
+///   potrf           factors the `uplo` triangle of c in place, and notes LAPACK's `info`
 struct Kernel {
   Operation operation = Operation::gemm;
   Op op_a = Op::none;
@@ -66,9 +105,16 @@ struct Kernel {
   Diag diag = Diag::non_unit;
   Scalar alpha = 1;
   Scalar beta = 0;
+  bool has_real_diagonal = false;
 
   friend bool operator==(const Kernel&, const Kernel&) = default;
 };
+
+/// The multiplications in the LU factorisation of an m x n matrix, to leading order.
+inline double lu_products(double m, double n) {
+  const double k = std::min(m, n);
+  return m * n * k - (m + n) * k * k / 2 + k * k * k / 3;
+}
 
 struct Launch;
 
@@ -86,6 +132,7 @@ struct Launch {
   ConstMatrix a;  ///< As stored, before `op_a`; likewise `b`.
   ConstMatrix b;
   Matrix c;
+  std::span<Note> notes;
   CpuKernel on_cpu;  ///< For a device that has no kernels of its own.
 
   /// The inner dimension of the product.
@@ -93,13 +140,19 @@ struct Launch {
 
   /// To leading order.
   double flops() const {
+    const auto m = static_cast<double>(c.rows), n = static_cast<double>(c.cols);
+    const double per_product = is_complex(c.precision) ? 8 : 2;
+    if (kernel.operation == Operation::getrf) return per_product * lu_products(m, n);
+    if (kernel.operation == Operation::potrf) return per_product * n * n * n / 6;
+    if (a.data == nullptr) return 0;
     const bool is_halved = is_triangular(kernel.operation) || is_rank_k(kernel.operation);
-    return (is_complex(c.precision) ? 4 : 1) * (is_halved ? 1 : 2) * static_cast<double>(c.rows) *
-           static_cast<double>(c.cols) * static_cast<double>(depth());
+    return per_product / (is_halved ? 2 : 1) * m * n * static_cast<double>(depth());
   }
 };
 
-/// Kernels on one lane run in order. A second lane fills the gaps that the first leaves.
-inline constexpr int compute_lanes = 2;
+/// Kernels on one lane run in order, and other lanes fill the gaps that they leave. The last lane
+/// goes before the others, and is the only one that takes `getrf` and `potrf`.
+inline constexpr int compute_lanes = 4;
+inline constexpr int urgent_lane = compute_lanes - 1;
 
 }  // namespace tileblas

@@ -62,6 +62,14 @@ constexpr T scalar_as(Scalar value) {
   }
 }
 
+/// A place within a matrix.
+struct Block {
+  Index row = 0;
+  Index col = 0;
+  Index rows = 0;
+  Index cols = 0;
+};
+
 template <class Byte>
 struct BasicMatrix {
   Byte* data = nullptr;
@@ -80,6 +88,10 @@ struct BasicMatrix {
 
   BasicMatrix block(Index i, Index j, Index height, Index width) const {
     return {column(j) + i * element_bytes(precision), precision, height, width, ld};
+  }
+
+  BasicMatrix block(Block place) const {
+    return block(place.row, place.col, place.rows, place.cols);
   }
 
   /// All of the span, as one column.

@@ -3,14 +3,14 @@
 
 #include <algorithm>
 
-#include "runtime/matrix.hpp"
+#include "runtime/kernel.hpp"
 
 namespace tileblas {
 
 /// What one thread copies at a time: whole columns, and at least one.
 inline constexpr Index chunk_bytes = Index{256} << 10;
 
-/// A column must fit in a buffer of the staging ring.
+/// Also the longest column that is staged at once, since it must fit in a buffer of the ring.
 inline constexpr Index max_tile_edge = 65536;
 
 /// cuBLAS picks kernels by alignment, so all slots must look alike for results to repeat.
@@ -26,6 +26,12 @@ inline Matrix device_layout(ConstMatrix tile, std::byte* address) {
 
 inline Index device_bytes(ConstMatrix tile) {
   return round_up(device_layout(tile, nullptr).span_bytes(), slot_alignment);
+}
+
+inline Matrix as_column(std::span<const Note> notes) {
+  static_assert(sizeof(Note) == element_bytes(Precision::s));
+  auto* const data = reinterpret_cast<std::byte*>(const_cast<Note*>(notes.data()));
+  return {data, Precision::s, std::ssize(notes), 1, std::ssize(notes)};
 }
 
 inline Index columns_per_chunk(ConstMatrix tile) {

@@ -7,6 +7,12 @@
 
 namespace tileblas::blas {
 
+/// One kernel, applied to two input tiles and the accumulator.
+struct Step {
+  Kernel kernel;
+  std::array<TileId, inputs_per_step> tiles{};
+};
+
 /// What the routines have in common: their operands in tiles, and a task for each tile of C.
 class BlasProgram : public TileProgram {
  public:
@@ -20,6 +26,18 @@ class BlasProgram : public TileProgram {
   Index task_rows() const override { return c_.rows(); }
   Index task_cols() const override { return c_.cols(); }
   Index step_count(Task /*task*/) const override { return depth_; }
+  virtual Step step(Task task, Index index) const = 0;
+
+  Inputs inputs(Task task, Index index) const final {
+    const auto [a, b] = step(task, index).tiles;
+    return {Input{a}, Input{b}};
+  }
+  Launches kernels(Task task, Index index, const Operands& tiles) const final {
+    Launches launches;
+    launches.add({step(task, index).kernel, tiles.inputs[0], tiles.inputs[1], tiles.accumulator});
+    return launches;
+  }
+
   Output output(Task task) const override { return {c_.tile(task.row, task.col), call_.beta}; }
   std::optional<Matrix> whole_output() const override { return c_.whole(); }
 

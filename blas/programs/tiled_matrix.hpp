@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/program.hpp"
 #include "runtime/tile_layout.hpp"
@@ -34,9 +35,11 @@ class TiledMatrix {
                          std::min(edge_, matrix_.cols - j * edge_));
   }
 
-  BasicMatrix<Byte> tile(TileId id) const {
-    return tile((id - first_id_) % rows_, (id - first_id_) / rows_);
+  /// The row and the column of a tile.
+  std::pair<Index, Index> place_of(TileId id) const {
+    return {(id - first_id_) % rows_, (id - first_id_) / rows_};
   }
+  BasicMatrix<Byte> tile(TileId id) const { return tile(place_of(id).first, place_of(id).second); }
 
   Index slot_bytes() const { return device_bytes(tile(0, 0)); }
 

@@ -14,6 +14,8 @@ class Triangular : public BlasProgram {
   Index task_rows() const override { return depth_; }
   Index task_cols() const override { return on_left() ? c_.cols() : c_.rows(); }
   bool is_in_place() const override { return true; }
+  // The kernels on the diagonal leave most of a GPU idle.
+  int lanes() const override { return 3; }
 
  protected:
   TileId tile_of(const auto& matrix, Index i, Index chain) const {
@@ -30,7 +32,7 @@ class Triangular : public BlasProgram {
     return diagonal(step, a_.id(Op::none, place(i), place(i)), tile_of(b_, i, chain));
   }
 
- private:
+  /// Its own inverse.
   Index place(Index i) const {
     const bool is_lower = (call_.uplo == Uplo::lower) == (call_.op_a == Op::none);
     return is_lower == on_left() ? i : depth_ - 1 - i;
@@ -52,6 +54,12 @@ class Trsm final : public Triangular {
   std::optional<TileId> result(Task task) const override { return tile_of(c_, task.row, task.col); }
   Output output(Task task) const override { return {c_.tile(tile_of(c_, task.row, task.col))}; }
   Index input_count() const override { return c_.end_id(); }
+
+  std::optional<Task> producer(TileId tile) const override {
+    if (tile < b_.end_id()) return std::nullopt;
+    const auto [i, j] = c_.place_of(tile);
+    return on_left() ? Task{place(i), j} : Task{place(j), i};
+  }
 };
 
 /// B(i) = alpha * sum over l <= i of A(i, l) * B(l). The last tile is written first, since the

@@ -10,8 +10,9 @@ namespace tileblas {
 ActiveDevice::ActiveDevice(const DeviceSpec& spec)
     : device_(check(spec.open())), stager_(*device_, spec.staging_threads) {
   for (int queue = 0; queue < polled_queues; ++queue) {
-    fences_[queue].resize(queue == peer_queue     ? max_fetches_in_flight
-                          : queue == result_queue ? result_buffer_count
+    // A tile's notes are a copy of their own.
+    fences_[queue].resize(queue == peer_queue     ? 2 * max_fetches_in_flight
+                          : queue == result_queue ? 2 * max_result_buffers
                                                   : max_lane_depth);
     for (auto& fence : fences_[queue]) fence = check(device_->make_fence(Timing::off));
   }
@@ -46,13 +47,12 @@ void ActiveDevice::reserve(int slots, Index slot_bytes) {
   slot_bytes_ = slot_bytes;
 }
 
-void ActiveDevice::reserve_result_buffers() {
-  if (slot_bytes_ <= result_buffer_bytes_) return;
+void ActiveDevice::reserve_result_buffers(int count) {
+  if (count * slot_bytes_ <= result_buffer_bytes_) return;
   result_buffers_.reset();
   result_buffer_bytes_ = 0;
-  result_buffers_ =
-      check(device_->allocate(MemoryKind::staging, result_buffer_count * slot_bytes_));
-  result_buffer_bytes_ = slot_bytes_;
+  result_buffers_ = check(device_->allocate(MemoryKind::staging, count * slot_bytes_));
+  result_buffer_bytes_ = count * slot_bytes_;
 }
 
 void ActiveDevice::quiesce() {

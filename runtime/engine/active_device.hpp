@@ -42,7 +42,7 @@ class ActiveDevice {
   Index arena_bytes() const { return arena_bytes_; }
 
   /// Provides result buffers that each hold a slot.
-  void reserve_result_buffers();
+  void reserve_result_buffers(int count);
   std::byte* result_buffer(int index) const { return result_buffers_.get() + index * slot_bytes_; }
 
   /// Stops all work. Nothing touches the caller's memory or the slots afterwards.
@@ -56,7 +56,7 @@ class ActiveDevice {
   Index slot_bytes_ = 0;
   int slots_ = 0;
   Buffer result_buffers_;
-  Index result_buffer_bytes_ = 0;
+  Index result_buffer_bytes_ = 0;  ///< Of them all.
   Stager stager_;
 };
 

@@ -10,17 +10,18 @@ namespace tileblas {
 /// it is made, so that it cannot fail once part of the output is written.
 class CpuFinisher {
  public:
-  CpuFinisher(const TileProgram& program, CpuKernel cpu_kernel);
+  CpuFinisher(TileProgram& program, CpuKernel cpu_kernel);
 
-  /// Runs the tasks that the ledger still lacks.
-  void run(Ledger& ledger) noexcept;
+  /// Runs the tasks that the ledger still lacks, and any passes that follow. False if the program
+  /// declines the call.
+  bool run(Ledger& ledger) noexcept;
 
  private:
   void run(Task task, Ledger& ledger);
   Matrix in_slot(int slot, ConstMatrix tile) const;
-  ConstMatrix fetch(int slot, TileId id) const;
+  ConstMatrix fetch(int slot, Input input) const;
 
-  const TileProgram& program_;
+  TileProgram& program_;
   CpuKernel cpu_kernel_;
   std::unique_ptr<std::byte[]> scratch_;  ///< Takes no pages until it is used.
 };

@@ -24,7 +24,8 @@ Outcome Engine::run(const Problem& problem, const Tuning& tuning) noexcept {
     thread_.call([&] {
       if (std::exchange(cap_, tuning.memory) != tuning.memory) close_devices();
       outcome = execution.run_on_devices();
-      is_warm_ = outcome == Outcome::done || (is_warm_ && outcome == Outcome::no_memory);
+      is_warm_ = outcome == Outcome::done ||
+                 (is_warm_ && (outcome == Outcome::no_memory || outcome == Outcome::unsupported));
     });
   } catch (const std::exception& error) {
     log::setback(log::on_the_cpu, "cannot use the devices: ", error.what());
@@ -32,9 +33,7 @@ Outcome Engine::run(const Problem& problem, const Tuning& tuning) noexcept {
   if (outcome == Outcome::done) return outcome;
   const SignalsAllowed while_computing;
   config_.before_cpu();
-  if (!execution.is_half_written()) return outcome;
-  execution.finish_on_cpu();
-  return Outcome::done;
+  return execution.is_half_written() ? execution.finish_on_cpu() : outcome;
 }
 
 void Engine::release() {

@@ -13,13 +13,26 @@ Outcome Execution::run_on_devices() {
   const std::optional<Outcome> refusal = cut();
   if (is_shut_down_) return Outcome::shut_down;
   if (refusal) return *refusal;
-  const TileProgram& program = *tiling_->program;
+  TileProgram& program = *tiling_->program;
   log::info("cut into ", program.task_rows(), " x ", program.task_cols(), " tiles of edge ",
             tiling_->edge);
 
-  // Every round either finishes, or loses a device or a link.
   finisher_.emplace(program, problem_.cpu_kernel);
   ledger_.emplace(program);
+  while (true) {
+    if (const Outcome outcome = run_pass(); outcome != Outcome::done) return outcome;
+    const TileProgram::Sequel sequel = program.finish_pass();
+    if (sequel != TileProgram::Sequel::another_pass) {
+      ledger_.reset();
+      return sequel == TileProgram::Sequel::done ? Outcome::done : Outcome::unsupported;
+    }
+    ledger_->restart();
+  }
+}
+
+// Every round either finishes, or loses a device or a link.
+Outcome Execution::run_pass() {
+  const TileProgram& program = *tiling_->program;
   for (Tasks tasks = all_tasks(program); !tasks.empty(); tasks = ledger_->unfinished()) {
     add_workers(useful_devices(program, tasks), min_slots * program.slot_bytes());
     if (is_shut_down_) return Outcome::shut_down;
@@ -27,6 +40,15 @@ Outcome Execution::run_on_devices() {
     run_round(tasks);
   }
   return Outcome::done;
+}
+
+bool Execution::can_take_part(DevicePool::Id id) {
+  const char* const obstacle =
+      problem_.has_panels ? check(pool_.active(id).device().prepare_for_panels()) : nullptr;
+  if (obstacle == nullptr) return true;
+  log::setback("going on without", "cannot factor on the GPUs: ", obstacle);
+  lacks_panels_ = true;
+  return false;
 }
 
 // The tiles suit the roomiest worker, so that one full card does not shrink them for all.
@@ -43,9 +65,14 @@ std::optional<Outcome> Execution::cut() {
   for (const Index wanted :
        {useful_devices(*ideal->program, all_tasks(*ideal->program)), unlimited}) {
     add_workers(wanted, 0);
-    if (workers_.empty()) return Outcome::no_device;
+    if (workers_.empty()) return lacks_panels_ ? Outcome::unsupported : Outcome::no_device;
     budget = std::ranges::max(workers_, {}, &Worker::budget).budget;
     tiling_ = choose_tiling(problem_, tuning_.tile_edge, budget);
+    if (problem_.must_fit &&
+        (!tiling_ || budget < slots_to_reserve(*tiling_->program, {Task{}}, unlimited) *
+                                  tiling_->program->slot_bytes())) {
+      return Outcome::no_memory;  // The CPU is the better choice, so there is nothing to warn of.
+    }
     if (tiling_) return std::nullopt;
   }
   log::setback(log::on_the_cpu, "only ", budget,
@@ -57,7 +84,7 @@ std::optional<Outcome> Execution::cut() {
 
 void Execution::add_workers(Index wanted, Index least_budget) {
   while (true) {
-    std::erase_if(workers_, [=](Worker worker) { return worker.budget < least_budget; });
+    std::erase_if(workers_, [=](const Worker& worker) { return worker.budget < least_budget; });
     const Index count = std::min(wanted - std::ssize(workers_), std::ssize(spares_));
     if (count <= 0 || is_shut_down_) return;
     const std::vector<DevicePool::Id> opened = pool_.open(std::span(spares_).first(count));
@@ -65,7 +92,7 @@ void Execution::add_workers(Index wanted, Index least_budget) {
     for (const DevicePool::Id id : opened) {
       try {
         const MemoryCap cap = tuning_.memory.value_or(pool_.spec(id).default_cap);
-        workers_.push_back({id, pool_.active(id).budget(cap)});
+        if (can_take_part(id)) workers_.push_back({id, pool_.active(id).budget(cap)});
       } catch (const DeviceError& error) {
         pool_.fail(id, error);
       }
@@ -75,17 +102,25 @@ void Execution::add_workers(Index wanted, Index least_budget) {
 
 void Execution::run_round(const Tasks& tasks) {
   const TileProgram& program = *tiling_->program;
-  const int count =
-      static_cast<int>(std::min(std::ssize(workers_), useful_devices(program, tasks)));
+  Index usable = std::ssize(workers_);
+  if (is_one_chain(program, tasks)) {
+    // Its tasks cannot be stolen, so a `host` device would hold every GPU up.
+    const auto is_host = [this](const Worker& worker) { return pool_.spec(worker.id).is_host; };
+    usable = std::ranges::count(workers_, is_host(workers_.front()), is_host);
+  }
+  const int count = static_cast<int>(std::min(usable, useful_devices(program, tasks)));
+  // A panel's workspace may be as large as a slot.
+  const Index workspace = problem_.has_panels ? program.slot_bytes() : 0;
   const std::span<const Worker> working = std::span(workers_).first(count);
   const std::vector<Tasks> shares = share_out(program, tasks, count);
   std::vector<ActiveDevice*> devices;
   for (int i = 0; i < count; ++i) {
     try {
       devices.push_back(&pool_.active(working[i].id));
-      devices[i]->reserve(slots_to_reserve(program, shares[i], working[i].budget),
+      devices[i]->reserve(slots_to_reserve(program, shares[i], working[i].budget - workspace),
                           program.slot_bytes());
-      if (program.is_in_place()) devices[i]->reserve_result_buffers();
+      if (program.is_in_place())
+        devices[i]->reserve_result_buffers(result_buffers_for(program.slot_bytes()));
     } catch (const DeviceError& error) {
       return drop_worker(i, error);
     }
@@ -98,6 +133,9 @@ void Execution::run_round(const Tasks& tasks) {
     Round round(program, problem_.cpu_kernel, tasks, *ledger_, devices, std::move(plans));
     failure = round.run(is_shut_down_);
     for (int i = 0; i < count; ++i) pool_.record(working[i].id, round.stats(i));
+    // Trying the links between several devices would overwrite a slot.
+    for (Worker& worker : workers_) worker.cached.clear();
+    if (count == 1 && !failure) workers_.front().cached = round.constant_tiles(0);
   }
   if (failure) recover(*failure);
 }
@@ -123,7 +161,9 @@ void Execution::drop_worker(int worker, const DeviceError& error) {
 
 DevicePlan Execution::plan_for(int worker, std::span<const Worker> working) {
   const DevicePool::Id id = working[worker].id;
-  DevicePlan plan{.slots = pool_.active(id).slots()};
+  DevicePlan plan{.slots = pool_.active(id).slots(),
+                  .result_buffers = result_buffers_for(tiling_->program->slot_bytes()),
+                  .cached = working[worker].cached};
   // Launched steps cannot be stolen, and each of the CPU's may take as long as a GPU's hundred.
   if (pool_.spec(id).is_host && !pool_.spec(working.front().id).is_host) plan.lane_depth = 1;
   for (int other = 0; tuning_.peer_copies && other < std::ssize(working); ++other) {

@@ -14,7 +14,15 @@
 namespace tileblas {
 
 /// With any outcome but `done`, the output is untouched and the call is still to be made.
-enum class Outcome : std::uint8_t { done, no_device, no_memory, tiny_tiles, failed, shut_down };
+enum class Outcome : std::uint8_t {
+  done,
+  no_device,
+  no_memory,
+  tiny_tiles,
+  unsupported,
+  failed,
+  shut_down
+};
 
 /// The state of one call: its tiles, what is written so far, and the devices that work on it.
 class Execution {
@@ -29,18 +37,23 @@ class Execution {
   /// Whether the devices stopped with some of the output written. Only `finish_on_cpu` can then
   /// complete the call.
   bool is_half_written() const { return ledger_ && !ledger_->untouched(); }
-  void finish_on_cpu() noexcept { finisher_->run(*ledger_); }
+  Outcome finish_on_cpu() noexcept {
+    return finisher_->run(*ledger_) ? Outcome::done : Outcome::unsupported;
+  }
 
  private:
   /// A device that takes part in the call.
   struct Worker {
     DevicePool::Id id = 0;
     Index budget = 0;
+    std::vector<CachedTile> cached;  ///< From the pass before.
   };
 
   /// Nothing if the call is now cut into tiles, and else why not.
   std::optional<Outcome> cut();
   void add_workers(Index wanted, Index least_budget);
+  Outcome run_pass();
+  bool can_take_part(DevicePool::Id id);
   void run_round(const Tasks& tasks);
   void recover(const Round::Failure& failure);
   void drop_worker(int worker, const DeviceError& error);
@@ -53,6 +66,7 @@ class Execution {
 
   std::vector<Worker> workers_;
   std::vector<DevicePool::Id> spares_;  ///< Not yet opened for this call; the best first.
+  bool lacks_panels_ = false;
   std::optional<Tiling> tiling_;
   std::optional<CpuFinisher> finisher_;
   std::optional<Ledger> ledger_;

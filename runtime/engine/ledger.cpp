@@ -1,28 +1,47 @@
 #include "runtime/engine/ledger.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "runtime/staging/host_copy.hpp"
 #include "runtime/tile_layout.hpp"
 
 namespace tileblas {
 
-Ledger::Ledger(const TileProgram& program)
+Ledger::Ledger(TileProgram& program)
     : program_(program), first_chunk_(program.grid_size() + 1), pages_(program.whole_output()) {
-  for (const Task task : all_tasks(program)) {
-    first_chunk_[program.number_of(task) + 1] = chunk_count(program.output(task).tile);
+  // Room for any pass: all but a tile's last chunk are over half full.
+  if (program.is_in_place())
+    written_.reserve(program.grid_size() * (2 * program.slot_bytes() / chunk_bytes + 1));
+  number_chunks();
+}
+
+void Ledger::number_chunks() {
+  for (Index number = 0; number < program_.grid_size(); ++number) {
+    const Task task{number % program_.task_rows(), number / program_.task_rows()};
+    const Index chunks =
+        program_.step_count(task) > 0 ? chunk_count(program_.output(task).written()) : 0;
+    first_chunk_[number + 1] = first_chunk_[number] + chunks;
   }
-  std::partial_sum(first_chunk_.begin(), first_chunk_.end(), first_chunk_.begin());
-  written_.resize(first_chunk_.back());
+  written_.assign(first_chunk_.back(), 0);
+}
+
+void Ledger::restart() {
+  has_earlier_passes_ = true;
+  number_chunks();
+}
+
+bool Ledger::accept(Task task, ConstMatrix values, const Note* notes) {
+  if (program_.accept(task, values, notes)) return true;
+  std::ranges::fill(written_, 1);
+  return false;
 }
 
 void Ledger::commit(Task task, Index chunk, ConstMatrix values) {
   std::uint8_t& written = written_[first_chunk_[program_.number_of(task)] + chunk];
   if (written != 0) return;
   const Output output = program_.output(task);
-  pages_.fault_in(chunk_of(output.tile, chunk));
-  unpack(values, output, chunk * columns_per_chunk(output.tile));
+  pages_.fault_in(chunk_of(output.written(), chunk));
+  unpack(values, output, chunk * columns_per_chunk(output.written()));
   written = 1;
 }
 
@@ -55,6 +74,8 @@ Tasks Ledger::unfinished() const {
   return tasks;
 }
 
-bool Ledger::untouched() const { return std::ranges::count(written_, 1) == 0; }
+bool Ledger::untouched() const {
+  return !has_earlier_passes_ && std::ranges::count(written_, 1) == 0;
+}
 
 }  // namespace tileblas

@@ -12,7 +12,13 @@ namespace tileblas {
 /// beta is applied exactly once.
 class Ledger {
  public:
-  explicit Ledger(const TileProgram& program);
+  explicit Ledger(TileProgram& program);
+
+  /// For the program's next pass. It does not allocate.
+  void restart();
+
+  /// Shows the program an in-place result. If it refuses it, every task counts as finished.
+  bool accept(Task task, ConstMatrix values, const Note* notes);
 
   OutputPages& pages() { return pages_; }
 
@@ -34,9 +40,11 @@ class Ledger {
   bool untouched() const;
 
  private:
+  void number_chunks();
   Index chunks_written(Task task) const;
 
-  const TileProgram& program_;
+  TileProgram& program_;
+  bool has_earlier_passes_ = false;
   std::vector<Index> first_chunk_;     ///< By task number, and one past the end.
   std::vector<std::uint8_t> written_;  ///< Bytes, not bits, so that threads share no word.
   OutputPages pages_;

@@ -33,7 +33,8 @@ std::optional<Round::Failure> Round::run(const std::atomic<bool>& interrupted) {
   using Clock = std::chrono::steady_clock;
   start_commands();
   start_faulting_in();
-  for (auto last_progress = Clock::now(); !scheduler_.finished() && !failure_ && !interrupted;) {
+  for (auto last_progress = Clock::now();
+       !scheduler_.finished() && !failure_ && !is_cut_short_ && !interrupted;) {
     const bool has_polled_any = poll_queues();
     if (collect_staged() || has_polled_any) {
       start_commands();
@@ -73,68 +74,117 @@ DeviceStats Round::stats(int device) const {
 }
 
 template <class Start>
-void Round::enqueue(const Command& command, int queue, Start start_on_device) {
-  Member& member = members_[device_of(command)];
+void Round::enqueue(const Part& part, int queue, Start start_on_device) {
+  Member& member = members_[device_of(part.command)];
   auto& [in_flight, finished] = member.queues[queue];
   Fence& fence = member.active->fence(queue, finished + std::ssize(in_flight));
-  if (succeeded(command, start_on_device(member.active->device(), fence))) {
-    in_flight.push_back(command);
+  if (!failure_ && succeeded(part.command, start_on_device(member.active->device(), fence))) {
+    in_flight.push_back(part);
   }
+}
+
+void Round::copy(const Part& part, Link link, ConstMatrix from, Matrix to) {
+  enqueue(part, link == Link::peer ? ActiveDevice::peer_queue : ActiveDevice::result_queue,
+          [&](Device& device, Fence& done) { return device.copy(link, from, to, done); });
 }
 
 void Round::start(const Fetch& fetch) {
   Member& member = members_[fetch.device];
   const ConstMatrix tile = program_.input(fetch.tile);
-  const Matrix to = on_device(fetch.device, fetch.slot, tile);
-  if (fetch.peer) {
-    const Matrix from = on_device(fetch.peer->device, fetch.peer->slot, tile);
-    enqueue(fetch, ActiveDevice::peer_queue, [&](Device& device, Fence& done) {
-      return device.copy(Link::peer, from.flat(), to.flat(), done);
-    });
-    member.stats.bytes_peer += tile.value_bytes();
-  } else {
-    member.active->stager().upload(tile, to, when_staged(fetch));
-    member.stats.bytes_up += tile.value_bytes();
+  const Block block = program_.block_of({fetch.tile, fetch.part});
+  const Matrix to = on_device(fetch.device, fetch.slot, tile).block(block);
+  const bool is_strided = block.rows < tile.rows;
+  const std::span<const Note> notes =
+      fetch.is_first ? program_.notes_of(fetch.tile) : std::span<const Note>();
+  const Matrix notes_to = as_column({notes_at(fetch.device, fetch.slot), notes.size()});
+
+  if (const std::optional<Place>& peer = fetch.peer) {
+    const Matrix from = on_device(peer->device, peer->slot, tile).block(block);
+    if (!notes.empty()) {
+      copy({fetch, false}, Link::peer,
+           as_column({notes_at(peer->device, peer->slot), notes.size()}), notes_to);
+    }
+    copy({fetch}, Link::peer, is_strided ? from : from.flat(), is_strided ? to : to.flat());
+    member.stats.bytes_peer += to.value_bytes();
+    return;
   }
+
+  // Columns that are too long for the staging ring go in bands.
+  const auto upload = [&](ConstMatrix from, Matrix target, bool is_last) {
+    for (Index top = 0; top < from.rows; top += max_tile_edge) {
+      const Block band{top, 0, std::min(max_tile_edge, from.rows - top), from.cols};
+      member.active->stager().upload(from.block(band), target.block(band),
+                                     when_staged({fetch, is_last && top + band.rows == from.rows}),
+                                     is_strided || band.rows < from.rows);
+    }
+  };
+  upload(as_column(notes), notes_to, /*is_last=*/false);
+  upload(tile.block(block), to, /*is_last=*/true);
+  member.stats.bytes_up += to.value_bytes();
 }
 
 void Round::start(const Compute& compute) {
-  const Step step = program_.step(compute.task, compute.step);
+  const Inputs inputs = program_.inputs(compute.task, compute.step);
   const auto input = [&](int i) {
-    return on_device(compute.device, compute.inputs[i], program_.input(step.inputs[i]));
+    return on_device(compute.device, compute.inputs[i], program_.input(inputs[i].tile));
   };
-  const Matrix accumulator =
-      on_device(compute.device, compute.accumulator, program_.output(compute.task).tile);
-
-  enqueue(compute, compute.lane, [&](Device& device, Fence& done) {
-    return device.launch(compute.lane, {step.kernel, input(0), input(1), accumulator, cpu_kernel_},
-                         done);
+  Launches launches = program_.kernels(
+      compute.task, compute.step,
+      {{input(0), input(1)},
+       on_device(compute.device, compute.accumulator, program_.output(compute.task).tile),
+       notes_at(compute.device, compute.inputs[0]),
+       notes_at(compute.device, compute.accumulator)});
+  for (Launch& launch : launches.all()) launch.on_cpu = cpu_kernel_;
+  enqueue({compute}, compute.lane, [&](Device& device, Fence& done) {
+    return device.launch(compute.lane, launches.all(), done);
   });
 }
 
+void Round::start(const Download& download) {
+  Member& member = members_[download.device];
+  const Output output = program_.output(download.task);
+  std::byte* const buffer = member.active->result_buffer(download.result_buffer);
+  if (const auto count = static_cast<std::size_t>(output.note_count); count > 0) {
+    copy({download, false}, Link::down,
+         as_column({notes_at(download.device, download.accumulator), count}),
+         as_column({program_.notes_in(buffer), count}));
+  }
+  const Matrix whole = on_device(download.device, download.accumulator, output.tile);
+  const Matrix from = output.part ? whole.block(*output.part) : whole;
+  const Matrix to = device_layout(from, buffer);
+  const bool is_strided = from.rows < whole.rows;
+  copy({download}, Link::down, is_strided ? from : from.flat(), is_strided ? to : to.flat());
+  member.stats.bytes_down += from.value_bytes();
+}
+
 void Round::start(const Commit& commit) {
+  if (program_.is_in_place()) return write_back(commit);
   Member& member = members_[commit.device];
   const Output output = program_.output(commit.task);
   const Matrix from = on_device(commit.device, commit.accumulator, output.tile);
   Stager& stager = member.active->stager();
-  if (program_.is_in_place()) {
-    std::byte* const result_buffer = member.active->result_buffer(commit.result_buffer);
-    enqueue(commit, ActiveDevice::result_queue, [&](Device& device, Fence& done) {
-      return device.copy(Link::down, from.flat(), from.flat().at(result_buffer), done);
-    });
-  } else if (ledger_.may_be_bypassed(commit.task) && stager.needs_no_staging(output.tile)) {
-    stager.download(from, output.tile, when_staged(commit));
+  if (ledger_.may_be_bypassed(commit.task) && stager.needs_no_staging(output.tile)) {
+    stager.download(from, output.tile, when_staged({commit}));
   } else {
-    stager.download(from, to_ledger(commit.task), when_staged(commit));
+    stager.download(from, to_ledger(commit.task), when_staged({commit}));
   }
   member.stats.bytes_down += output.tile.value_bytes();
 }
 
 void Round::write_back(const Commit& commit) {
-  ActiveDevice& active = *members_[commit.device].active;
-  const Matrix buffered =
-      device_layout(program_.output(commit.task).tile, active.result_buffer(commit.result_buffer));
-  active.stager().write_back(buffered, to_ledger(commit.task), when_staged(commit));
+  Member& member = members_[commit.device];
+  std::byte* const buffer = member.active->result_buffer(commit.result_buffer);
+  const Matrix values = device_layout(program_.output(commit.task).written(), buffer);
+  if (ledger_.accept(commit.task, values, program_.notes_in(buffer))) {
+    member.active->stager().write_back(values, to_ledger(commit.task), when_staged({commit}));
+  } else {
+    is_cut_short_ = true;
+    ++member.stats.tasks;
+  }
+}
+
+Note* Round::notes_at(int device, Slot slot) const {
+  return program_.notes_in(members_[device].active->address_of(slot));
 }
 
 Stager::Deliver Round::to_ledger(Task task) {
@@ -145,16 +195,16 @@ Matrix Round::on_device(int device, Slot slot, ConstMatrix tile) const {
   return device_layout(tile, members_[device].active->address_of(slot));
 }
 
-Stager::Done Round::when_staged(const Command& command) {
+Stager::Done Round::when_staged(const Part& part) {
   {
     // The staging thread that reports back has no way to handle a failed allocation.
     const std::scoped_lock lock(mutex_);
     staged_.reserve(std::bit_ceil(++transfers_in_flight_));
   }
-  return [this, command](Status status) {
+  return [this, part](Status status) {
     {
       const std::scoped_lock lock(mutex_);
-      staged_.push_back({command, status});
+      staged_.push_back({part, status});
     }
     has_staged_.notify();
   };
@@ -174,9 +224,8 @@ bool Round::poll_queues() {
       auto& [in_flight, finished] = member.queues[queue];
       while (!in_flight.empty()) {
         const auto [status, done] = member.active->fence(queue, finished).poll();
-        if (!succeeded(in_flight.front(), status) || !done) break;
-        const auto* buffered = std::get_if<Commit>(&in_flight.front());
-        buffered != nullptr ? write_back(*buffered) : scheduler_.complete(in_flight.front());
+        if (!succeeded(in_flight.front().command, status) || !done) break;
+        if (in_flight.front().is_last) scheduler_.complete(in_flight.front().command);
         in_flight.pop_front();
         ++finished;
         progressed = true;
@@ -190,8 +239,9 @@ bool Round::collect_staged() {
   const EventCount::Count count = has_staged_.count();
   if (std::exchange(collected_, count) == count) return false;
   const std::scoped_lock lock(mutex_);
-  for (const auto& [command, status] : staged_) {
-    if (!succeeded(command, status)) continue;
+  for (const auto& [part, status] : staged_) {
+    const Command& command = part.command;
+    if (!succeeded(command, status) || !part.is_last) continue;
     scheduler_.complete(command);
     if (const auto* commit = std::get_if<Commit>(&command)) {
       ledger_.close(commit->task);

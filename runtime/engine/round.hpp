@@ -34,11 +34,20 @@ class Round {
   std::optional<Failure> run(const std::atomic<bool>& interrupted);
 
   DeviceStats stats(int device) const;
+  std::vector<CachedTile> constant_tiles(int device) const {
+    return scheduler_.constant_tiles(device);
+  }
 
  private:
-  /// Commands that finish in order, each behind a fence.
+  /// One of the operations that a command takes. They end in order, so the last completes it.
+  struct Part {
+    Command command;
+    bool is_last = true;
+  };
+
+  /// Operations that finish in order, each behind a fence.
   struct Queue {
-    std::deque<Command> in_flight;
+    std::deque<Part> in_flight;
     Index finished = 0;
   };
 
@@ -49,7 +58,7 @@ class Round {
   };
 
   struct Staged {
-    Command command;
+    Part part;
     Status status;
   };
 
@@ -57,14 +66,17 @@ class Round {
   void start_faulting_in();
   void start(const Fetch& fetch);
   void start(const Compute& compute);
+  void start(const Download& download);
   void start(const Commit& commit);
   void write_back(const Commit& commit);
+  void copy(const Part& part, Link link, ConstMatrix from, Matrix to);
+  Note* notes_at(int device, Slot slot) const;
   Stager::Deliver to_ledger(Task task);
   Matrix on_device(int device, Slot slot, ConstMatrix tile) const;
-  Stager::Done when_staged(const Command& command);
+  Stager::Done when_staged(const Part& part);
 
   template <class Start>
-  void enqueue(const Command& command, int queue, Start start_on_device);
+  void enqueue(const Part& part, int queue, Start start_on_device);
 
   bool has_anything_to_poll() const;
   bool poll_queues();
@@ -77,6 +89,7 @@ class Round {
   Scheduler scheduler_;
   std::vector<Member> members_;
   std::optional<Failure> failure_;
+  bool is_cut_short_ = false;  ///< By the program, which has its answer.
 
   EventCount has_staged_;
   EventCount::Count collected_ = 0;

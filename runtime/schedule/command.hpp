@@ -20,11 +20,13 @@ struct Place {
   friend bool operator==(const Place&, const Place&) = default;
 };
 
-/// Copy an input tile into a slot.
+/// Copy an input tile, or a part of it, into a slot.
 struct Fetch {
   int device = 0;
   TileId tile = 0;
   Slot slot = 0;
+  Range part;
+  bool is_first = true;       ///< The slot holds nothing of the tile yet, so its notes come too.
   std::optional<Place> peer;  ///< Where from, if not from the host.
 };
 
@@ -38,7 +40,15 @@ struct Compute {
   Slot accumulator = 0;
 };
 
-/// Write a task's finished accumulator to the caller's output.
+/// In place only: copy a task's finished accumulator into a result buffer.
+struct Download {
+  int device = 0;
+  Task task;
+  Slot accumulator = 0;
+  int result_buffer = 0;
+};
+
+/// Write a task's result to the caller's output: from its accumulator, or from its result buffer.
 struct Commit {
   int device = 0;
   Task task;
@@ -46,7 +56,7 @@ struct Commit {
   int result_buffer = 0;  ///< In place only.
 };
 
-using Command = std::variant<Fetch, Compute, Commit>;
+using Command = std::variant<Fetch, Compute, Download, Commit>;
 
 inline int device_of(const Command& command) {
   return std::visit([](const auto& order) { return order.device; }, command);
@@ -59,18 +69,29 @@ inline constexpr int max_lane_depth = 4;
 inline constexpr int max_fetches_in_flight = 16;
 
 /// An in-place result comes down whole, into a result buffer in host memory, before any of it is
-/// written: a half-written tile could not be computed again. One result buffer fills while the
-/// other is emptied.
-inline constexpr int result_buffer_count = 2;
+/// written: a half-written tile could not be computed again. Some buffers fill while others are
+/// emptied. They are pinned, so large tiles get only two.
+inline constexpr int max_result_buffers = 4;
+inline int result_buffers_for(Index slot_bytes) {
+  return slot_bytes <= Index{32} << 20 ? max_result_buffers : 2;
+}
 
 /// One step's inputs and an accumulator: the least that a device can work with.
 inline constexpr int min_slots = inputs_per_step + 1;
+
+/// A part of a tile that a slot holds.
+struct CachedTile {
+  Slot slot = 0;
+  Input input;
+};
 
 /// All that the scheduler is told about a device. Its speed is not part of it.
 struct DevicePlan {
   int slots = min_slots;
   int lane_depth = max_lane_depth;
   std::vector<int> peers;  ///< The devices that it can copy from.
+  int result_buffers = 2;
+  std::vector<CachedTile> cached;  ///< Left there by the pass before.
 };
 
 }  // namespace tileblas

@@ -1,30 +1,43 @@
 #include "runtime/schedule/pipeline.hpp"
 
 #include <algorithm>
+#include <limits>
+#include <numeric>
 #include <utility>
 
 namespace tileblas {
 
-Pipeline::Pipeline(const TileProgram& program, int device, const DevicePlan& plan,
-                   const Tasks& share)
+using Stage = CommitOrder::Stage;
+
+Pipeline::Pipeline(const TileProgram& program, CommitOrder& order, int device,
+                   const DevicePlan& plan, const Tasks& share)
     : program_(program),
+      order_(order),
       device_(device),
       lane_depth_(plan.lane_depth),
       cache_(plan.slots, program.input_count()),
       slots_(plan.slots),
+      free_result_buffers_(plan.result_buffers),
       spare_end_(std::ssize(share)) {
+  std::iota(free_result_buffers_.begin(), free_result_buffers_.end(), 0);
+  for (const auto& [slot, input] : plan.cached) {
+    cache_.acquire(slot);
+    cache_.label(slot, input.tile);
+    cache_.release(slot);
+    slots_[slot].held = input.part;
+  }
   take_on(share);
 }
 
 void Pipeline::take_on(const Tasks& tasks) {
   const auto slots = static_cast<int>(slots_.size());
   for (const Tasks& block : cut_into_blocks(program_, tasks, slots)) {
-    const Index tail = first_tail_panel(program_, block, slots);
+    const PanelOrder order = panel_order(program_, block, slots);
     for (const Task task : block) {
       if (program_.is_in_place()) chains_[task.col].push_back(std::ssize(jobs_));
       jobs_.push_back({.task = task,
                        .block = blocks_,
-                       .first_tail_panel = tail,
+                       .order = order,
                        .step_work = step_work(program_, task),
                        .steps = program_.step_count(task)});
     }
@@ -35,21 +48,25 @@ void Pipeline::take_on(const Tasks& tasks) {
 }
 
 void Pipeline::issue(std::vector<Command>& commands) {
-  if (!std::exchange(has_changed_, false)) return;
-  while (admit_next(commands)) {
-  }
-  // Level by level, so that the lanes get different tasks and stay evenly loaded.
-  for (int level = 0; level < lane_depth_; ++level) {
-    for (int lane = 0; lane < compute_lanes; ++lane) {
-      if (lane_load_[lane] == level) launch_next(lane, commands);
+  if (std::exchange(has_changed_, false)) {
+    while (admit_next(commands)) {
+    }
+    // Level by level, so that the lanes get different tasks and stay evenly loaded.
+    for (int level = 0; level < lane_depth_; ++level) {
+      if (program_.has_urgent_steps() && lane_load_[urgent_lane] == level)
+        launch_next(urgent_lane, commands);
+      for (int lane = 0; lane < program_.lanes(); ++lane) {
+        if (lane_load_[lane] == level) launch_next(lane, commands);
+      }
     }
   }
-  start_commits(commands);
+  start_commits(commands);  // They may have waited for another device.
 }
 
 void Pipeline::complete(const Fetch& fetch) {
   --fetches_in_flight_;
-  arrive(fetch.slot);
+  --slots_[fetch.slot].fetches;
+  wake_readers(fetch.slot);
   take_back(fetch.slot);
 }
 
@@ -60,58 +77,91 @@ void Pipeline::complete(const Compute& compute) {
   Job& job = jobs_[id];
   work_done_ += job.step_work;
   work_left_ -= job.step_work;
-  if (++job.finished == job.steps) arrive(job.accumulator);
+  if (++job.finished == job.steps) {
+    slots_[job.accumulator].is_being_computed = false;
+    wake_readers(job.accumulator);
+  }
   finish_if_done(id);
 }
 
+void Pipeline::complete(const Download& download) {
+  downloaded_.insert(slots_[download.accumulator].accumulating);
+}
+
 void Pipeline::complete(const Commit& commit) {
+  order_.set(commit.task, Stage::committed);
   take_back(commit.accumulator);
   if (!program_.is_in_place()) return;
-  result_buffer_is_taken_[commit.result_buffer] = false;
-  std::deque<JobId>& chain = chains_[commit.task.col];
-  chain.pop_front();
-  if (!chain.empty()) finish_if_done(chain.front());
+  free_result_buffers_.push_back(commit.result_buffer);
+  chains_[commit.task.col].pop_front();
+}
+
+std::vector<CachedTile> Pipeline::constant_tiles() const {
+  std::vector<CachedTile> tiles;
+  for (Slot slot = 0; slot < std::ssize(slots_); ++slot) {
+    const std::optional<TileId> tile = cache_.tile_in(slot);
+    if (tile && program_.is_constant(*tile)) tiles.push_back({slot, {*tile, slots_[slot].held}});
+  }
+  return tiles;
+}
+
+std::optional<Slot> Pipeline::find(Input input) const {
+  const std::optional<Slot> slot = cache_.find(input.tile);
+  return slot && slots_[*slot].held.covers(input.part) ? slot : std::nullopt;
 }
 
 void Pipeline::take_back(Slot slot) {
-  cache_.release(slot);
+  const std::optional<TileId> tile = cache_.tile_in(slot);
+  cache_.release(slot, /*keep=*/tile && !program_.is_private(*tile));
   has_changed_ = true;
 }
 
-void Pipeline::arrive(Slot slot) {
-  SlotState& state = slots_[slot];
-  state.arrival = Arrival::done;
-  for (const JobId id : state.waiting) await_inputs(id);
-  state.waiting.clear();
+void Pipeline::wake_readers(Slot slot) {
+  if (is_arriving(slot)) return;
+  for (const JobId id : slots_[slot].waiting) await_inputs(id);
+  slots_[slot].waiting.clear();
 }
 
 void Pipeline::finish_if_done(JobId id) {
   const Job& job = jobs_[id];
   if (job.finished < job.steps) return;
-  if (job.given_up) return take_back(job.accumulator);
-  if (!program_.is_in_place() || chains_[job.task.col].front() == id) to_commit_.push_back(id);
+  job.given_up ? take_back(job.accumulator) : void(computed_.insert(id));
 }
 
+// A result takes a buffer only once the one before it has, so the earliest never lacks one.
 void Pipeline::start_commits(std::vector<Command>& commands) {
-  for (; !to_commit_.empty(); to_commit_.pop_front()) {
-    const Job& job = jobs_[to_commit_.front()];
-    Commit commit{device_, job.task, job.accumulator};
-    if (program_.is_in_place()) {
-      auto* const result_buffer = std::ranges::find(result_buffer_is_taken_, false);
-      if (result_buffer == result_buffer_is_taken_.end()) return;
-      *result_buffer = true;
-      commit.result_buffer = static_cast<int>(result_buffer - result_buffer_is_taken_.begin());
+  for (auto id = computed_.begin(); id != computed_.end();) {
+    Job& job = jobs_[*id];
+    if (!program_.is_in_place()) {
+      commands.emplace_back(Commit{device_, job.task, job.accumulator});
+    } else if (free_result_buffers_.empty()) {
+      break;
+    } else if (order_.before(job.task) == Stage::on_device) {
+      ++id;
+      continue;
+    } else {
+      job.result_buffer = free_result_buffers_.back();
+      free_result_buffers_.pop_back();
+      commands.emplace_back(Download{device_, job.task, job.accumulator, job.result_buffer});
     }
-    commands.emplace_back(commit);
+    order_.set(job.task, Stage::leaving);
+    id = computed_.erase(id);
   }
+  std::erase_if(downloaded_, [&](JobId id) {
+    const Job& job = jobs_[id];
+    const bool is_due = order_.before(job.task) == Stage::committed;
+    if (is_due)
+      commands.emplace_back(Commit{device_, job.task, job.accumulator, job.result_buffer});
+    return is_due;
+  });
 }
 
 /// Visits the slots that are held for the steps that a job has admitted but not launched.
 template <class Visit>
 void Pipeline::for_each_input_ahead(const Job& job, Visit visit) const {
   for (Index index = job.launched; index < job.admitted; ++index) {
-    for (const TileId tile : program_.step(job.task, index).inputs)
-      visit(cache_.find(tile).value());
+    for (const Input input : program_.inputs(job.task, index))
+      visit(cache_.find(input.tile).value());
   }
 }
 
@@ -125,8 +175,7 @@ std::deque<JobId> Pipeline::spare_jobs() {
   const std::deque<JobId>& chain = chains_[jobs_[spare_end_ - 1].task.col];
   bool is_busy = will_finish(chain.front());
   for (auto id = chain.begin(); id != chain.end() && !is_busy && fetches_in_flight_ > 0; ++id) {
-    for_each_input_ahead(jobs_[*id],
-                         [&](Slot slot) { is_busy |= slots_[slot].arrival == Arrival::by_fetch; });
+    for_each_input_ahead(jobs_[*id], [&](Slot slot) { is_busy |= slots_[slot].fetches > 0; });
   }
   return is_busy ? std::deque<JobId>{} : chain;
 }
@@ -161,29 +210,33 @@ void Pipeline::give_up(JobId id) {
   has_changed_ = true;
   if (!has_accumulator) return;
   cache_.forget(job.accumulator);
-  slots_[job.accumulator].arrival = Arrival::done;
+  slots_[job.accumulator].is_being_computed = false;
   finish_if_done(id);
 }
 
 Priority Pipeline::admission_priority(JobId id) const {
   const Job& job = jobs_[id];
-  return {job.block, std::min(program_.panel(job.task, job.admitted), job.first_tail_panel), id};
+  return {job.block, job.order.turn_of(program_.panel(job.task, job.admitted)), id};
 }
 
 // The oldest panel goes first, which frees slots for prefetch soonest. But a job whose last step is
 // admitted runs to its end: jobs then finish one by one, and each commit hides behind the next job.
 Priority Pipeline::launch_priority(JobId id) const {
   const Job& job = jobs_[id];
-  return {job.block, job.admitted == job.steps ? -1 : program_.panel(job.task, job.launched), id};
+  return {
+      job.block,
+      job.admitted == job.steps ? -1 : program_.panel(job.task, job.launched) / job.order.window,
+      id};
 }
 
-bool Pipeline::has_room_for(const Job& job, const Step& step) const {
+bool Pipeline::has_room_for(const Job& job, const Inputs& inputs) const {
   int slots = job.admitted == 0 ? 1 : 0;
   int fetches = fetches_in_flight_;
-  for (const TileId tile : step.inputs) {
+  for (const auto& [tile, part] : inputs) {
     const auto slot = cache_.find(tile);
-    if (!slot) ++fetches;
     if (!slot || !cache_.is_in_use(*slot)) ++slots;
+    if (!slot || part.first < slots_[*slot].held.first) ++fetches;
+    if (slot && part.end > slots_[*slot].held.end) ++fetches;
   }
   return slots <= cache_.free_slots() && fetches <= max_fetches_in_flight;
 }
@@ -200,10 +253,10 @@ bool Pipeline::admit_next(std::vector<Command>& commands) {
 
   const JobId id = admitting_.begin()->job;
   Job& job = jobs_[id];
-  const Step step = program_.step(job.task, job.admitted);
-  if (!has_room_for(job, step)) return false;
+  const Inputs inputs = program_.inputs(job.task, job.admitted);
+  if (!has_room_for(job, inputs)) return false;
 
-  acquire_inputs(step, commands);
+  acquire_inputs(inputs, commands);
   if (job.admitted == 0) {
     job.accumulator = cache_.claim();
     slots_[job.accumulator].accumulating = id;
@@ -222,35 +275,48 @@ bool Pipeline::admit_next(std::vector<Command>& commands) {
     admitting_.insert(admission_priority(id));
   } else if (const std::optional<TileId> result = program_.result(job.task)) {
     cache_.label(job.accumulator, *result);
-    slots_[job.accumulator].arrival = Arrival::by_compute;
+    slots_[job.accumulator].held = {0, std::numeric_limits<Index>::max()};
+    slots_[job.accumulator].is_being_computed = true;
   }
   return true;
 }
 
-void Pipeline::acquire_inputs(const Step& step, std::vector<Command>& commands) {
+void Pipeline::acquire_inputs(const Inputs& inputs, std::vector<Command>& commands) {
   // Hits are acquired first, so that a miss cannot evict them.
-  auto tiles = step.inputs;
-  std::partition(tiles.begin(), tiles.end(),
-                 [this](TileId tile) { return cache_.find(tile).has_value(); });
-  for (const TileId tile : tiles) {
-    if (const auto slot = cache_.find(tile)) {
-      cache_.acquire(*slot);
-      ++hits_;
+  Inputs sorted = inputs;
+  std::partition(sorted.begin(), sorted.end(),
+                 [this](Input input) { return cache_.find(input.tile).has_value(); });
+  for (const auto& [tile, part] : sorted) {
+    const std::optional<Slot> found = cache_.find(tile);
+    if (!found) {
+      const Slot slot = cache_.claim_for(tile);
+      slots_[slot].held = part;
+      fetch(slot, {tile, part}, /*is_first=*/true, commands);
       continue;
     }
-    const Slot slot = cache_.claim_for(tile);
-    cache_.acquire(slot);  // Once more for the copy, which may outlast the job.
-    slots_[slot].arrival = Arrival::by_fetch;
-    ++misses_;
-    ++fetches_in_flight_;
-    commands.emplace_back(Fetch{device_, tile, slot});
+    cache_.acquire(*found);
+    Range& held = slots_[*found].held;
+    if (held.covers(part)) ++hits_;
+    if (part.first < held.first)
+      fetch(*found, {tile, {part.first, held.first}}, /*is_first=*/false, commands);
+    if (part.end > held.end)
+      fetch(*found, {tile, {held.end, part.end}}, /*is_first=*/false, commands);
+    held = {std::min(held.first, part.first), std::max(held.end, part.end)};
   }
+}
+
+void Pipeline::fetch(Slot slot, Input input, bool is_first, std::vector<Command>& commands) {
+  cache_.acquire(slot);  // For the copy itself, which may outlast the job.
+  ++slots_[slot].fetches;
+  ++misses_;
+  ++fetches_in_flight_;
+  commands.emplace_back(Fetch{device_, input.tile, slot, input.part, is_first});
 }
 
 void Pipeline::await_inputs(JobId id) {
   const Job& job = jobs_[id];
-  for (const TileId tile : program_.step(job.task, job.launched).inputs) {
-    if (const Slot slot = cache_.find(tile).value(); is_arriving(slot)) {
+  for (const Input input : program_.inputs(job.task, job.launched)) {
+    if (const Slot slot = cache_.find(input.tile).value(); is_arriving(slot)) {
       slots_[slot].waiting.push_back(id);
       return;
     }
@@ -262,7 +328,8 @@ void Pipeline::launch_next(int lane, std::vector<Command>& commands) {
   // Only a lane keeps steps in order, so a job stays on its lane while it has steps in flight.
   const auto next = std::find_if(ready_.begin(), ready_.end(), [&](const Priority& priority) {
     const Job& job = jobs_[priority.job];
-    return job.lane == lane || job.launched == job.finished;
+    return (job.lane == lane || job.launched == job.finished) &&
+           program_.is_urgent(job.task, job.launched) == (lane == urgent_lane);
   });
   if (next == ready_.end()) return;
   const JobId id = next->job;
@@ -270,8 +337,8 @@ void Pipeline::launch_next(int lane, std::vector<Command>& commands) {
 
   Job& job = jobs_[id];
   Compute compute{device_, lane, job.task, job.launched, {}, job.accumulator};
-  const Step step = program_.step(job.task, job.launched);
-  for (int i = 0; i < inputs_per_step; ++i) compute.inputs[i] = cache_.find(step.inputs[i]).value();
+  const Inputs inputs = program_.inputs(job.task, job.launched);
+  for (int i = 0; i < inputs_per_step; ++i) compute.inputs[i] = cache_.find(inputs[i].tile).value();
   commands.emplace_back(compute);
 
   job.lane = lane;

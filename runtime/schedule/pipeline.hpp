@@ -4,9 +4,11 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "runtime/schedule/command.hpp"
+#include "runtime/schedule/commit_order.hpp"
 #include "runtime/schedule/job_queue.hpp"
 #include "runtime/schedule/placement.hpp"
 #include "runtime/schedule/tile_cache.hpp"
@@ -25,28 +27,36 @@ struct CacheCounts {
 ///   launched   its inputs have arrived, and it is queued behind the task's previous step;
 ///   finished   its inputs are released. After the last step, the accumulator is committed.
 ///
-/// Admission goes through a block panel by panel, and through its tail task by task, as far ahead
-/// as the cache allows. An admitted step has all that it needs, and a block always leaves room for
-/// one step's inputs, so the pipeline cannot deadlock.
+/// Admission goes through a block in the order that `panel_order` gives, as far ahead as the cache
+/// allows. An admitted step has all the slots that it needs, and a block always leaves room for one
+/// step's inputs. What is admitted before a step reads only results that come before it. So the
+/// pipeline cannot deadlock.
 ///
-/// What is left of an in-place chain is all on one device. A result that later tasks read becomes
-/// their input where it lies, and "arrives" when its last step finishes.
+/// A result that later tasks read becomes their input where it lies, and "arrives" when its last
+/// step finishes.
 class Pipeline {
  public:
-  Pipeline(const TileProgram& program, int device, const DevicePlan& plan, const Tasks& share);
+  Pipeline(const TileProgram& program, CommitOrder& order, int device, const DevicePlan& plan,
+           const Tasks& share);
 
   /// Appends every command that can start now.
   void issue(std::vector<Command>& commands);
 
   void complete(const Fetch& fetch);
   void complete(const Compute& compute);
+  void complete(const Download& download);
   void complete(const Commit& commit);
 
   CacheCounts cache_counts() const { return {hits_, misses_, cache_.evictions()}; }
 
+  /// Once all is done: the tiles that the next pass can use.
+  std::vector<CachedTile> constant_tiles() const;
+
   // For peers: a lent slot keeps its tile until it is taken back.
-  std::optional<Slot> find(TileId tile) const { return cache_.find(tile); }
-  bool is_arriving(Slot slot) const { return slots_[slot].arrival != Arrival::done; }
+  std::optional<Slot> find(Input input) const;
+  bool is_arriving(Slot slot) const {
+    return slots_[slot].fetches > 0 || slots_[slot].is_being_computed;
+  }
   void lend(Slot slot) { cache_.acquire(slot); }
   void take_back(Slot slot);
 
@@ -69,7 +79,7 @@ class Pipeline {
   struct Job {
     Task task;
     Index block = 0;
-    Index first_tail_panel = 0;
+    PanelOrder order;
     double step_work = 0;
     bool given_up = false;
     Index steps = 0;
@@ -77,24 +87,26 @@ class Pipeline {
     Index launched = 0;
     Index finished = 0;
     Slot accumulator = 0;
+    int result_buffer = 0;
     int lane = 0;  ///< Binding only while steps are in flight.
   };
 
-  enum class Arrival : std::uint8_t { done, by_fetch, by_compute };
-
   struct SlotState {
-    Arrival arrival = Arrival::done;
+    Range held;  ///< Once it has arrived.
+    int fetches = 0;
+    bool is_being_computed = false;
     std::vector<JobId> waiting;  ///< For the input to arrive.
     JobId accumulating = 0;
   };
 
   Priority admission_priority(JobId id) const;
   Priority launch_priority(JobId id) const;
-  bool has_room_for(const Job& job, const Step& step) const;
+  bool has_room_for(const Job& job, const Inputs& inputs) const;
   bool admit_next(std::vector<Command>& commands);
-  void acquire_inputs(const Step& step, std::vector<Command>& commands);
+  void acquire_inputs(const Inputs& inputs, std::vector<Command>& commands);
+  void fetch(Slot slot, Input input, bool is_first, std::vector<Command>& commands);
   void await_inputs(JobId id);
-  void arrive(Slot slot);
+  void wake_readers(Slot slot);
   void launch_next(int lane, std::vector<Command>& commands);
   void finish_if_done(JobId id);
   void start_commits(std::vector<Command>& commands);
@@ -105,6 +117,7 @@ class Pipeline {
   void give_up(JobId id);
 
   const TileProgram& program_;
+  CommitOrder& order_;
   int device_;
   int lane_depth_;
   TileCache cache_;
@@ -113,11 +126,12 @@ class Pipeline {
   std::vector<Job> jobs_;
   Index blocks_ = 0;
   JobId next_unopened_ = 0;
-  JobQueue admitting_;  ///< The open block's jobs that have steps left.
-  JobQueue ready_;      ///< Jobs whose next step has its inputs.
-  std::deque<JobId> to_commit_;
+  JobQueue admitting_;        ///< The open block's jobs that have steps left.
+  JobQueue ready_;            ///< Jobs whose next step has its inputs.
+  std::set<JobId> computed_;  ///< Not yet on their way to the host.
+  std::set<JobId> downloaded_;
   std::map<Index, std::deque<JobId>> chains_;  ///< In place: the uncommitted jobs, by column.
-  std::array<bool, result_buffer_count> result_buffer_is_taken_{};
+  std::vector<int> free_result_buffers_;
   JobId spare_end_ = 0;  ///< No job from here on can be given up.
   bool has_changed_ = false;
 

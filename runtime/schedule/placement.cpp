@@ -119,6 +119,33 @@ void sort_for_quick_start(Tasks& block, Task corner) {
   std::sort(block.begin(), block.end(), [&](Task a, Task b) { return place(a) < place(b); });
 }
 
+/// Enough slots for the tiles that only one task reads, so that their uploads never pause.
+constexpr Index most_private_inputs = 4;
+
+/// The most tiles that a run of a chain shares, beside its own results.
+Index shared_inputs(const TileProgram& program, const Tasks& run) {
+  Index count = 0;
+  for (TileId tile = 0; tile < program.input_count(); ++tile) {
+    const std::optional<Task> producer = program.producer(tile);
+    const bool is_earlier_result = producer && producer->col == run.back().col &&
+                                   producer->row < run.back().row &&
+                                   !std::ranges::binary_search(run, producer->row, {}, &Task::row);
+    if (producer ? is_earlier_result : !program.is_private(tile)) ++count;
+  }
+  return count;
+}
+
+/// Runs of equal length, in the chain's order. Each reads every earlier result once, so they are as
+/// long as `slots` allows, beside some room for prefetch.
+std::vector<Tasks> cut_chain(const TileProgram& program, const Tasks& chain, int slots) {
+  const Index length = std::ssize(chain);
+  if (length + shared_inputs(program, chain) + inputs_per_step <= slots) return {chain};
+  const Index spare = std::clamp<Index>(slots / 3, inputs_per_step, most_panels_used);
+  std::vector<Tasks> runs(ceil_div(length, slots - spare));
+  for (Index i = 0; i < length; ++i) runs[i * std::ssize(runs) / length].push_back(chain[i]);
+  return runs;
+}
+
 }  // namespace
 
 Tasks all_tasks(const TileProgram& program) {
@@ -144,25 +171,36 @@ double work_of(const TileProgram& program, std::span<const Task> tasks) {
   return work;
 }
 
+bool is_one_chain(const TileProgram& program, const Tasks& tasks) {
+  return program.is_in_place() && !tasks.empty() &&
+         std::ranges::all_of(tasks, [&](Task task) { return task.col == tasks.front().col; });
+}
+
 Index useful_devices(const TileProgram& program, const Tasks& tasks) {
   Index pieces = 0;
   for (std::span rest = tasks; !rest.empty(); ++pieces) {
     rest = rest.subspan(first_piece(program, rest).size());
   }
+  if (is_one_chain(program, tasks)) pieces = std::ssize(tasks);
   Index steps = 0;
   for (const Task task : tasks) steps += program.step_count(task);
-  constexpr int steps_to_fill_a_device = compute_lanes * max_lane_depth;
+  constexpr int steps_to_fill_a_device = 2 * max_lane_depth;
   return std::min(pieces, ceil_div(steps, steps_to_fill_a_device));
 }
 
 std::vector<Tasks> share_out(const TileProgram& program, Tasks tasks, int parts) {
   std::vector<Tasks> shares(parts);
-  bisect(program, tasks, shares);
+  if (!is_one_chain(program, tasks)) {
+    bisect(program, tasks, shares);
+    return shares;
+  }
+  for (std::size_t i = 0; i < tasks.size(); ++i) shares[i % parts].push_back(tasks[i]);
   return shares;
 }
 
 std::vector<Tasks> cut_into_blocks(const TileProgram& program, const Tasks& share, int slots) {
   if (share.empty()) return {};
+  if (is_one_chain(program, share)) return cut_chain(program, share, slots);
   const Box box = box_around(program, share);
   const Cuts cuts = best_cuts(box, slots);
 
@@ -180,20 +218,30 @@ std::vector<Tasks> cut_into_blocks(const TileProgram& program, const Tasks& shar
   return blocks;
 }
 
-Index first_tail_panel(const TileProgram& program, const Tasks& block, int slots) {
+PanelOrder panel_order(const TileProgram& program, const Tasks& block, int slots) {
+  if (is_one_chain(program, block)) {
+    // Task by task, a chain starts and finishes soonest. Half the spare slots are left for
+    // prefetch.
+    const Index spare = slots - std::ssize(block);
+    if (shared_inputs(program, block) + inputs_per_step <= spare) return {.first_tail_panel = 0};
+    return {.window = std::max<Index>(1, spare / 2)};
+  }
+
   Index last_panel = 0;
   for (const Task task : block) {
     last_panel = std::max(last_panel, program.panel(task, program.step_count(task) - 1));
   }
   const Box box = box_around(program, block);
   const bool holds_all = std::ssize(block) + box.steps * (box.rows + box.cols) <= slots;
-  return last_panel + 1 - (holds_all ? tail_panels : 1);
+  return {.first_tail_panel = last_panel + 1 - (holds_all ? tail_panels : 1)};
 }
 
 int slots_to_reserve(const TileProgram& program, const Tasks& share, Index budget) {
   const Box box = box_around(program, share);
   const Index useful =
-      std::ssize(share) + std::min(most_panels_used, box.steps) * (box.rows + box.cols);
+      std::ssize(share) + (is_one_chain(program, share)
+                               ? shared_inputs(program, share) + most_private_inputs
+                               : std::min(most_panels_used, box.steps) * (box.rows + box.cols));
   const Index slots = std::min(useful, budget / program.slot_bytes());
   return static_cast<int>(std::clamp<Index>(slots, min_slots, std::numeric_limits<Slot>::max()));
 }

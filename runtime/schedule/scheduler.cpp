@@ -28,37 +28,41 @@ constexpr double stealing_overhead = 2;
 Scheduler::Scheduler(const TileProgram& program, const Tasks& tasks, std::vector<DevicePlan> plans)
     : program_(program),
       plans_(std::move(plans)),
+      order_(program, tasks),
+      may_steal_(!is_one_chain(program, tasks)),
       uncommitted_(std::ssize(tasks)),
       loans_(plans_.size()) {
   const int devices = static_cast<int>(plans_.size());
   const std::vector<Tasks> shares = share_out(program, tasks, devices);
   pipelines_.reserve(devices);
   for (int device = 0; device < devices; ++device) {
-    pipelines_.emplace_back(program, device, plans_[device], shares[device]);
+    pipelines_.emplace_back(program, order_, device, plans_[device], shares[device]);
   }
 }
 
 std::span<const Command> Scheduler::issue() {
   commands_.clear();
   for (Pipeline& pipeline : pipelines_) {
-    if (pipeline.has_admitted_all() && time_left(pipeline) < stealing_horizon) steal_for(pipeline);
+    if (may_steal_ && pipeline.has_admitted_all() && time_left(pipeline) < stealing_horizon)
+      steal_for(pipeline);
   }
+
+  std::erase_if(unready_, [this](const Fetch& fetch) {
+    return find_source(fetch, /*may_follow_a_peer=*/false);
+  });
 
   // One device at a time, so that a peer that is receiving a tile has already chosen its source.
   for (Pipeline& pipeline : pipelines_) {
-    const auto first = std::ssize(commands_);
-    pipeline.issue(commands_);
-    const auto relay = [this](const Command& command) {
+    wanted_.clear();
+    pipeline.issue(wanted_);
+    for (const Command& command : wanted_) {
       const auto* fetch = std::get_if<Fetch>(&command);
-      const auto peer = fetch != nullptr ? find_peer(*fetch) : std::nullopt;
-      if (!peer) return false;
-      pipelines_[peer->device].lend(peer->slot);
-      ++loans_[peer->device];
-      relayed_.emplace_back(*fetch).peer = peer;
-      return relays_may_start_ = true;
-    };
-    commands_.erase(std::remove_if(commands_.begin() + first, commands_.end(), relay),
-                    commands_.end());
+      if (fetch == nullptr) {
+        commands_.push_back(command);
+      } else if (!find_source(*fetch, fetch->is_first)) {
+        unready_.push_back(*fetch);
+      }
+    }
   }
 
   if (std::exchange(relays_may_start_, false)) {
@@ -82,13 +86,34 @@ void Scheduler::complete(const Command& command) {
   }
 }
 
+// Only a slot's first fetch, when it is new, may wait for a peer that is still receiving. The
+// peer's fetch is then the older one, so no two wait for each other.
+bool Scheduler::find_source(Fetch fetch, bool may_follow_a_peer) {
+  const bool is_on_host = order_.is_on_host(fetch.tile);
+  fetch.peer = find_peer(fetch);
+  if (fetch.peer && !has_arrived(*fetch.peer) && !(may_follow_a_peer && is_on_host))
+    fetch.peer.reset();
+  if (!fetch.peer) {
+    if (is_on_host) commands_.emplace_back(fetch);
+    return is_on_host;
+  }
+  pipelines_[fetch.peer->device].lend(fetch.peer->slot);
+  ++loans_[fetch.peer->device];
+  if (has_arrived(*fetch.peer)) {
+    commands_.emplace_back(fetch);
+  } else {
+    relayed_.push_back(fetch);
+  }
+  return true;
+}
+
 std::optional<Place> Scheduler::find_peer(const Fetch& fetch) const {
   const auto delay = [this](Place place) {
     return std::pair(!has_arrived(place), loans_[place.device]);
   };
   std::optional<Place> best;
   for (const int device : plans_[fetch.device].peers) {
-    const auto slot = pipelines_[device].find(fetch.tile);
+    const auto slot = pipelines_[device].find({fetch.tile, fetch.part});
     if (slot && (!best || delay({device, *slot}) < delay(*best))) best = {device, *slot};
   }
   return best;

@@ -41,9 +41,10 @@ void TileCache::acquire(Slot slot) {
   if (entry.users++ == 0) in_use_.splice(in_use_.end(), free_, entry.node);
 }
 
-void TileCache::release(Slot slot) {
+void TileCache::release(Slot slot, bool keep) {
   Entry& entry = entries_[slot];
   if (--entry.users > 0) return;
+  if (!keep) forget(slot);
   free_.splice(entry.tile == none ? free_.begin() : free_.end(), in_use_, entry.node);
 }
 

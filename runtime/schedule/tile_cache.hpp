@@ -17,6 +17,9 @@ class TileCache {
   std::optional<Slot> find(TileId tile) const {
     return slot_of_[tile] == none ? std::nullopt : std::optional(slot_of_[tile]);
   }
+  std::optional<TileId> tile_in(Slot slot) const {
+    return entries_[slot].tile == none ? std::nullopt : std::optional(entries_[slot].tile);
+  }
   bool is_in_use(Slot slot) const { return entries_[slot].users > 0; }
   int free_slots() const { return static_cast<int>(free_.size()); }
   Index evictions() const { return evictions_; }
@@ -32,7 +35,8 @@ class TileCache {
   bool forget(Slot slot);
 
   void acquire(Slot slot);
-  void release(Slot slot);
+  /// Without `keep`, the last user leaves the slot empty.
+  void release(Slot slot, bool keep = true);
 
  private:
   static constexpr int none = -1;

@@ -21,6 +21,9 @@ constexpr double most_steps_for_lack_of_memory = 1 << 14;
 /// A 4 x 4 block and two panels. With fewer slots, smaller tiles overlap better.
 constexpr Index comfortable_slots = 32;
 
+/// Narrower strips make slower kernels, so fewer of them will do.
+constexpr Index comfortable_strips = 9;
+
 Index tile_count(const TileProgram& program) { return program.grid_size() + program.input_count(); }
 
 /// An upper estimate: the longest task is always in a corner of the grid.
@@ -39,6 +42,7 @@ std::optional<Index> shrink(const Problem& problem, Index edge) {
 }
 
 Index preferred_edge(const Problem& problem) {
+  if (problem.strip_width) return *problem.strip_width;
   // cuBLAS needs 2048 for its full rate, but a smaller call gains more from starting sooner. Only
   // the smallest go below 1024, where a kernel takes longer to launch than to run.
   Index edge = problem.size < 2048 ? 512 : problem.size < 8192 ? 1024 : 2048;
@@ -73,8 +77,10 @@ std::optional<Tiling> choose_tiling(const Problem& problem, std::optional<Index>
     std::unique_ptr<TileProgram> program = problem.cut(edge);
     const Index slots = budget / program->slot_bytes();
     const std::optional<Index> smaller = shrink(problem, edge);
-    const Index wanted =
-        requested || !smaller ? min_slots : std::min(comfortable_slots, tile_count(*program));
+    const Index wanted = requested || !smaller ? min_slots
+                                               : std::min(problem.strip_width ? comfortable_strips
+                                                                              : comfortable_slots,
+                                                          tile_count(*program));
     if (slots >= wanted) return Tiling{edge, std::move(program)};
     if (!smaller) return std::nullopt;
     edge = *smaller;

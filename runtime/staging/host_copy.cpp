@@ -123,16 +123,20 @@ void pack(ConstMatrix from, Matrix staged, Stores stores) {
 }
 
 void unpack(ConstMatrix staged, const Output& output, Index first_column) {
-  const Matrix to = output.tile.block(0, first_column, staged.rows, staged.cols);
+  const Matrix to = output.written().block(0, first_column, staged.rows, staged.cols);
   if (!output.triangle) return combine(staged, output.beta, to);
 
   const bool is_upper = output.triangle == Uplo::upper;
+  const Index skipped = output.diag == Diag::unit ? 1 : 0;
   for (Index j = 0; j < to.cols; ++j) {
-    const Index diagonal = first_column + j;
-    const Index top = is_upper ? 0 : diagonal;
-    const Index height = is_upper ? diagonal + 1 : to.rows - diagonal;
-    combine(staged.block(top, j, height, 1), output.beta, to.block(top, j, height, 1));
-    if (output.has_real_diagonal) clear_imaginary_part(to.block(diagonal, j, 1, 1));
+    const Index diagonal = output.diagonal_row + first_column + j;
+    const Index top = is_upper ? 0 : std::max<Index>(diagonal + skipped, 0);
+    const Index end = is_upper ? std::min(diagonal + 1 - skipped, to.rows) : to.rows;
+    if (top >= end) continue;
+    combine(staged.block(top, j, end - top, 1), output.beta, to.block(top, j, end - top, 1));
+    if (output.has_real_diagonal && diagonal >= top && diagonal < end) {
+      clear_imaginary_part(to.block(diagonal, j, 1, 1));
+    }
   }
 }
 

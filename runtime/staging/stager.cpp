@@ -64,9 +64,10 @@ bool Stager::needs_no_staging(ConstMatrix on_host) {
          device_.can_reach(on_host);
 }
 
-void Stager::upload(ConstMatrix from, Matrix to, Done done) {
+void Stager::upload(ConstMatrix from, Matrix to, Done done, bool is_strided) {
   expects_work_ = true;
-  StagingRing::Transfer transfer{.on_device = to, .done = std::move(done)};
+  StagingRing::Transfer transfer{
+      .on_device = to, .done = std::move(done), .is_strided = is_strided};
   if (needs_no_staging(from)) {
     transfer.bypass = [=, this](Fence& fence) { return device_.copy(Link::up, from, to, fence); };
   } else {

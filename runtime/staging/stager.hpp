@@ -36,7 +36,8 @@ class Stager {
   /// Whether the program has pinned a tile, and the device does well to copy it where it lies.
   bool needs_no_staging(ConstMatrix on_host);
 
-  void upload(ConstMatrix from, Matrix to, Done done);
+  /// `to` may be only some rows of a tile, if `is_strided` says so. Uploads end in their order.
+  void upload(ConstMatrix from, Matrix to, Done done, bool is_strided = false);
   void download(Matrix from, Deliver deliver, Done done);
   /// For a tile that needs no staging.
   void download(Matrix from, Matrix to, Done done);

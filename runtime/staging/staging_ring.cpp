@@ -9,7 +9,7 @@ namespace tileblas {
 namespace {
 
 Index chunk_pitch(ConstMatrix on_device) {
-  return columns_per_chunk(on_device) * on_device.pitch();
+  return columns_per_chunk(on_device) * device_layout(on_device, nullptr).pitch();
 }
 
 }  // namespace
@@ -71,8 +71,8 @@ bool StagingRing::help() {
   if (buffer.transfer->handle && place < buffer.chunks && buffer.status.ok()) {
     const Matrix tile = buffer.transfer->on_device;
     const Index chunk = buffer.first_chunk + place;
-    buffer.transfer->handle(chunk,
-                            chunk_of(tile, chunk).at(buffer.memory + place * chunk_pitch(tile)));
+    buffer.transfer->handle(
+        chunk, device_layout(chunk_of(tile, chunk), buffer.memory + place * chunk_pitch(tile)));
   }
   --buffer.turns_left;
   return true;
@@ -110,9 +110,9 @@ void StagingRing::begin(StagingBuffer& buffer, Stage stage) {
 
 Status StagingRing::start_copy(const StagingBuffer& buffer) {
   if (buffer.transfer->bypass) return buffer.transfer->bypass(*buffer.fence);
-  const Matrix there =
-      chunks_of(buffer.transfer->on_device, buffer.first_chunk, buffer.chunks).flat();
-  const Matrix here = there.at(buffer.memory);
+  Matrix there = chunks_of(buffer.transfer->on_device, buffer.first_chunk, buffer.chunks);
+  Matrix here = device_layout(there, buffer.memory);
+  if (!buffer.transfer->is_strided) there = there.flat(), here = here.flat();
   return link_ == Link::up ? device_.copy(link_, here, there, *buffer.fence)
                            : device_.copy(link_, there, here, *buffer.fence);
 }

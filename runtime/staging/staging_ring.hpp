@@ -29,6 +29,8 @@ class StagingRing {
     /// In place of `handle`: starts one copy of the whole tile, which needs only a buffer's fence.
     std::function<Status(Fence&)> bypass;
     std::function<void(Status)> done;
+    /// Whether it is only some rows of a tile, so that the gaps between its columns hold values.
+    bool is_strided = false;
   };
 
   /// `has_work` is notified whenever there is something new to `advance` or `help` with.

@@ -111,8 +111,8 @@ void Context::allow_for(double flops) const {
 }
 
 void Context::check_deadline(Clock::time_point start) const {
-  // Eight kernels are queued at most, and the slowest card does 100 GFLOP/s.
-  const std::chrono::duration<double> for_kernels(8 * longest_kernel_flops_ / 100e9);
+  // Sixteen steps are queued at most, and the slowest card does 100 GFLOP/s.
+  const std::chrono::duration<double> for_kernels(16 * longest_kernel_flops_ / 100e9);
   if (Clock::now() - start > timeout_ + for_kernels) health_ = Health::hung;
   if (health_ == Health::hung) throw Error{{Fault::fatal, "waiting", no_answer}};
 }
@@ -128,6 +128,26 @@ bool Context::enable_access_to(const Context& source) const {
   if (error == cudaErrorTooManyPeers || error == cudaErrorPeerAccessUnsupported) return false;
   if (error != cudaErrorPeerAccessAlreadyEnabled) check(error, "cuCtxEnablePeerAccess");
   return true;
+}
+
+Stream make_stream(const Context& context, bool is_urgent) {
+  constexpr int highest_priority = -100;  // CUDA clamps it to the card's range.
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking,
+                                     is_urgent ? highest_priority : 0),
+        "cudaStreamCreate");
+  return Stream(stream, {&context});
+}
+
+DeviceMemory allocate_on_device(const Context& context, Index bytes) {
+  void* memory = nullptr;
+  check_allocation(cudaMalloc(&memory, bytes), "cudaMalloc", bytes, [] {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    static_cast<void>(cudaMemGetInfo(&free, &total));
+    return static_cast<Index>(free);
+  });
+  return DeviceMemory(static_cast<std::byte*>(memory), {&context});
 }
 
 bool is_pinned(const std::byte* begin, Index bytes) {

@@ -54,13 +54,13 @@ Parameter as_parameter(Argument argument) {
   }
 }
 
-template <class... Parameters, class... Arguments>
-cublasStatus_t call_function(cublasStatus_t (*function)(Parameters...), Arguments... arguments) {
+template <class Status, class... Parameters, class... Arguments>
+Status call_function(Status (*function)(Parameters...), Arguments... arguments) {
   return function(as_parameter<Parameters>(arguments)...);
 }
 
 template <class Family, class... Arguments>
-cublasStatus_t call_family(const Family& family, Precision precision, Arguments... arguments) {
+auto call_family(const Family& family, Precision precision, Arguments... arguments) {
   return with_element_type(precision, [&](auto zero) {
     constexpr auto member = static_cast<std::size_t>(precision_of<decltype(zero)>);
     return call_function(std::get<member>(family), arguments...);

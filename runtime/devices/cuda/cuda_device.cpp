@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -7,25 +8,27 @@
 #include "runtime/devices/cuda/fence.hpp"
 #include "runtime/devices/cuda/kernels.hpp"
 #include "runtime/devices/cuda/module.hpp"
+#include "runtime/devices/cuda/solver.hpp"
 #include "runtime/support/address_space.hpp"
 
 namespace tileblas::cuda {
 namespace {
 
 /// cuBLAS takes this from the card as it goes, and quietly computes natively if it cannot.
-constexpr std::size_t emulation_workspace = std::size_t{compute_lanes} << 30;
+constexpr std::size_t emulation_workspace = std::size_t{2} << 30;
 
 class CudaDevice final : public Device {
  public:
   /// `context` must be current.
-  CudaDevice(int ordinal, Math math, std::shared_ptr<Context> context)
-      : context_(std::move(context)), math_(math) {
+  CudaDevice(int ordinal, GpuOptions options, std::shared_ptr<Context> context)
+      : context_(std::move(context)), math_(options.math), after_loading_(options.after_loading) {
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, ordinal), "cudaGetDeviceProperties");
     name_ = properties.name;
     max_pitch_ = static_cast<Index>(properties.memPitch);
-    for (Stream& stream : streams_) stream = make_stream(*context_);
-    for (int lane = 0; lane < compute_lanes; ++lane) handles_[lane] = make_handle(streams_[lane]);
+    for (int queue = 0; queue < std::ssize(streams_); ++queue)
+      streams_[queue] = make_stream(*context_, queue == urgent_lane);
+    lane(1);  // Every call uses the first two.
     warm_up();
   }
 
@@ -80,9 +83,27 @@ class CudaDevice final : public Device {
     });
   }
 
-  Status launch(int lane, const Launch& launch, Fence& done) override {
-    context_->allow_for(launch.flops());
-    return enqueue(lane, done, [&] { run_kernel(handles_[lane].get(), math_, launch); });
+  Status launch(int number, std::span<const Launch> launches, Fence& done) override {
+    return enqueue(number, done, [&] {
+      for (const Launch& launch : launches) {
+        context_->allow_for(launch.flops());
+        const Operation operation = launch.kernel.operation;
+        operation == Operation::getrf || operation == Operation::potrf ? solver_->run(launch)
+                                                                       : lane(number).run(launch);
+      }
+    });
+  }
+
+  Result<const char*> prepare_for_panels() override {
+    return context_->run([this] {
+      const char* const obstacle = solver_ ? nullptr : Solver::obstacle();
+      if (obstacle == nullptr && !solver_) {
+        solver_.emplace(*context_, streams_[urgent_lane].get());
+        static std::once_flag first_time;
+        std::call_once(first_time, after_loading_);
+      }
+      return obstacle;
+    });
   }
 
   // Errors are of no interest here: a stream that reports one has stopped.
@@ -104,36 +125,22 @@ class CudaDevice final : public Device {
     });
   }
 
-  Blas make_handle(const Stream& stream) const {
-    cublasHandle_t raw = nullptr;
-    check(cublasCreate(&raw), "cublasCreate");
-    Blas handle(raw, {context_.get()});
-    check(cublasSetStream(raw, stream.get()), "cublasSetStream");
-    return handle;
+  Lane& lane(int number) {
+    if (!lanes_[number]) lanes_[number].emplace(*context_, streams_[number].get(), math_);
+    return *lanes_[number];
   }
 
   Buffer make_buffer(MemoryKind kind, Index bytes) const {
+    if (kind == MemoryKind::tiles) return allocate_on_device(*context_, bytes);
     void* memory = nullptr;
-    const bool on_card = kind == MemoryKind::tiles;
-    try {
-      on_card ? check(cudaMalloc(&memory, bytes), "cudaMalloc")
-              : check(cudaHostAlloc(&memory, bytes, cudaHostAllocDefault), "cudaHostAlloc");
-    } catch (Error& error) {
-      if (error.status.fault != Fault::out_of_memory) throw;
-      std::size_t free = 0;
-      std::size_t total = 0;
-      if (on_card) static_cast<void>(cudaMemGetInfo(&free, &total));
-      error.status.bytes_wanted = bytes;
-      error.status.bytes_free = on_card ? static_cast<Index>(free) : free_host_bytes();
-      throw;
-    }
-    if (on_card) return {static_cast<std::byte*>(memory), Releaser<cudaFree>{context_.get()}};
+    check_allocation(cudaHostAlloc(&memory, bytes, cudaHostAllocDefault), "cudaHostAlloc", bytes,
+                     free_host_bytes);
     return {static_cast<std::byte*>(memory), Releaser<cudaFreeHost>{context_.get()}};
   }
 
   /// cuBLAS finishes starting, and registers its exit handlers, at its first product. Ours is
   /// registered once the device is open, and must come later so as to run earlier.
-  void warm_up() const {
+  void warm_up() {
     constexpr Index n = 32;
     constexpr Index bytes = 2 * n * n * element_bytes(Precision::d);
     const Buffer scratch = make_buffer(MemoryKind::tiles, bytes);
@@ -141,19 +148,20 @@ class CudaDevice final : public Device {
     const Matrix zeros = both.block(0, 0, n, n);
     check(cudaMemsetAsync(both.data, 0, bytes, streams_[0].get()), "cudaMemsetAsync");
     check(cudaStreamSynchronize(streams_[0].get()), "cudaStreamSynchronize");
-    run_kernel(handles_[0].get(), math_, {{}, zeros, zeros, both.block(0, n, n, n)});
+    lane(0).run({{}, zeros, zeros, both.block(0, n, n, n)});
     check(cudaStreamSynchronize(streams_[0].get()), "cudaStreamSynchronize");
   }
 
   std::shared_ptr<Context> context_;
   EventClock clock_{*context_};
   Math math_;
+  void (*after_loading_)();
   std::string name_;
   Index max_pitch_ = 0;
   std::array<Stream, compute_lanes + link_count> streams_;
   std::array<std::mutex, compute_lanes + link_count> stream_mutexes_;
-  /// Streams that share a handle share its workspace, and cuBLAS's results then stop repeating.
-  std::array<Blas, compute_lanes> handles_;
+  std::array<std::optional<Lane>, compute_lanes> lanes_;
+  std::optional<Solver> solver_;
 };
 
 Result<std::vector<std::string>> list_gpus() {
@@ -210,7 +218,7 @@ OpenedDevice open(int ordinal, GpuOptions options) {
   const auto context = guarded([&] { return Context::for_gpu(ordinal, options.timeout); });
   if (!context.status.ok()) return {context.status};
   return context.value->run([&]() -> std::unique_ptr<Device> {
-    return std::make_unique<CudaDevice>(ordinal, options.math, context.value);
+    return std::make_unique<CudaDevice>(ordinal, options, context.value);
   });
 }
 

@@ -22,14 +22,25 @@ inline void check(cudaError_t error, const char* operation) {
       {fault_of(error), operation, problem != nullptr ? problem : cudaGetErrorString(error)}};
 }
 
+/// NVIDIA's libraries do not say whether the device is lost, but CUDA repeats a sticky error.
+inline void check_for_sticky_error(const char* operation) {
+  if (const cudaError_t error = cudaDeviceSynchronize(); fault_of(error) == Fault::fatal) {
+    check(error, operation);
+  }
+}
+
+/// As `check`, with the sizes in the message if it is memory that is short.
+inline void check_allocation(cudaError_t error, const char* operation, Index bytes,
+                             Index (*free_bytes)()) {
+  if (error != cudaErrorMemoryAllocation) return check(error, operation);
+  throw Error{{Fault::out_of_memory, operation, cudaGetErrorString(error), bytes, free_bytes()}};
+}
+
 inline void check(cublasStatus_t status, const char* operation) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
   if (status == CUBLAS_STATUS_ARCH_MISMATCH)
     throw Error{{Fault::fatal, operation, card_is_too_old}};
-  // cuBLAS does not say whether the device is lost, but CUDA repeats a sticky error.
-  if (const cudaError_t error = cudaDeviceSynchronize(); fault_of(error) == Fault::fatal) {
-    check(error, operation);
-  }
+  check_for_sticky_error(operation);
   const Fault fault =
       status == CUBLAS_STATUS_ALLOC_FAILED ? Fault::out_of_memory : Fault::recoverable;
   throw Error{{fault, operation, cublasGetStatusString(status)}};

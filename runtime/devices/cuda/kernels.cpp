@@ -4,14 +4,10 @@
 #include <string_view>
 
 #include "runtime/devices/cuda/cublas_call.hpp"
+#include "runtime/devices/cuda/element_kernels.hpp"
 
 namespace tileblas::cuda {
 namespace {
-
-bool is_set(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value != nullptr && std::string_view(value) != "0";
-}
 
 // The environment can turn cuBLAS's other modes into TF32, or into an emulation with as few bits as
 // it likes. The pedantic mode ignores it. That is free in single precision, but costs a seventh of
@@ -44,16 +40,67 @@ void add_b_to_c(cublasHandle_t handle, const Launch& launch) {
   });
 }
 
+DeviceMatrix plain(ConstMatrix x) {
+  return {const_cast<std::byte*>(x.data),
+          x.rows,
+          x.cols,
+          x.ld,
+          static_cast<int>(element_bytes(real_part(x.precision))),
+          is_complex(x.precision) ? 2 : 1};
+}
+
+Selection selection_of(const Kernel& kernel) {
+  if (kernel.operation == Operation::set_diagonal) return {.has_ones = kernel.alpha == 1.0};
+  const bool is_whole = kernel.operation == Operation::copy;
+  return {.above = is_whole || kernel.uplo == Uplo::upper,
+          .diagonal = true,
+          .below = is_whole || kernel.uplo == Uplo::lower,
+          .has_real_diagonal = kernel.has_real_diagonal};
+}
+
 }  // namespace
 
-void run_kernel(cublasHandle_t handle, Math math, Launch launch) {
+bool is_set(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && std::string_view(value) != "0";
+}
+
+Lane::Lane(const Context& context, cudaStream_t stream, Math math)
+    : context_(context), stream_(stream), math_(math) {
+  cublasHandle_t raw = nullptr;
+  check(cublasCreate(&raw), "cublasCreate");
+  handle_ = Blas(raw, {&context});
+  check(cublasSetStream(raw, stream), "cublasSetStream");
+}
+
+void Lane::run(const Launch& launch) {
+  switch (const Operation operation = launch.kernel.operation) {
+    case Operation::copy:
+    case Operation::copy_triangle:
+    case Operation::set_diagonal:
+      return check(
+          set_elements(stream_, plain(launch.b), plain(launch.c), selection_of(launch.kernel)),
+          "a copying kernel");
+    case Operation::swap_rows:
+    case Operation::unswap_rows:
+      if (!swap_scratch_) swap_scratch_ = allocate_on_device(context_, swap_scratch_bytes);
+      return check(
+          swap_rows(stream_, plain(launch.c), launch.notes.data(), std::ssize(launch.notes),
+                    operation == Operation::unswap_rows, swap_scratch_.get()),
+          "a swapping kernel");
+    default: return run_level3(launch);
+  }
+}
+
+void Lane::run_level3(Launch launch) {
+  cublasHandle_t handle = handle_.get();
   const auto set_mode = [&](Math wanted) {
     return cublasSetMathMode(handle, math_mode(wanted, launch.c.precision));
   };
   // The program's cuBLAS may be older than ours, and lack emulation.
-  if (math == Math::native || set_mode(math) != CUBLAS_STATUS_SUCCESS)
+  if (math_ == Math::native || set_mode(math_) != CUBLAS_STATUS_SUCCESS)
     check(set_mode(Math::native), "cublasSetMathMode");
-  if (launch.kernel.operation == Operation::trsm) {
+  if (launch.kernel.operation == Operation::trsm && launch.b != launch.c) {
     add_b_to_c(handle, launch);
     launch.kernel.alpha = 1;
     launch.b = launch.c;

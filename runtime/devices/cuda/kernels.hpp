@@ -1,12 +1,32 @@
 #pragma once
 
-#include "runtime/devices/cuda/errors.hpp"
+#include "runtime/devices/cuda/context.hpp"
 #include "runtime/devices/cuda/module.hpp"
 #include "runtime/kernel.hpp"
 
 namespace tileblas::cuda {
 
-/// Queues a kernel on the handle's stream, at the full precision of its operands.
-void run_kernel(cublasHandle_t handle, Math math, Launch launch);
+/// Whether an environment variable is there, and not 0.
+bool is_set(const char* variable);
+
+/// Queues kernels on one stream, at the full precision of their operands. Streams that shared a
+/// cuBLAS handle would share its workspace, and results would then stop repeating. The context must
+/// be current in every method, and failures are thrown as `Error`.
+class Lane {
+ public:
+  Lane(const Context& context, cudaStream_t stream, Math math);
+
+  /// Any kernel but `getrf` and `potrf`.
+  void run(const Launch& launch);
+
+ private:
+  void run_level3(Launch launch);
+
+  const Context& context_;
+  cudaStream_t stream_;
+  Math math_;
+  Blas handle_;
+  DeviceMemory swap_scratch_;
+};
 
 }  // namespace tileblas::cuda

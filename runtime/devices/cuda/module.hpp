@@ -20,6 +20,8 @@ struct GpuOptions {
   /// How long an operation may take, beyond what the slowest card needs, before the card is given
   /// up.
   std::chrono::seconds timeout{};
+  /// Called once a library that may have registered exit handlers has been loaded.
+  void (*after_loading)() = [] {};
 };
 
 struct GpuInfo {

@@ -10,6 +10,7 @@
 #include <new>
 #include <utility>
 
+#include "runtime/program.hpp"
 #include "runtime/support/address_space.hpp"
 #include "runtime/support/work_queue.hpp"
 #include "runtime/tile_layout.hpp"
@@ -103,9 +104,15 @@ class HostDevice final : public Device {
     });
   }
 
-  Status launch(int lane, const Launch& launch, Fence& done) override {
-    return enqueue(queues_[lane], done, [launch] { launch.on_cpu(launch); });
+  Status launch(int lane, std::span<const Launch> launches, Fence& done) override {
+    Launches kept;
+    for (const Launch& launch : launches) kept.add(launch);
+    return enqueue(queues_[lane], done, [kept] {
+      for (const Launch& launch : kept.all()) launch.on_cpu(launch);
+    });
   }
+
+  Result<const char*> prepare_for_panels() override { return {}; }
 
   void drain() override {
     for (WorkQueue& queue : queues_) queue.flush();
