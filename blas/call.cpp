@@ -1,7 +1,5 @@
 #include "blas/call.hpp"
 
-#include <cmath>
-
 #include "frontend/loader/loader.hpp"
 
 namespace tileblas::blas {
@@ -37,10 +35,7 @@ bool CallDescription::output_overlaps_input() const {
 }
 
 Problem CallDescription::problem() const {
-  const auto [m, n, k] = shape();
-  const double products = static_cast<double>(m) * static_cast<double>(n) * static_cast<double>(k);
-  return {std::llround(std::cbrt(products)),
-          [call = call_](Index edge) { return call.routine->cut(call, edge); }};
+  return {shape().size(), [call = call_](Index edge) { return call.routine->cut(call, edge); }};
 }
 
 }  // namespace tileblas::blas

@@ -38,6 +38,7 @@ struct Call : Launch {
                         static_cast<double>(depth());
     return is_complex(c.precision) ? 4 * real : real;
   }
+  static bool counts() { return true; }
   const void* output() const { return c.data; }
 
   /// What it reads of a and b: one triangle of a structured matrix, and a shared array once.

@@ -4,8 +4,6 @@
 #include <limits>
 
 #include "frontend/cpu_library/cpu_kernel.hpp"
-#include "runtime/engine/cpu_finish.hpp"
-#include "runtime/schedule/tiling.hpp"
 #include "runtime/support/log.hpp"
 
 namespace tileblas::blas {
@@ -33,30 +31,18 @@ bool suits_any_blas(const Call& call) {
   return call.routine != &gemmt && largest <= std::numeric_limits<std::int32_t>::max();
 }
 
-void run_in_tiles(const Call& call) {
-  constexpr Index budget = Index{256} << 20;
-  const Tiling tiling = choose_tiling(call.describe().problem(), std::nullopt, budget).value();
-  Ledger ledger(*tiling.program);
-  CpuFinisher(*tiling.program, cpu_kernel_beside()).run(ledger);
-}
-
 }  // namespace
 
 void stand_in_for(const char* name, const Call& call) noexcept {
-  try {
-    if (!call.is_valid()) {
-      log::write_line(
-          log::Line("on entry to ", name,
-                    call.flags_are_valid ? ", a size or a leading dimension" : ", a flag",
-                    " had an illegal value")
-              .view());
-    } else if (!call.has_products()) {
-      scale_output(call);
-    } else {
-      suits_any_blas(call) ? cpu_kernel_beside()(call) : run_in_tiles(call);
-    }
-  } catch (const std::exception& error) {
-    log::die("cannot compute ", name, " on the CPU: ", error.what());
+  if (!call.is_valid()) {
+    log::write_line(log::Line("on entry to ", name,
+                              call.flags_are_valid ? ", a size or a leading dimension" : ", a flag",
+                              " had an illegal value")
+                        .view());
+  } else if (!call.has_products()) {
+    scale_output(call);
+  } else {
+    suits_any_blas(call) ? cpu_kernel_beside()(call) : run_in_tiles(name, call.describe());
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <cmath>
 #include <string>
 #include <string_view>
 
@@ -12,9 +13,12 @@ namespace tileblas {
 
 struct Tally;
 
+enum class Api : std::uint8_t { blas, lapack };
+
 /// A routine that programs call, in all its precisions and spellings. Each API has a table of them.
 struct PublicRoutine {
-  std::string_view name;                        ///< Without the precision: "gemm".
+  std::string_view name;  ///< Without the precision: "gemm".
+  Api api = Api::blas;
   mutable std::atomic<Tally*> tally = nullptr;  ///< The report's counts, from the first call on.
 };
 
@@ -29,7 +33,19 @@ struct Shape {
   Index n = 0;
   Index k = 0;
 
+  /// The edge of the cube with as many products.
+  Index size() const {
+    return std::llround(
+        std::cbrt(static_cast<double>(m) * static_cast<double>(n) * static_cast<double>(k)));
+  }
+
   friend bool operator==(const Shape&, const Shape&) = default;
+};
+
+/// Work that more cores, or a faster card, do not speed up.
+struct SerialWork {
+  double cpu_bytes = 0;  ///< That CPU libraries read on one core.
+  double columns = 0;    ///< That must be finished one after another.
 };
 
 class Description {
@@ -48,7 +64,10 @@ class Description {
   virtual double flops() const = 0;
   /// What must cross the link, at the least.
   virtual double bytes() const = 0;
+  virtual SerialWork serial_work() const { return {}; }
   virtual bool output_overlaps_input() const = 0;
+  /// False for a case that only the CPU library serves. It may read the operands.
+  virtual bool is_supported() const { return true; }
   /// How to cut it into tiles.
   virtual Problem problem() const = 0;
 

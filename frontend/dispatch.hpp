@@ -1,8 +1,8 @@
 // The one way from an entry point to a result.
 //
 // An API supplies a `Decoder` for each argument list, whose `decode` returns the API's own `Call`.
-// A call has `describe`, `is_tiny`, `flops`, `output` and `operands_exist`, and a function
-// `stand_in_for`.
+// A call has `describe`, `is_tiny`, `flops`, `output`, `counts` and `operands_exist`, and a
+// function `stand_in_for`.
 //
 // The CPU library's `xerbla` may throw or `longjmp` past us, as Octave's and R's do, and our
 // private C++ runtime cannot take part in the program's unwinding. So no function here may be
@@ -63,15 +63,19 @@ template <class Decoder, class... Args>
                             : stand_in_for(symbol.cpu.name(), call);
   };
   Process* const process = Process::get();
-  if (passed_on.returns > 0 || thread.is_in_kernel || process == nullptr) return run_on_cpu();
+  if (passed_on.returns > 0 || thread.is_in_kernel || process == nullptr || !call.counts())
+    return run_on_cpu();
 
   const auto description = call.describe();
   const auto start = std::chrono::steady_clock::now();
+  const std::chrono::nanoseconds counted_before = thread.time_counted;
   const Verdict verdict = process->router.decide(description, cpu.width);
   const Route route = verdict ? *verdict : process->offload(description, cpu.function);
   thread.last_route = route;
   if (route != Route::offloaded) run_on_cpu();
-  process->finish(thread, description, route, std::chrono::steady_clock::now() - start);
+  thread.last_route = route;  // Again, since a CPU library's inner calls may have reached us.
+  process->finish(thread, description, route, std::chrono::steady_clock::now() - start,
+                  thread.time_counted - counted_before);
 }
 
 /// Computes a call on the devices, or passes its arguments to the CPU library as they came.

@@ -1,13 +1,16 @@
 # The shared libraries: the symbols of each API, and those of tileblas.h.
 add_library(tileblas_exports OBJECT api.cpp ${PROJECT_SOURCE_DIR}/blas/entry_points.cpp)
-target_link_libraries(tileblas_exports PUBLIC tileblas_blas)
+target_link_libraries(tileblas_exports PUBLIC tileblas_lapack tileblas_blas)
+add_library(tileblas_lapack_exports OBJECT ${PROJECT_SOURCE_DIR}/lapack/entry_points.cpp)
+target_link_libraries(tileblas_lapack_exports PUBLIC tileblas_lapack)
 # A tail call may overwrite the stack slots of string lengths that a C caller never made.
 target_compile_options(tileblas_exports PRIVATE -fno-optimize-sibling-calls)
+target_compile_options(tileblas_lapack_exports PRIVATE -fno-optimize-sibling-calls)
 
 # No BLAS is linked: that would move a program off the one it chose.
 add_library(tileblas SHARED)
 add_library(tileblas::library ALIAS tileblas)
-target_link_libraries(tileblas PRIVATE tileblas_exports)
+target_link_libraries(tileblas PRIVATE tileblas_exports tileblas_lapack_exports)
 target_include_directories(tileblas PUBLIC ${PROJECT_SOURCE_DIR}/include)
 set_target_properties(tileblas PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 tileblas_seal(tileblas ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -1,6 +1,7 @@
 #include "blas/routines.hpp"
 #include "frontend/process/caller_state.hpp"
 #include "frontend/process/process.hpp"
+#include "lapack/routines.hpp"
 #include "tileblas/tileblas.h"
 
 using tileblas::Process;
@@ -26,12 +27,12 @@ Process& process() {
 const char* or_empty(const char* text) { return text != nullptr ? text : ""; }
 
 bool is_routine(std::string_view name) {
-  for (const tileblas::Precision precision : tileblas::precisions) {
-    for (const auto* routine : tileblas::blas::routines) {
-      if (name == plain_name(routine->name, precision)) return true;
-    }
-  }
-  return false;
+  const auto is_named = [&](const tileblas::PublicRoutine* routine) {
+    return name.substr(1) == routine->name;
+  };
+  return std::string_view("sdcz").find(name.front()) != std::string_view::npos &&
+         (std::ranges::any_of(tileblas::blas::routines, is_named) ||
+          std::ranges::any_of(tileblas::lapack::routines, is_named));
 }
 
 }  // namespace

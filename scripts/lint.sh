@@ -9,10 +9,10 @@ need_python_packages ruff==0.8.4 mypy==1.14.0 matplotlib
 files() { git ls-files --cached --others --exclude-standard -- "$@"; }
 
 say clang-format
-files '*.c' '*.h' '*.cpp' '*.hpp' | xargs clang-format --dry-run --Werror
+files '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' | xargs clang-format --dry-run --Werror
 
 say includes
-files '*.c' '*.h' '*.cpp' '*.hpp' | xargs scripts/check_includes.py
+files '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' | xargs scripts/check_includes.py
 
 say shellcheck
 files '*.sh' .ci/run | xargs shellcheck

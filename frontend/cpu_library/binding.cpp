@@ -19,6 +19,7 @@ static_assert(std::endian::native == std::endian::little && sizeof(void*) == siz
 /// What is being looked for, and which definitions will do.
 struct Request {
   Names names;
+  Api api = Api::blas;
   IntWidth width = IntWidth::unknown;
   std::span<const std::atomic<void*>> avoided;
   /// Set if a better answer may be had later, so that this one should not be kept.
@@ -32,9 +33,10 @@ struct Request {
   }
 };
 
-/// From TILEBLAS_CPU_BLAS.
+/// From TILEBLAS_CPU_BLAS, which leaves a program its own LAPACK.
 Definition find_chosen(Request& request) {
   static constinit std::atomic<const void*> library = nullptr;
+  if (request.api != Api::blas) return {};
   Process* const process = Process::get();
   request.is_provisional = process == nullptr;
   if (process == nullptr) return {};
@@ -69,7 +71,8 @@ Definition find_any_loaded(const Request& request) {
 }
 
 Definition find_in_system(const Request& request) {
-  for (const char* file : {static_cast<const char*>(nullptr), "libopenblas.so.0", "libblas.so.3"}) {
+  for (const char* file : {static_cast<const char*>(nullptr), "libopenblas.so.0",
+                           request.api == Api::blas ? "libblas.so.3" : "liblapack.so.3"}) {
     if (const Definition system = ask_loader(request.names, file); request.accepts(system))
       return system;
   }
@@ -136,7 +139,7 @@ Binding CpuSymbol::bind(const void* caller) noexcept {
 
   // A caller with no BLAS of its own was built against our header.
   const std::optional<IntWidth> other_width = own ? std::nullopt : width_of_other_symbols(caller);
-  Request request{Names(&spelling_, 1), own ? own.width() : spelling_.width, avoided_};
+  Request request{Names(&spelling_, 1), api_, own ? own.width() : spelling_.width, avoided_};
   if (!own && request.width == IntWidth::unknown)
     request.width = other_width.value_or(IntWidth::bits32);
 
@@ -159,8 +162,8 @@ void CpuSymbol::avoid(void* function) {
   bindings_.forget();
 }
 
-Binding bind_for_kernel(Bindings& bindings, std::string_view routine,
-                        const void* neighbour) noexcept {
+Binding bind_for_kernel(Bindings& bindings, std::string_view routine, const void* neighbour,
+                        Api api) noexcept {
   if (const Binding* known = bindings.find(neighbour)) return *known;
   const CallerState preserved;
   const std::uint64_t generation = loader_generation();
@@ -175,7 +178,7 @@ Binding bind_for_kernel(Bindings& bindings, std::string_view routine,
   for (const auto* texts : {&fortran, &cblas}) {
     std::ranges::transform(*texts, names.begin(),
                            [](const auto& text) { return Spelling{text.c_str()}; });
-    Request request{names};
+    Request request{names, api};
     best = find_beside(names, neighbour);
     if (!best) best = find_chosen(request);
     if (!best) best = find_any_loaded(request);

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "frontend/cpu_library/search.hpp"
+#include "frontend/description.hpp"
 
 namespace tileblas {
 
@@ -61,7 +62,8 @@ class Bindings {
 /// widths.
 class CpuSymbol {
  public:
-  explicit constexpr CpuSymbol(Spelling spelling) : spelling_(spelling) {}
+  explicit constexpr CpuSymbol(Spelling spelling, Api api = Api::blas)
+      : spelling_(spelling), api_(api) {}
 
   const char* name() const { return spelling_.name; }
 
@@ -75,14 +77,15 @@ class CpuSymbol {
 
  private:
   Spelling spelling_;
+  Api api_;
   Bindings bindings_;
   std::array<std::atomic<void*>, 2> avoided_{};
 };
 
 /// A routine such as "dgemm" for our own use, in whichever spelling a CPU library has it. The
 /// library that holds `neighbour` is tried first.
-Binding bind_for_kernel(Bindings& bindings, std::string_view routine,
-                        const void* neighbour) noexcept;
+Binding bind_for_kernel(Bindings& bindings, std::string_view routine, const void* neighbour,
+                        Api api = Api::blas) noexcept;
 
 inline constexpr const char* no_cpu_blas_cure =
     "install OpenBLAS, or name a BLAS library in TILEBLAS_CPU_BLAS";

@@ -7,6 +7,9 @@
 #include "frontend/cpu_library/calling_conventions.hpp"
 #include "frontend/process/thread_state.hpp"
 #include "runtime/blas_arguments.hpp"
+#include "runtime/engine/cpu_finish.hpp"
+#include "runtime/host_kernels.hpp"
+#include "runtime/schedule/tiling.hpp"
 #include "runtime/support/log.hpp"
 
 namespace tileblas {
@@ -16,10 +19,11 @@ template <Operation operation>
 Binding binding_for(Precision precision, const void* neighbour) {
   static constinit std::array<Bindings, precision_count> bindings{};
   const FixedText<16> name(letter(precision), name_of(operation));
-  const Binding binding =
-      bind_for_kernel(bindings[static_cast<int>(precision)], name.view(), neighbour);
+  const Binding binding = bind_for_kernel(
+      bindings[static_cast<int>(precision)], name.view(), neighbour,
+      operation == Operation::getrf || operation == Operation::potrf ? Api::lapack : Api::blas);
   if (binding.function == nullptr)
-    log::die("no CPU BLAS provides ", name.view(), "; ", no_cpu_blas_cure);
+    log::die("no CPU library provides ", name.view(), "; ", no_cpu_blas_cure);
   return binding;
 }
 
@@ -38,25 +42,71 @@ void add(Scalar alpha, ConstMatrix b, Scalar beta, Matrix c) {
   });
 }
 
-void run_on_cpu(const Launch& launch, const void* neighbour) {
+void run_level3(const Launch& launch, const void* neighbour) {
   Launch standard = launch;
-  if (is_triangular(launch.kernel.operation)) {
+  if (is_triangular(launch.kernel.operation) && launch.b != launch.c) {
     add(launch.kernel.alpha, launch.b, launch.kernel.beta, launch.c);
     standard.kernel.alpha = 1;
     standard.b = launch.c;
   }
-  ThreadState& thread = ThreadState::get();
   with_blas_arguments(standard, [&](auto operation, auto... arguments) {
     const Binding cpu = binding_for<operation()>(launch.c.precision, neighbour);
-    const bool was_in_kernel = std::exchange(thread.is_in_kernel, true);
     cpu.is_cblas ? call_cblas(cpu.function, arguments...)
                  : call_fortran(cpu.function, arguments...);
-    thread.is_in_kernel = was_in_kernel;
   });
+}
+
+/// The library's integers may have either width. Only wide ones reach the last word of their array.
+void factor_lu(const Launch& launch, const void* neighbour) {
+  const Matrix& c = launch.c;
+  const Index count = std::min(c.rows, c.cols);
+  Note& last_word = launch.notes[2 * count - 1];
+  last_word = -1;
+  Word info = 0;
+  call_fortran(binding_for<Operation::getrf>(c.precision, neighbour).function, c.rows, c.cols,
+               c.data, c.ld, launch.notes.data(), &info);
+  if (last_word == -1) return;
+  for (Index i = 0; i < count; ++i) launch.notes[i] = launch.notes[2 * i];
+}
+
+void factor_cholesky(const Launch& launch, const void* neighbour) {
+  const Matrix& c = launch.c;
+  Word info = 0;
+  call_fortran(binding_for<Operation::potrf>(c.precision, neighbour).function, launch.kernel.uplo,
+               c.rows, c.data, c.ld, &info);
+  launch.notes[0] = static_cast<Note>(info);
+}
+
+void run_on_cpu(const Launch& launch, const void* neighbour) {
+  ThreadState& thread = ThreadState::get();
+  const bool was_in_kernel = std::exchange(thread.is_in_kernel, true);
+  switch (launch.kernel.operation) {
+    case Operation::copy:
+    case Operation::copy_triangle:
+    case Operation::set_diagonal: set_elements(launch); break;
+    case Operation::swap_rows:
+    case Operation::unswap_rows:
+      swap_rows(launch.c, launch.notes, launch.kernel.operation == Operation::unswap_rows);
+      break;
+    case Operation::getrf: factor_lu(launch, neighbour); break;
+    case Operation::potrf: factor_cholesky(launch, neighbour); break;
+    default: run_level3(launch, neighbour);
+  }
+  thread.is_in_kernel = was_in_kernel;
 }
 
 }  // namespace
 
 CpuKernel cpu_kernel_beside(const void* neighbour) { return {run_on_cpu, neighbour}; }
+
+void run_in_tiles(const char* name, const Description& call) noexcept {
+  try {
+    const Tiling tiling = choose_tiling(call.problem(), std::nullopt, unlimited).value();
+    Ledger ledger(*tiling.program);
+    CpuFinisher(*tiling.program, cpu_kernel_beside()).run(ledger);
+  } catch (const std::exception& error) {
+    log::die("cannot compute ", name, " on the CPU: ", error.what());
+  }
+}
 
 }  // namespace tileblas

@@ -1,11 +1,14 @@
 #pragma once
 
-#include "runtime/kernel.hpp"
+#include "frontend/description.hpp"
 
 namespace tileblas {
 
 /// Runs kernels with the CPU library that holds `neighbour`, or where that lacks one, with another.
 /// So a caller's own library computes its tiles, and cannot be unloaded in mid-call.
 CpuKernel cpu_kernel_beside(const void* neighbour = nullptr);
+
+/// Makes a call on this thread, tile by tile, for a symbol `name` that no CPU library has.
+void run_in_tiles(const char* name, const Description& call) noexcept;
 
 }  // namespace tileblas

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "frontend/machine/process_cores.hpp"
+#include "frontend/process/lifecycle.hpp"
 #include "runtime/devices/host/host_device.hpp"
 #include "runtime/support/address_space.hpp"
 #include "runtime/support/path.hpp"
@@ -143,14 +144,16 @@ std::vector<DeviceSpec> select_devices(const Settings& settings, const Machine& 
       continue;
     }
     const Index sharers = chosen.sharers * std::ranges::count(chosen.ordinals, device);
-    specs.push_back(
-        {.label = concat("GPU ", device),
-         .open = [cuda = machine.cuda.module, device,
-                  options = GpuOptions{settings.math,
-                                       settings.timeout}] { return cuda->open(device, options); },
-         .cores = allowed_cores_near(machine, device),
-         .default_cap = {.share = default_gpu_share / static_cast<double>(sharers)},
-         .timeout = settings.timeout});
+    specs.push_back({.label = concat("GPU ", device),
+                     .open =
+                         [cuda = machine.cuda.module, device,
+                          options = GpuOptions{settings.math, settings.timeout,
+                                               Lifecycle::stop_devices_at_exit}] {
+                           return cuda->open(device, options);
+                         },
+                     .cores = allowed_cores_near(machine, device),
+                     .default_cap = {.share = default_gpu_share / static_cast<double>(sharers)},
+                     .timeout = settings.timeout});
     if (machine.cuda.module == nullptr) continue;
     if (const auto [status, peak] = machine.cuda.module->peak_flops(device, settings.math);
         status.ok()) {

@@ -36,6 +36,7 @@ Route route_after(Outcome outcome) {
     case Outcome::no_device: return Route::no_device;
     case Outcome::no_memory: return Route::no_memory;
     case Outcome::tiny_tiles: return Route::tiny_tiles;
+    case Outcome::unsupported: return Route::unsupported;
     case Outcome::shut_down: return Route::exiting;
     default: return Route::failed;
   }

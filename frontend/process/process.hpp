@@ -31,9 +31,10 @@ class Process {
   /// `cpu_function` is what the call would otherwise go to.
   Route offload(const Description& call, const void* cpu_function) noexcept;
 
-  /// Counts, logs and learns from a call that has been made, wherever it ran.
+  /// Counts, logs and learns from a call that has been made, wherever it ran. The time of the calls
+  /// that it made in turn has been counted already.
   void finish(ThreadState& thread, const Description& call, Route route,
-              std::chrono::nanoseconds elapsed) noexcept;
+              std::chrono::nanoseconds elapsed, std::chrono::nanoseconds in_inner_calls) noexcept;
 
   void save_report() noexcept;
 

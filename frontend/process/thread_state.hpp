@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <optional>
 
@@ -34,6 +35,7 @@ struct ThreadState {
   /// The CPU library is computing a tile. Calls that it makes are not the program's, and must not
   /// wait for the engine, which is waiting for them.
   bool is_in_kernel = false;
+  std::chrono::nanoseconds time_counted{};  ///< In the report, over all of the thread's calls.
 
   bool is_in_a_call() const { return forwarded.routine != nullptr || is_in_kernel; }
 

@@ -39,13 +39,16 @@ bool is_smaller_than(Shape shape, Index size) {
 Rates Rates::of_cpu(int cores) {
   return {.latency = 20e-6,
           .bytes = std::min(cores * 8e9, 100e9),
-          .flops = {cores * 60e9, cores * 30e9}};
+          .flops = {cores * 60e9, cores * 30e9},
+          .serial_bytes = 8e9,
+          .serial_columns = 250e3};
 }
 
 Rates Rates::of_gpus(int count, std::array<double, 2> peak, int threads) {
   return {.latency = 700e-6,
           .bytes = std::min(threads * 5e9, count * 40e9),
-          .flops = {0.85 * peak[0], 0.85 * peak[1]}};
+          .flops = {0.85 * peak[0], 0.85 * peak[1]},
+          .serial_columns = 250e3};
 }
 
 Predictor::Kind Predictor::kind_of(const Description& call) {
@@ -54,7 +57,10 @@ Predictor::Kind Predictor::kind_of(const Description& call) {
 
 std::array<double, 4> Predictor::terms(const Description& call) const {
   const int width = real_part(call.precision()) == Precision::s ? 0 : 1;
-  std::array<double, 4> terms{rates_.latency, call.bytes() / rates_.bytes};
+  const SerialWork serial = call.serial_work();
+  std::array<double, 4> terms{rates_.latency + serial.cpu_bytes / rates_.serial_bytes +
+                                  serial.columns / rates_.serial_columns,
+                              call.bytes() / rates_.bytes};
   terms[width == 0 ? single_flops : double_flops] = call.flops() / rates_.flops[width];
   return terms;
 }

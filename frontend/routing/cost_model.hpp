@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <limits>
 #include <map>
 #include <optional>
 #include <tuple>
@@ -22,6 +23,9 @@ struct Rates {
   double latency = 0;
   double bytes = 0;
   std::array<double, 2> flops{};  ///< In single precision, and in double.
+  double serial_bytes =
+      std::numeric_limits<double>::infinity();  ///< Of `SerialWork`, as is the next.
+  double serial_columns = std::numeric_limits<double>::infinity();
 
   static Rates of_cpu(int cores);
   /// `peak` is the cards' summed nominal flops, and `threads` are those that stage for them.

@@ -27,6 +27,7 @@ enum class Route : std::uint8_t {
   trial,
   rounding,
   tiny_tiles,
+  unsupported,
 };
 
 /// Why a call is to stay on the CPU. Nothing means that the devices are to try it: a call's route
@@ -45,11 +46,11 @@ struct RouteText {
   const char* meaning;
 };
 
-inline constexpr std::array<RouteText, 18> routes{{
+inline constexpr std::array<RouteText, 19> routes{{
     {Route::offloaded, "offloaded", "computed on the devices"},
-    {Route::invalid, "invalid", "an argument breaks the BLAS standard"},
-    {Route::empty, "empty", "there was nothing to multiply"},
-    {Route::disabled, "disabled", "TILEBLAS_OFFLOAD is never"},
+    {Route::invalid, "invalid", "an argument is one that the routine does not allow"},
+    {Route::empty, "empty", "there was nothing to compute"},
+    {Route::disabled, "disabled", "TILEBLAS_OFFLOAD is never, or TILEBLAS_LAPACK is off"},
     {Route::small, "small", "too small to gain, or below TILEBLAS_OFFLOAD"},
     {Route::thin, "thin", "too little arithmetic for the bytes to be moved"},
     {Route::overlap, "overlap", "the output shares memory with an input"},
@@ -66,6 +67,8 @@ inline constexpr std::array<RouteText, 18> routes{{
     {Route::trial, "trial", "a close case, run on the CPU to time it"},
     {Route::rounding, "rounding", "the caller's rounding mode is not to nearest"},
     {Route::tiny_tiles, "tiny_tiles", "TILEBLAS_TILE is too small for a call of this size"},
+    {Route::unsupported, "unsupported",
+     "only the CPU library serves this case, or cuSOLVER is missing"},
 }};
 
 constexpr const char* name_of(Route route) {

@@ -30,7 +30,8 @@ Verdict judge_arguments(const Description& call, OffloadRule rule) {
 
 Verdict Router::decide(const Description& call, IntWidth width) noexcept {
   if (width == IntWidth::unknown) return Route::unknown_width;
-  if (const Verdict verdict = judge_arguments(call, settings_.offload())) return verdict;
+  if (const Verdict verdict = judge_arguments(call, settings_.offload(call.routine().api)))
+    return verdict;
   const CallerState preserved;
   try {
     return judge_circumstances(call);
@@ -50,6 +51,7 @@ Verdict Router::judge_circumstances(const Description& call) {
         wants_gpus(settings) ? advisor_.decide(call, offloader_.is_warm()) : rule_of_thumb(call);
     if (verdict) return verdict;
   }
+  if (!call.is_supported()) return Route::unsupported;
   if (settings.devices && settings.devices->empty()) return Route::no_device;
   if (lifecycle_.is_exiting()) {
     lifecycle_.let_the_process_end();

@@ -27,7 +27,8 @@ SettingsSnapshot LiveSettings::get() const {
 }
 
 // A size is never negative, so the other modes are kept as negative numbers.
-OffloadRule LiveSettings::offload() const {
+OffloadRule LiveSettings::offload(Api api) const {
+  if (api == Api::lapack && !takes_lapack_) return {OffloadRule::never};
   const Index packed = offload_.load(std::memory_order_relaxed);
   if (packed >= 0) return {OffloadRule::from_size, packed};
   return {static_cast<OffloadRule::Mode>(~packed)};
@@ -83,6 +84,7 @@ void LiveSettings::publish(ParsedSettings parsed) {
   log::set_strict(now.strict);
   offload_ =
       now.offload.mode == OffloadRule::from_size ? now.offload.size : ~Index{now.offload.mode};
+  takes_lapack_ = now.lapack;
   ignores_tiny_calls_ = now.ignores_tiny_calls();
   for_children_ = fresh.get();
   const std::scoped_lock lock(reading_);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 
+#include "frontend/description.hpp"
 #include "frontend/settings/settings.hpp"
 
 namespace tileblas {
@@ -25,7 +26,7 @@ class LiveSettings {
   SettingsSnapshot get() const;
 
   // These two take no lock, since every call asks.
-  OffloadRule offload() const;
+  OffloadRule offload(Api api) const;
   bool ignores_tiny_calls() const { return ignores_tiny_calls_.load(std::memory_order_relaxed); }
 
   /// An empty value restores the default. Warns, and changes nothing, if it returns false.
@@ -48,6 +49,7 @@ class LiveSettings {
   /// The same, in one word that is valid at whatever moment the process forks.
   std::atomic<const ParsedSettings*> for_children_ = nullptr;
   std::atomic<Index> offload_ = 0;
+  std::atomic<bool> takes_lapack_ = true;
   std::atomic<bool> ignores_tiny_calls_ = false;
   std::atomic<bool> has_cpu_blas_ = false;
 };

@@ -111,6 +111,8 @@ constexpr std::array variables{
              [](Settings& s, Text value) { return assign(s.threads, whole_number(value, 1)); }},
     Variable{"PEER", "on", "on or off",
              [](Settings& s, Text value) { return assign(s.peer, switch_value(value)); }},
+    Variable{"LAPACK", "on", "on or off",
+             [](Settings& s, Text value) { return assign(s.lapack, switch_value(value)); }},
     Variable{"MATH", "native", "native or emulated",
              [](Settings& s, Text value) { return assign(s.math, math_mode(value)); }},
     Variable{"TIMEOUT", "120", "a whole number of seconds from 1",

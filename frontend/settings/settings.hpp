@@ -37,6 +37,7 @@ struct Settings {
   std::optional<Index> tile;
   std::optional<int> threads;
   bool peer = true;
+  bool lapack = true;
   Math math = Math::native;
   std::string cpu_blas;
   std::chrono::seconds timeout = default_timeout;

@@ -15,7 +15,7 @@ namespace tileblas {
 namespace {
 
 constexpr std::array<const char*, compute_lanes + link_count> lane_names{
-    "kernels 1", "kernels 2", "uploads", "downloads", "peer copies"};
+    "kernels 1", "kernels 2", "kernels 3", "urgent kernels", "uploads", "downloads", "peer copies"};
 
 /// Bounds the memory that a long call takes.
 constexpr std::size_t most_pending = 1 << 17;

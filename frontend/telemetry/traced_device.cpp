@@ -77,10 +77,13 @@ class TracedDevice final : public Device {
     return device_->copy(link, from, to, TracedFence::expect(done, event));
   }
 
-  Status launch(int lane, const Launch& launch, Fence& done) override {
-    return device_->launch(lane, launch,
-                           TracedFence::expect(done, Trace::Event::of(track_, lane, launch)));
+  Status launch(int lane, std::span<const Launch> launches, Fence& done) override {
+    // A step is one bar, named after its last kernel.
+    return device_->launch(
+        lane, launches, TracedFence::expect(done, Trace::Event::of(track_, lane, launches.back())));
   }
+
+  Result<const char*> prepare_for_panels() override { return device_->prepare_for_panels(); }
 
  private:
   std::unique_ptr<Device> device_;

@@ -1,0 +1,9 @@
+add_library(tileblas_lapack STATIC
+  call.cpp
+  programs/cholesky.cpp
+  programs/condition.cpp
+  programs/inverse.cpp
+  programs/lu.cpp
+  programs/solve.cpp
+  stand_in.cpp)
+target_link_libraries(tileblas_lapack PUBLIC tileblas_frontend)

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/kernel.hpp"
+
+namespace tileblas::lapack {
+
+/// An array of the caller's integers.
+struct Integers {
+  void* data = nullptr;
+  bool are_wide = false;
+
+  Index operator[](Index i) const {
+    return are_wide ? static_cast<const std::int64_t*>(data)[i]
+                    : static_cast<const std::int32_t*>(data)[i];
+  }
+  void set(Index i, Index value) const {
+    if (are_wide) {
+      static_cast<std::int64_t*>(data)[i] = value;
+    } else {
+      static_cast<std::int32_t*>(data)[i] = static_cast<std::int32_t>(value);
+    }
+  }
+};
+
+/// A LAPACK call's arguments with its ABI stripped away. A routine has only some of them.
+struct Arguments {
+  Matrix a;
+  Matrix b;  ///< With no columns if the routine has no right-hand sides.
+  Uplo uplo = Uplo::upper;
+  Op op = Op::none;  ///< For GECON, a transpose stands for the infinity norm.
+  Diag diag = Diag::non_unit;
+  Integers pivots;
+  Integers info;
+  double norm = 1;  ///< Of the matrix whose condition is estimated.
+  void* rcond = nullptr;
+  void* workspace = nullptr;  ///< GETRI's.
+
+  /// We need none, so the best size is the least that LAPACK allows.
+  void report_workspace() const {
+    if (workspace == nullptr) return;
+    with_element_type(a.precision, [this]<class T>(T /*zero*/) {
+      *static_cast<T*>(workspace) = scalar_as<T>(static_cast<double>(std::max<Index>(a.rows, 1)));
+    });
+  }
+};
+
+template <class T>
+T& element(Matrix x, Index i, Index j) {
+  return reinterpret_cast<T*>(x.column(j))[i];
+}
+
+/// The place of the first zero on the diagonal, from 1; 0 for none.
+inline Index first_zero_on_diagonal(Matrix a) {
+  return with_element_type(a.precision, [&]<class T>(T zero) {
+    for (Index i = 0; i < std::min(a.rows, a.cols); ++i) {
+      if (element<T>(a, i, i) == zero) return i + 1;
+    }
+    return Index{0};
+  });
+}
+
+}  // namespace tileblas::lapack

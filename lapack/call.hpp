@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+
+#include "lapack/routines.hpp"
+
+namespace tileblas::lapack {
+
+class CallDescription;
+
+struct Call : Arguments {
+  const Routine* routine = &getrf;
+  std::array<char, 4> flags{};  ///< As the caller gave them.
+  int bad_argument = 0;         ///< The first, counted from 1.
+  bool has_right_hand_sides = false;
+  bool is_query = false;
+
+  bool has_work() const {
+    return a.rows > 0 && a.cols > 0 && (b.cols > 0 || !has_right_hand_sides) && norm != 0;
+  }
+  bool is_tiny() const {
+    return bad_argument == 0 && !is_query && has_work() && std::max({a.rows, a.cols, b.cols}) < 64;
+  }
+  /// A workspace query is not a call.
+  bool counts() const { return !is_query; }
+
+  double flops() const;
+  const void* output() const { return a.data; }
+  bool operands_exist() const;
+
+  /// What `info` is if the routine finds a zero on the diagonal before it starts, and else 0.
+  Index zero_on_diagonal() const;
+
+  /// The description refers to this object.
+  CallDescription describe() const;
+};
+
+class CallDescription final : public Description {
+ public:
+  explicit CallDescription(const Call& call) : call_(call) {}
+
+  const PublicRoutine& routine() const override { return *call_.routine; }
+  Precision precision() const override { return call_.a.precision; }
+  Shape shape() const override;
+  std::string flags() const override { return call_.flags.data(); }
+  bool is_valid() const override { return call_.bad_argument == 0; }
+  bool has_work() const override { return call_.has_work(); }
+  double flops() const override { return call_.flops(); }
+  double bytes() const override;
+  SerialWork serial_work() const override;
+  bool output_overlaps_input() const override {
+    return call_.b.cols > 0 && overlap(call_.a, call_.b);
+  }
+  bool is_supported() const override;
+  Problem problem() const override;
+
+ private:
+  const Call& call_;
+};
+
+inline CallDescription Call::describe() const { return CallDescription(*this); }
+
+/// Makes a call on the CPU when no CPU library has the symbol `name`, as with a 64-bit name beside
+/// a 32-bit library. The library's other symbols do the arithmetic.
+void stand_in_for(const char* name, const Call& call) noexcept;
+
+}  // namespace tileblas::lapack

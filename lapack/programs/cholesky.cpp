@@ -1,0 +1,106 @@
+// POTRF and POSV.
+#include <cmath>
+
+#include "lapack/programs/factorisation.hpp"
+
+namespace tileblas::lapack {
+namespace {
+
+/// In block columns of the lower triangle, from the diagonal down:
+///
+///   L(j) = (A(j) - sum over l < j of L(l) * L(j, l)') * L(j, j)'^-1
+///
+/// where L(j, j) is the factor of that difference's diagonal block. The upper triangle is its
+/// mirror image, in block rows.
+class Cholesky final : public Factorisation {
+ public:
+  Cholesky(const Arguments& call, Index width)
+      : Factorisation(call, {call.a, width, call.uplo == Uplo::upper}, width,
+                      cholesky_sweeps(call.uplo), 1) {}
+
+  Inputs inputs(Task task, Index step) const override {
+    if (!is_of_a(task)) return Solve::inputs(task, step);
+    return only(step == 0 ? old(task.row) : result_of(step - 1), a_.stored(task.row, call_.uplo));
+  }
+
+  Launches kernels(Task task, Index step, const Operands& tiles) const override {
+    if (!is_of_a(task)) return Solve::kernels(task, step, tiles);
+    const Uplo uplo = call_.uplo;
+    const Range on = a_.diagonal(task.row);
+    const Range off = a_.after(task.row);
+    const ConstMatrix& x = tiles.inputs[0];
+    const Matrix sum_on = a_.part(tiles.accumulator, on);
+    const Matrix sum_off = a_.part(tiles.accumulator, off);
+
+    Launches launches;
+    if (step == 0) {
+      launches.add(copy_triangle(uplo, a_.part(x, on), sum_on, /*has_real_diagonal=*/true));
+      launches.add(copy(a_.part(x, off), sum_off));
+    } else {
+      add_outer_product(a_, uplo, task.row, -1, x, tiles.accumulator, launches);
+    }
+    if (ends_in_a_panel(task, step)) {
+      launches.add({.kernel = {.operation = Operation::potrf, .uplo = uplo},
+                    .c = sum_on,
+                    .notes = {tiles.notes, 1}});
+      launches.add(
+          solve(a_.are_rows() ? Side::left : Side::right, {uplo, Op::adjoint}, sum_on, sum_off));
+    }
+    return launches;
+  }
+
+  Output output(Task task) const override {
+    if (!is_of_a(task)) return Solve::output(task);
+    Output output = a_.triangle_of(task.row, call_.uplo);
+    output.note_count = 1;
+    return output;
+  }
+
+  bool accept(Task task, ConstMatrix values, const Note* notes) override {
+    if (!is_of_a(task)) return true;
+    with_element_type(values.precision, [&]<class T>(T /*zero*/) {
+      look_for_failure<T>(task.row, values, notes[0]);
+    });
+    return info_ == 0;
+  }
+
+  Sequel finish_pass() override {
+    call_.info.set(0, info_);
+    return Sequel::done;
+  }
+
+ private:
+  /// Not every library takes a NaN for a failure, so the diagonal is checked too. After a failure
+  /// only the leading minor up to it is written, and only its numbers.
+  template <class T>
+  void look_for_failure(Index j, ConstMatrix values, Note reported) {
+    const auto value = [&](Index row, Index col) {
+      return reinterpret_cast<const T*>(values.column(col))[row];
+    };
+    const Range on = a_.diagonal(j);
+    Index order = 1;
+    while (order <= on.size() && order != reported && std::real(value(order - 1, order - 1)) > 0)
+      ++order;
+    if (order > on.size()) return;
+
+    info_ = on.first + order;
+    for (Index col = 0; col < order; ++col) {
+      for (Index row = 0; row < order; ++row) {
+        const T x = value(row, col);
+        const bool is_stored = call_.uplo == Uplo::upper ? row <= col : row >= col;
+        if (is_stored && std::isfinite(std::abs(x)))
+          element<T>(call_.a, on.first + row, on.first + col) = x;
+      }
+    }
+  }
+
+  Index info_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<TileProgram> cut_cholesky(const Arguments& call, Index width) {
+  return std::make_unique<Cholesky>(call, width);
+}
+
+}  // namespace tileblas::lapack

@@ -1,0 +1,93 @@
+// GETRF and GESV.
+#include "frontend/machine/in_parallel.hpp"
+#include "lapack/programs/factorisation.hpp"
+#include "runtime/host_kernels.hpp"
+
+namespace tileblas::lapack {
+namespace {
+
+/// Applying panel l to a later strip, of A or of B, is its row swaps and then a step of the forward
+/// sweep. Its swaps reach the strips on its left only at the end, on the host, since the later
+/// updates need those as they were.
+class Lu final : public Factorisation {
+ public:
+  Lu(const Arguments& call, Index width)
+      : Factorisation(call, {call.a, width}, width, lu_sweeps(Op::none),
+                      2 * std::min(width, call.a.rows)),
+        pivots_(std::min(call.a.rows, call.a.cols)) {}
+
+  Launches kernels(Task task, Index step, const Operands& tiles) const override {
+    Launches launches;
+    if (step == 0) {
+      launches = Solve::kernels(task, step, tiles);
+    } else {
+      if (step <= panels_)
+        launches.add(
+            on_panel(Operation::swap_rows, step - 1, tiles.accumulator, tiles.input_notes, 1));
+      substitute(step, tiles, launches);
+    }
+    if (ends_in_a_panel(task, step))
+      launches.add(on_panel(Operation::getrf, task.row, tiles.accumulator, tiles.notes, 2));
+    return launches;
+  }
+
+  Output output(Task task) const override {
+    return {.tile = strip(task.row),
+            .note_count = task.row < panels_ ? a_.diagonal(task.row).size() : 0};
+  }
+
+  std::span<const Note> notes_of(TileId tile) const override {
+    const Index l = tile - result_of(0);
+    if (l < 0 || l >= panels_) return {};
+    return std::span(pivots_).subspan(a_.diagonal(l).first, a_.diagonal(l).size());
+  }
+
+  bool accept(Task task, ConstMatrix /*values*/, const Note* notes) override {
+    // All of A is written before any of B, which a singular A leaves alone.
+    if (!is_of_a(task)) return task.row > a_.count() || first_zero_on_diagonal(call_.a) == 0;
+    if (task.row < panels_)
+      std::copy_n(notes, a_.diagonal(task.row).size(), &pivots_[a_.diagonal(task.row).first]);
+    return true;
+  }
+
+  Sequel finish_pass() override {
+    count_pivots_from_the_top();
+    in_parallel(a_.diagonal(panels_ - 1).first, call_.a.column_bytes(), [this](Index j) {
+      const Index next_panel = (j / a_.diagonal(0).size() + 1) * a_.diagonal(0).size();
+      swap_rows(call_.a.block(0, j, call_.a.rows, 1), pivots_, /*in_reverse=*/false, next_panel);
+    });
+    for (Index i = 0; i < std::ssize(pivots_); ++i) call_.pivots.set(i, pivots_[i]);
+    call_.info.set(0, first_zero_on_diagonal(call_.a));
+    return Sequel::done;
+  }
+
+ private:
+  /// A kernel on the rows of a strip from panel l's diagonal down, with that panel's pivots.
+  Launch on_panel(Operation operation, Index l, Matrix strip, Note* notes,
+                  std::size_t notes_per_pivot) const {
+    return {.kernel = {operation},
+            .c = a_.part(strip, a_.stored(l, Uplo::lower)),
+            .notes = {notes, notes_per_pivot * a_.diagonal(l).size()}};
+  }
+
+  /// A NaN can put a pivot out of range. The kernels then swapped nothing.
+  void count_pivots_from_the_top() {
+    for (Index l = 0; l < panels_; ++l) {
+      const auto [first, end] = a_.diagonal(l);
+      for (Index i = first; i < end; ++i) {
+        const bool is_in_range = pivots_[i] >= 1 && pivots_[i] <= call_.a.rows - first;
+        pivots_[i] = static_cast<Note>(is_in_range ? first + pivots_[i] : i + 1);
+      }
+    }
+  }
+
+  std::vector<Note> pivots_;  ///< Until the end, counted from the top of their own panel.
+};
+
+}  // namespace
+
+std::unique_ptr<TileProgram> cut_lu(const Arguments& call, Index width) {
+  return std::make_unique<Lu>(call, width);
+}
+
+}  // namespace tileblas::lapack
