@@ -1,8 +1,9 @@
-add_library(tileblas_workload STATIC EXCLUDE_FROM_ALL operand_memory.cpp probe.cpp workload.cpp)
-target_link_libraries(tileblas_workload PUBLIC tileblas_blas)
+add_library(tileblas_workload STATIC EXCLUDE_FROM_ALL operand_memory.cpp probe.cpp
+            solver_workload.cpp workload.cpp)
+target_link_libraries(tileblas_workload PUBLIC tileblas_blas tileblas_lapack)
 
 add_library(tileblas_simulator STATIC EXCLUDE_FROM_ALL simulator.cpp)
-target_link_libraries(tileblas_simulator PUBLIC tileblas_blas)
+target_link_libraries(tileblas_simulator PUBLIC tileblas_blas tileblas_lapack)
 
 if(TILEBLAS_BUILD_BENCH)
   add_executable(tileblas-simulate simulate.cpp)
@@ -24,8 +25,8 @@ endif()
 add_executable(tileblas-bench blas_peers.cpp main.cpp options.cpp results.cpp)
 target_link_libraries(tileblas-bench PRIVATE tileblas tileblas_workload benchmark::benchmark)
 if(TILEBLAS_HAS_CUDA)
-  target_sources(tileblas-bench PRIVATE cuda_peers.cpp)
-  target_link_libraries(tileblas-bench PRIVATE CUDA::cudart_static CUDA::cublas)
+  target_sources(tileblas-bench PRIVATE cuda_peers.cpp cusolver_peer.cpp)
+  target_link_libraries(tileblas-bench PRIVATE CUDA::cudart_static CUDA::cublas CUDA::cusolver)
 else()
   target_sources(tileblas-bench PRIVATE no_cuda_peers.cpp)
 endif()

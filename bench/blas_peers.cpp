@@ -4,7 +4,6 @@
 #include <stdexcept>
 
 #include "bench/peer.hpp"
-#include "frontend/cpu_library/calling_conventions.hpp"
 #include "frontend/settings/settings.hpp"
 #include "tileblas/tileblas.h"
 
@@ -16,21 +15,18 @@ void* find_routine(PeerKind kind, const Case& problem) {
   const char* file = kind == PeerKind::openblas ? "libopenblas.so.0" : "libtileblas.so.0";
   void* library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw std::runtime_error(dlerror());
-  return dlsym(library, (plain_name(problem.routine->name, problem.precision) + '_').c_str());
+  return dlsym(library, (problem.routine_name() + '_').c_str());
 }
 
 class BlasPeer final : public Peer {
  public:
-  BlasPeer(PeerKind kind, Workload& workload)
+  BlasPeer(PeerKind kind, Trial& workload)
       : kind_(kind), workload_(workload), routine_(find_routine(kind, workload.problem())) {}
 
   double run() override {
     if (kind_ != PeerKind::openblas) tileblas_set("OFFLOAD", offload_rule());
     is_first_ = false;
-    return seconds_for([this] {
-      workload_.call().with_arguments(
-          [this](auto... arguments) { call_fortran(routine_, arguments...); });
-    });
+    return seconds_for([this] { workload_.call_through(routine_); });
   }
 
   std::string remark() const override {
@@ -50,17 +46,23 @@ class BlasPeer final : public Peer {
 
   bool is_first_ = true;
   PeerKind kind_;
-  Workload& workload_;
+  Trial& workload_;
   void* routine_;
 };
 
 }  // namespace
 
-std::unique_ptr<Peer> make_blas_peer(PeerKind kind, Workload& workload) {
+std::unique_ptr<Peer> make_blas_peer(PeerKind kind, Trial& workload) {
   return std::make_unique<BlasPeer>(kind, workload);
 }
 
 bool has_routine(PeerKind kind, const Case& problem) {
+  if (needs_gpu(kind) && problem.solver != nullptr) {
+    const lapack::Job job = problem.solver->job;
+    return kind == PeerKind::resident &&
+           (job == lapack::Job::factor || problem.solver == &lapack::getrs ||
+            problem.solver == &lapack::potrs || problem.solver == &lapack::potri);
+  }
   if (needs_gpu(kind)) return problem.routine != &blas::gemmt;
   return find_routine(kind, problem) != nullptr;
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "blas/call.hpp"
+#include "lapack/call.hpp"
 #include "runtime/support/text.hpp"
 
 namespace tileblas::bench {
@@ -30,6 +31,8 @@ struct Case {
   Kernel kernel;  ///< For its flags and scalars. The operation is the routine's.
   Shape shape;
   Storage storage = Storage::malloc;
+  /// In place of `routine`. A is then m x m, and any B is m x n.
+  const lapack::Routine* solver = nullptr;
 
   friend bool operator==(const Case&, const Case&) = default;
 
@@ -58,24 +61,46 @@ struct Case {
     return call;
   }
 
-  bool reads_output() const { return kernel.beta != 0.0 || is_triangular(routine->operation); }
+  lapack::Call solver_call() const {
+    using namespace lapack;
+    const bool has_b = solver->job == Job::solve || solver == &gesv || solver == &posv;
+    const Index order = shape.m;
+    return {{{nullptr, precision, order, order, order},
+             {nullptr, precision, order, has_b ? shape.n : 0, order},
+             kernel.uplo},
+            solver};
+  }
 
-  double flops() const { return call().flops(); }
+  std::string routine_name() const {
+    return plain_name(solver != nullptr ? solver->name : routine->name, precision);
+  }
+
+  bool reads_output() const {
+    return solver != nullptr || kernel.beta != 0.0 || is_triangular(routine->operation);
+  }
+
+  double flops() const { return solver != nullptr ? solver_call().flops() : call().flops(); }
 
   double bytes() const {
     const auto of = [](ConstMatrix x) {
       return static_cast<double>(x.cols) * static_cast<double>(x.column_bytes());
     };
+    if (solver != nullptr) return of(solver_call().a) + of(solver_call().b);
     const Call all = call();
     return of(all.a) + (all.b == all.a || all.b == all.c ? 0 : of(all.b)) + of(all.c);
   }
 
   std::string name() const {
+    if (solver != nullptr) {
+      const Index columns = solver_call().b.cols > 0 ? shape.n : shape.m;
+      return concat(routine_name(), solver->triangles == 1 ? concat('_', letter(kernel.uplo)) : "",
+                    '/', shape.m, 'x', columns, 'x', shape.m);
+    }
     const Call all = call();
     const std::string suffix =
         storage == Storage::malloc ? "" : concat('_', storage_names[static_cast<int>(storage)]);
-    return concat(plain_name(routine->name, precision), '_', all.describe().flags(), suffix, '/',
-                  all.c.rows, 'x', all.c.cols, 'x', all.depth());
+    return concat(routine_name(), '_', all.describe().flags(), suffix, '/', all.c.rows, 'x',
+                  all.c.cols, 'x', all.depth());
   }
 };
 

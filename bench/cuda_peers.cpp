@@ -69,28 +69,6 @@ class XtPeer final : public Peer {
   int block_ = 0;
 };
 
-class DeviceCopy {
- public:
-  explicit DeviceCopy(ConstMatrix host) : view_(host.at<std::byte>(nullptr)) {
-    void* memory = nullptr;
-    check(cudaMalloc(&memory, host.value_bytes()));
-    memory_.reset(memory);
-    view_.data = static_cast<std::byte*>(memory);
-  }
-
-  Matrix view() const { return view_; }
-  void load(ConstMatrix host) { copy(host, view_); }
-  void store(Matrix host) const { copy(view_, host); }
-
- private:
-  static void copy(ConstMatrix from, Matrix to) {
-    check(cudaMemcpy(to.data, from.data, from.value_bytes(), cudaMemcpyDefault));
-  }
-
-  std::unique_ptr<void, Releaser<cudaFree>> memory_;
-  Matrix view_;
-};
-
 /// One cuBLAS call on operands that are on the card already. No copy is timed.
 class ResidentPeer final : public Peer {
  public:

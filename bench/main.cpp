@@ -73,12 +73,24 @@ class Sweep {
     if (gpu_is_present_ && !needs_gpu(kind_) && kind_ != PeerKind::always)
       std::this_thread::sleep_for(std::chrono::milliseconds(150));
     pins_.clear();
-    if (!same_case) workload_.emplace(problem);
-    if (problem.storage == Storage::pinned) pins_ = pin_operands(workload_->call());
-    peer_ = needs_gpu(kind) ? make_cuda_peer(kind, *workload_) : make_blas_peer(kind, *workload_);
+    if (!same_case) {
+      workload_.reset();
+      problem.solver != nullptr ? workload_.reset(new SolverWorkload(problem))
+                                : workload_.reset(new Workload(problem));
+    }
+    peer_ = make_peer(kind);
     kind_ = kind;
     repetitions_ = 0;
     checked_run();  // The first call pays for start-up, and is not counted.
+  }
+
+  std::unique_ptr<Peer> make_peer(PeerKind kind) {
+    auto* const product = dynamic_cast<Workload*>(workload_.get());
+    if (product != nullptr && product->problem().storage == Storage::pinned)
+      pins_ = pin_operands(product->call());
+    if (!needs_gpu(kind)) return make_blas_peer(kind, *workload_);
+    return product != nullptr ? make_cuda_peer(kind, *product)
+                              : make_cusolver_peer(dynamic_cast<SolverWorkload&>(*workload_));
   }
 
   void measure_sustained() {
@@ -102,7 +114,7 @@ class Sweep {
   const Options& options_;
   bool gpu_is_present_;
   std::set<std::string> names_;
-  std::optional<Workload> workload_;
+  std::unique_ptr<Trial> workload_;
   Pins pins_;
   std::unique_ptr<Peer> peer_;
   PeerKind kind_ = PeerKind::tileblas;
@@ -141,7 +153,7 @@ int run(Options options) {
     return gpu ? EXIT_SUCCESS : EXIT_FAILURE;
   }
   if (!gpu) {
-    std::cerr << "No usable GPU: leaving out cuBLASXt and resident cuBLAS.\n";
+    std::cerr << "No usable GPU: leaving out cuBLASXt and resident cuBLAS and cuSOLVER.\n";
     std::erase_if(options.peers, needs_gpu);
     options.ceiling = 0;
   }

@@ -65,17 +65,24 @@ Enum named(std::string_view text, const auto& names, std::string_view expected) 
   return static_cast<Enum>(found - names.begin());
 }
 
-const Routine* routine(std::string_view text) {
-  if (lower_case(text) == "gemmtr") return &blas::gemmt;
-  const auto* found = std::ranges::find(blas::routines, lower_case(text), &Routine::name);
-  if (found == blas::routines.end())
-    reject(text, "a level-3 routine without its precision, such as syrk");
-  return *found;
-}
+/// The condition estimates are left out, since no product with a vector could check them.
+std::vector<Case> routine_list(std::string_view text) {
+  std::vector<Case> known;
+  for (const Routine* routine : blas::routines) known.push_back({.routine = routine});
+  if (lower_case(trim(text)) == "all") return known;
+  const auto level3 = std::ssize(known);
+  for (const lapack::Routine* solver : lapack::routines) {
+    if (solver->job != lapack::Job::estimate) known.push_back({.solver = solver});
+  }
+  if (lower_case(trim(text)) == "lapack") return {known.begin() + level3, known.end()};
 
-std::vector<const Routine*> routine_list(std::string_view text) {
-  if (lower_case(trim(text)) != "all") return list_of(text, routine);
-  return {blas::routines.begin(), blas::routines.end()};
+  return list_of(text, [&](std::string_view item) {
+    const std::string name = lower_case(item) == "gemmtr" ? "dgemmt" : 'd' + lower_case(item);
+    const auto found = std::ranges::find(known, name, &Case::routine_name);
+    if (found == known.end())
+      reject(item, "a routine without its precision, such as syrk or getrf");
+    return *found;
+  });
 }
 
 template <class Flag>
@@ -118,6 +125,8 @@ Kernel suited(Kernel kernel) {
 }
 
 void add_case(const Case& problem, std::vector<Case>& cases) {
+  if (problem.solver != nullptr && problem.storage != Storage::malloc)
+    throw std::invalid_argument("--storage is only for level 3");
   if (problem.storage == Storage::new_c && problem.reads_output()) {
     throw std::invalid_argument("--storage=new-c does not suit a call that reads C");
   }
@@ -128,12 +137,13 @@ void add_case(const Case& problem, std::vector<Case>& cases) {
 
 void print_usage() {
   std::puts(R"(Usage: tileblas bench [OPTION]...
-Times level-3 calls on host memory, checks every result, and ends on a table of TFLOP/s.
+Times calls on host memory, checks every result, and ends on a table of TFLOP/s.
 
-  --routines=NAME,...   all, or of gemm, gemmt, symm, hemm, syrk, herk, syr2k, her2k, trmm, trsm
-                        (default: gemm)
+  --routines=NAME,...   all, or of gemm, gemmt, symm, hemm, syrk, herk, syr2k, her2k, trmm, trsm;
+                        lapack, or of getrf, getrs, gesv, getri, potrf, potrs, posv, potri, trtrs,
+                        trtri, lauum (default: gemm)
   --sizes=N,...         square products (default: 2048,4096,8192)
-  --shapes=MxNxK,...    other products
+  --shapes=MxNxK,...    other products; for LAPACK, M is the order and N the right-hand sides
   --precisions=P,...    of s, d, c, z (default: d)
   --trans=XY,...        of N, T, C, for A and B (default: NN)
   --side=L|R            (default: L)
@@ -183,7 +193,7 @@ Options parse_options(int argc, char** argv) {
   std::vector<Shape> shapes;
   std::vector<Precision> precisions{Precision::d};
   std::vector<Transposes> transpositions{{}};
-  std::vector routines{&blas::gemm};
+  std::vector<Case> routines(1);
   std::vector<Storage> storages{Storage::malloc};
   Kernel kernel;
 
@@ -215,13 +225,15 @@ Options parse_options(int argc, char** argv) {
   if (shapes.empty()) shapes = list_of("2048,4096,8192", cube);
 
   for (const Precision p : precisions) {
-    for (const Routine* r : routines) {
+    for (const Case& kind : routines) {
+      const Routine* const r = kind.routine;
       if (is_hermitian(r->operation) && !is_complex(p)) continue;
       kernel.operation = r->operation;
       for (const Transposes& trans : transpositions) {
         std::tie(kernel.op_a, kernel.op_b) = trans;
         for (const Shape& s : shapes) {
-          for (const Storage m : storages) add_case({p, r, suited(kernel), s, m}, options.cases);
+          for (const Storage m : storages)
+            add_case({p, r, suited(kernel), s, m, kind.solver}, options.cases);
         }
       }
     }

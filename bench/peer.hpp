@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "bench/workload.hpp"
+#include "bench/solver_workload.hpp"
 
 namespace tileblas::bench {
 
@@ -43,8 +43,9 @@ double seconds_for(Body body) {
 
 bool has_routine(PeerKind kind, const Case& problem);
 
-std::unique_ptr<Peer> make_blas_peer(PeerKind kind, Workload& workload);
+std::unique_ptr<Peer> make_blas_peer(PeerKind kind, Trial& workload);
 std::unique_ptr<Peer> make_cuda_peer(PeerKind kind, Workload& workload);
+std::unique_ptr<Peer> make_cusolver_peer(SolverWorkload& workload);
 
 /// Keeps a call's operands registered with CUDA while it lives.
 using Pins = std::vector<std::shared_ptr<void>>;

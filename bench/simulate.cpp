@@ -10,8 +10,9 @@
 namespace tileblas::bench {
 namespace {
 
-void print_row(const std::string& label, const SimulatedMachine& machine, Index n) {
-  const Simulation run = simulate(machine, n);
+void print_row(const std::string& label, const SimulatedMachine& machine, Index n,
+               const lapack::Routine* solver = nullptr) {
+  const Simulation run = solver != nullptr ? simulate(machine, n, *solver) : simulate(machine, n);
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   std::printf("| %-32s | %6ld | %8.3f | %5.3f | %10.2f | %11.3f | %8ld |\n", label.c_str(), n,
@@ -21,7 +22,8 @@ void print_row(const std::string& label, const SimulatedMachine& machine, Index 
 
 void print_table() {
   std::puts(
-      "Simulated DGEMM: nothing here is measured but the scheduler's own time and memory.\n\n"
+      "Simulated, and DGEMM unless named: nothing here is measured but the scheduler's own time "
+      "and memory.\n\n"
       "| Machine                          |      n |  Seconds | Share | Host reads | Scheduler s | "
       "Peak MiB |\n"
       "| -------------------------------- | ------ | -------- | ----- | ---------- | ----------- | "
@@ -36,6 +38,8 @@ void print_table() {
   SimulatedMachine uneven = fast(4);
   uneven.gpus.back().flops /= 3;
   print_row("4 fast, one at a third the rate", uneven, 65536);
+  print_row("4 fast, DGETRF", fast(4), 131072, &lapack::getrf);
+  print_row("4 fast, DPOTRF", fast(4), 131072, &lapack::potrf);
   for (const Index n : {250000, 500000}) print_row("8 fast", fast(8), n);
 }
 

@@ -26,8 +26,22 @@ struct Queue {
   bool busy() const { return !entries.empty(); }
 };
 
-enum QueueIndex : std::uint8_t { uploads = compute_lanes, downloads, peer_copies, queue_count };
+enum QueueIndex : std::uint8_t {
+  uploads = compute_lanes,
+  downloads,
+  peer_copies,
+  writes,
+  queue_count
+};
 using GpuQueues = std::array<Queue, queue_count>;
+
+/// What cuSOLVER's panels take on an H100, during which they are taken to have the whole card.
+double panel_seconds(const Launch& launch) {
+  const double width = static_cast<double>(launch.c.cols) / 1024;
+  if (launch.kernel.operation == Operation::potrf) return 0.5e-3 * width;
+  if (launch.kernel.operation != Operation::getrf) return 0;
+  return (3.5e-3 + 0.12e-6 * static_cast<double>(launch.c.rows)) * width;
+}
 
 class Simulator {
  public:
@@ -54,21 +68,38 @@ class Simulator {
 
  private:
   void start(const Fetch& fetch) {
-    const auto bytes = static_cast<double>(program_.input(fetch.tile).value_bytes());
+    const auto bytes = static_cast<double>(program_.input(fetch.tile)
+                                               .block(program_.block_of({fetch.tile, fetch.part}))
+                                               .value_bytes());
     queues_[fetch.device][fetch.peer ? peer_copies : uploads].entries.push_back({fetch, bytes});
     if (!fetch.peer) result_.host_reads += bytes;
   }
 
   void start(const Compute& compute) {
-    const Step step = program_.step(compute.task, compute.step);
-    const Launch launch{
-        step.kernel, program_.input(step.inputs[0]), {}, program_.output(compute.task).tile};
-    queues_[compute.device][compute.lane].entries.push_back({compute, launch.flops()});
+    const auto [first, second] = program_.inputs(compute.task, compute.step);
+    const Launches launches =
+        program_.kernels(compute.task, compute.step,
+                         {{program_.input(first.tile), program_.input(second.tile)},
+                          program_.output(compute.task).tile});
+    double flops = 1;
+    for (const Launch& launch : launches.all()) {
+      flops +=
+          std::max(launch.flops(), panel_seconds(launch) * machine_.gpus[compute.device].flops);
+    }
+    queues_[compute.device][compute.lane].entries.push_back({compute, flops});
   }
 
+  void start(const Download& download) { bring_down(download, download.task); }
+
+  /// In place, the download has been charged for the host's copying too.
   void start(const Commit& commit) {
-    const auto bytes = static_cast<double>(program_.output(commit.task).tile.value_bytes());
-    queues_[commit.device][downloads].entries.push_back({commit, bytes});
+    program_.is_in_place() ? queues_[commit.device][writes].entries.push_back({commit, 1})
+                           : bring_down(commit, commit.task);
+  }
+
+  void bring_down(const Command& command, Task task) {
+    const auto bytes = static_cast<double>(program_.output(task).written().value_bytes());
+    queues_[device_of(command)][downloads].entries.push_back({command, bytes});
   }
 
   void share_rates() {
@@ -89,7 +120,11 @@ class Simulator {
       GpuQueues& queues = queues_[gpu];
       const auto lanes = std::span(queues).first<compute_lanes>();
       const auto busy = std::max<Index>(1, std::ranges::count_if(lanes, &Queue::busy));
-      for (Queue& lane : lanes) lane.rate = machine_.gpus[gpu].flops / static_cast<double>(busy);
+      const double flops = machine_.gpus[gpu].flops;
+      for (Queue& lane : lanes)
+        lane.rate = lanes[urgent_lane].busy() ? 0 : flops / static_cast<double>(busy);
+      lanes[urgent_lane].rate = flops;
+      queues[writes].rate = machine_.staging_bytes;
       queues[uploads].rate = queues[downloads].rate = machine_.gpus[gpu].link_bytes * served;
       if (Queue& copies = queues[peer_copies]; copies.busy()) {
         copies.rate = machine_.peer_bytes / readers[peer_of(copies)];
@@ -139,19 +174,10 @@ class Simulator {
   Simulation result_;
 };
 
-}  // namespace
-
-std::vector<SimulatedGpu> gpus(int count, double teraflops, Index memory_gib,
-                               double link_gigabytes) {
-  const auto tile_bytes =
-      static_cast<Index>(default_gpu_share * static_cast<double>(memory_gib << 30));
-  return std::vector(count, SimulatedGpu{teraflops * 1e12, tile_bytes, link_gigabytes * 1e9});
-}
-
-Simulation simulate(const SimulatedMachine& machine, Index n, const Routine& routine) {
-  const Call call = Case{.routine = &routine, .shape = {n, n, n}}.call();
+Simulation simulate(const SimulatedMachine& machine, const Description& call, double input_bytes,
+                    double seconds_afterwards) {
   const Index memory = std::ranges::max(machine.gpus, {}, &SimulatedGpu::memory_bytes).memory_bytes;
-  const Tiling tiling = choose_tiling(call.describe().problem(), std::nullopt, memory).value();
+  const Tiling tiling = choose_tiling(call.problem(), std::nullopt, memory).value();
   const TileProgram& program = *tiling.program;
   const Tasks tasks = all_tasks(program);
   const int gpus = static_cast<int>(machine.gpus.size());
@@ -159,6 +185,7 @@ Simulation simulate(const SimulatedMachine& machine, Index n, const Routine& rou
   std::vector<DevicePlan> plans(gpus);
   double peak = 0;
   for (int gpu = 0; gpu < gpus; ++gpu) {
+    plans[gpu].result_buffers = result_buffers_for(program.slot_bytes());
     plans[gpu].slots = slots_to_reserve(program, shares[gpu], machine.gpus[gpu].memory_bytes);
     for (int peer = 0; peer < gpus && machine.peer_bytes > 0; ++peer) {
       if (peer != gpu) plans[gpu].peers.push_back(peer);
@@ -168,9 +195,35 @@ Simulation simulate(const SimulatedMachine& machine, Index n, const Routine& rou
 
   Scheduler scheduler(program, tasks, plans);
   Simulation result = Simulator(machine, program, scheduler).run();
+  result.seconds += seconds_afterwards;
   result.share_of_peak = call.flops() / result.seconds / peak;
-  result.host_reads /= call.input_bytes();
+  result.host_reads /= input_bytes;
   return result;
+}
+
+}  // namespace
+
+std::vector<SimulatedGpu> gpus(int count, double teraflops, Index memory_gib,
+                               double link_gigabytes) {
+  const auto tile_bytes =
+      static_cast<Index>(default_gpu_share * static_cast<double>(memory_gib << 30));
+  return std::vector(count, SimulatedGpu{teraflops * 1e12, tile_bytes, link_gigabytes * 1e9});
+}
+
+Simulation simulate(const SimulatedMachine& machine, Index n, const lapack::Routine& routine) {
+  // The programs only compute addresses in the matrix.
+  lapack::Call call =
+      Case{.kernel = {.uplo = Uplo::lower}, .shape = {n, n, n}, .solver = &routine}.solver_call();
+  call.a = Case{.shape = {n, n, n}}.call().c;
+  const auto bytes = static_cast<double>(call.a.value_bytes());
+  // LU ends with the host's row swaps, which read and write half of the matrix.
+  const double afterwards = &routine == &lapack::getrf ? bytes / 2 / machine.staging_bytes : 0;
+  return simulate(machine, call.describe(), bytes * routine.triangles / 2, afterwards);
+}
+
+Simulation simulate(const SimulatedMachine& machine, Index n, const Routine& routine) {
+  const Call call = Case{.routine = &routine, .shape = {n, n, n}}.call();
+  return simulate(machine, call.describe(), call.input_bytes(), 0);
 }
 
 }  // namespace tileblas::bench

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "blas/routines.hpp"
+#include "lapack/routines.hpp"
 
 namespace tileblas::bench {
 
@@ -34,5 +35,6 @@ std::vector<SimulatedGpu> gpus(int count, double teraflops, Index memory_gib,
 /// A square call in double precision.
 Simulation simulate(const SimulatedMachine& machine, Index n,
                     const blas::Routine& routine = blas::gemm);
+Simulation simulate(const SimulatedMachine& machine, Index n, const lapack::Routine& routine);
 
 }  // namespace tileblas::bench

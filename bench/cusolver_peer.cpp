@@ -1,0 +1,121 @@
+#include <cusolverDn.h>
+
+#include "bench/cuda_check.hpp"
+#include "bench/peer.hpp"
+#include "runtime/devices/cuda/cublas_call.hpp"
+#include "runtime/tile_layout.hpp"
+
+#define FAMILY(name) TILEBLAS_FAMILY(cusolverDn, name, name)
+
+namespace tileblas::bench {
+namespace {
+
+using bench::check;
+using namespace lapack;
+
+void check(cusolverStatus_t status) {
+  if (status != CUSOLVER_STATUS_SUCCESS)
+    throw std::runtime_error(concat("cuSOLVER's error ", static_cast<int>(status)));
+}
+
+/// cuSOLVER on operands that are on the card already. No copy or allocation is timed.
+class CusolverPeer final : public Peer {
+ public:
+  explicit CusolverPeer(const lapack::Call& host)
+      : host_(host), a_(host.a), b_(host.b), info_(status()) {
+    cusolverDnHandle_t handle = nullptr;
+    check(cusolverDnCreate(&handle));
+    handle_.reset(handle);
+  }
+
+  double run() override {
+    a_.load(host_.a);
+    b_.load(host_.b);
+    const double seconds = host_.routine->triangles == 2 ? run_lu() : run_cholesky();
+    a_.store(host_.a);
+    b_.store(host_.b);
+    info_.store(status());
+    return seconds;
+  }
+
+ private:
+  Matrix status() const { return as_column({static_cast<Note*>(host_.info.data), 1}); }
+
+  /// The 64-bit interface, which alone takes large matrices.
+  double run_lu() {
+    const Matrix a = a_.view(), b = b_.view();
+    constexpr std::array types{CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
+    const cudaDataType type = types[static_cast<int>(a.precision)];
+    std::size_t device_bytes = 0, host_bytes = 0;
+    check(cusolverDnXgetrf_bufferSize(handle_.get(), nullptr, a.rows, a.cols, type, a.data, a.ld,
+                                      type, &device_bytes, &host_bytes));
+    const DeviceCopy workspace(
+        {nullptr, Precision::s, static_cast<Index>(device_bytes / 4 + 1), 1});
+    std::vector<std::byte> host_workspace(host_bytes);
+
+    std::vector<std::int64_t> wide(a.rows);
+    for (Index i = 0; i < a.rows; ++i) wide[i] = host_.pivots[i];
+    const Matrix wide_on_host{reinterpret_cast<std::byte*>(wide.data()), Precision::d, a.rows, 1,
+                              a.rows};
+    DeviceCopy pivots(wide_on_host);
+    pivots.load(wide_on_host);
+    auto* const ipiv = reinterpret_cast<std::int64_t*>(pivots.view().data);
+    const double seconds = timed([&] {
+      if (host_.routine->job == Job::factor) {
+        check(cusolverDnXgetrf(handle_.get(), nullptr, a.rows, a.cols, type, a.data, a.ld, ipiv,
+                               type, workspace.view().data, device_bytes, host_workspace.data(),
+                               host_bytes, info()));
+      }
+      if (b.cols > 0) {
+        check(cusolverDnXgetrs(handle_.get(), nullptr, CUBLAS_OP_N, a.rows, b.cols, type, a.data,
+                               a.ld, ipiv, type, b.data, b.ld, info()));
+      }
+    });
+    pivots.store(wide_on_host);
+    for (Index i = 0; i < a.rows; ++i) host_.pivots.set(i, wide[i]);
+    return seconds;
+  }
+
+  double run_cholesky() {
+    const Matrix a = a_.view(), b = b_.view();
+    const auto call = [&](const auto& family, auto... arguments) {
+      check(
+          cuda::call_family(family, a.precision, handle_.get(), host_.uplo, a.rows, arguments...));
+    };
+    const bool inverts = host_.routine == &potri;
+    int size = 0;
+    inverts ? call(FAMILY(potri_bufferSize), a.data, a.ld, &size)
+            : call(FAMILY(potrf_bufferSize), a.data, a.ld, &size);
+    const DeviceCopy workspace({nullptr, a.precision, size + 1, 1});
+    return timed([&] {
+      if (inverts) call(FAMILY(potri), a.data, a.ld, workspace.view().data, size, info());
+      if (host_.routine->job == Job::factor)
+        call(FAMILY(potrf), a.data, a.ld, workspace.view().data, size, info());
+      if (b.cols > 0) call(FAMILY(potrs), b.cols, a.data, a.ld, b.data, b.ld, info());
+    });
+  }
+
+  static double timed(auto queue_work) {
+    check(cudaDeviceSynchronize());
+    return seconds_for([&] {
+      queue_work();
+      check(cudaDeviceSynchronize());
+    });
+  }
+
+  int* info() const { return reinterpret_cast<int*>(info_.view().data); }
+
+  const lapack::Call& host_;
+  DeviceCopy a_;
+  DeviceCopy b_;
+  DeviceCopy info_;
+  std::unique_ptr<cusolverDnContext, Releaser<cusolverDnDestroy>> handle_;
+};
+
+}  // namespace
+
+std::unique_ptr<Peer> make_cusolver_peer(SolverWorkload& workload) {
+  return std::make_unique<CusolverPeer>(workload.call());
+}
+
+}  // namespace tileblas::bench
