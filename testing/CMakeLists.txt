@@ -18,7 +18,8 @@ target_link_libraries(unit_tests PRIVATE tileblas_simulator tileblas_workload GT
 include(GoogleTest)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 
-add_executable(suite suite/api_test.cpp suite/gemm_test.cpp suite/level3_test.cpp suite/main.cpp)
+add_executable(suite suite/api_test.cpp suite/gemm_test.cpp suite/lapack_test.cpp
+               suite/level3_test.cpp suite/main.cpp)
 target_include_directories(suite PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(suite PRIVATE tileblas GTest::gmock ${CMAKE_DL_LIBS})
 
@@ -40,7 +41,7 @@ add_suite(gpu.with_host 0,host 16)
 add_suite(gpu.emulated 0 600 TILEBLAS_MATH=emulated CUBLAS_EMULATION_STRATEGY=eager)
 add_suite(gpu.hostile_environment 0 600 NVIDIA_TF32_OVERRIDE=1 CUBLAS_EMULATION_STRATEGY=eager
           CUBLAS_EMULATE_SINGLE_PRECISION=1 CUBLAS_EMULATE_DOUBLE_PRECISION=1
-          CUBLAS_FIXEDPOINT_EMULATION_MANTISSA_BIT_COUNT=20)
+          CUBLAS_FIXEDPOINT_EMULATION_MANTISSA_BIT_COUNT=20 GTEST_FILTER=-Lapack*)
 
 if(TILEBLAS_HAS_CUDA)
   add_subdirectory(doubles)

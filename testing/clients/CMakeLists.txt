@@ -12,9 +12,11 @@ add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
 
 add_library(checked_product STATIC checked_product.c)
 
-add_executable(square_dgemm square_dgemm.c)
-target_link_libraries(square_dgemm PRIVATE ${OPENBLAS_LIBRARY} m
-                                           $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_C>)
+foreach(client square_dgemm square_dgesv)
+  add_executable(${client} ${client}.c)
+  target_link_libraries(${client} PRIVATE ${OPENBLAS_LIBRARY} m
+                                          $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_C>)
+endforeach()
 
 add_executable(scenarios scenarios.c)
 add_executable(scenarios_linked scenarios.c)

@@ -2,32 +2,8 @@
    It multiplies random malloc'ed matrices, checks the product, and prints what the calls cost. */
 #include <cblas.h>
 #include <math.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/resource.h>
-#include <time.h>
 
-static double seconds(clockid_t clock) {
-  struct timespec now;
-  clock_gettime(clock, &now);
-  return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
-static double* random_values(size_t count, uint64_t seed) {
-  double* values = malloc(count * sizeof *values);
-  if (values == NULL) {
-    perror("malloc");
-    exit(2);
-  }
-#pragma omp parallel for
-  for (size_t i = 0; i < count; ++i) {
-    uint64_t x = ((seed << 56) + i) * 0x9e3779b97f4a7c15;
-    x = (x ^ (x >> 31)) * 0xbf58476d1ce4e5b9;
-    values[i] = (double)(int64_t)(x ^ (x >> 29)) * 0x1p-63;
-  }
-  return values;
-}
+#include "testing/clients/timed_client.h"
 
 /* y = matrix * x, for a row-major matrix. */
 static void apply(size_t n, const double* matrix, const double* x, double* y) {
@@ -77,10 +53,7 @@ int main(int argc, char** argv) {
   nanosleep(&(struct timespec){.tv_nsec = 200000000}, NULL);
   printf("%.2f ms of CPU in 200 ms of rest\n", 1e3 * (seconds(CLOCK_PROCESS_CPUTIME_ID) - busy));
 
-  struct rusage usage;
-  getrusage(RUSAGE_SELF, &usage);
-  printf("%.0f MiB of host memory beyond the matrices\n",
-         (double)usage.ru_maxrss / 0x1p10 - 3 * (double)(count * sizeof *a) / 0x1p20);
+  print_host_memory_beyond(3 * count);
 
   const size_t wrong = wrong_rows((size_t)n, a, b, c);
   puts(wrong == 0 ? "right" : "WRONG");
