@@ -3,6 +3,7 @@ add_library(tileblas_lapack STATIC
   programs/cholesky.cpp
   programs/condition.cpp
   programs/inverse.cpp
+  programs/late_swaps.cpp
   programs/lu.cpp
   programs/solve.cpp
   stand_in.cpp)

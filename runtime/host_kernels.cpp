@@ -31,11 +31,6 @@ void swap_rows(Matrix c, std::span<const Note> pivots, bool in_reverse, Index fi
   with_element_type(c.precision, [&]<class T>(T /*zero*/) {
     for (Index j = 0; j < c.cols; ++j) {
       auto* const x = reinterpret_cast<T*>(c.column(j));
-      // Pivots jump about, so a column is read far faster if it is first asked for in order.
-      if (2 * (count - first) > c.rows - first) {
-        for (Index i = first; i < c.rows; i += 64 / Index{sizeof(T)})
-          __builtin_prefetch(x + i, /*rw=*/1, /*locality=*/2);
-      }
       for (Index turn = first; turn < count; ++turn) {
         const Index i = in_reverse ? count - 1 - (turn - first) : turn;
         const Index other = Index{pivots[i]} - 1;

@@ -1,7 +1,6 @@
 // GETRF and GESV.
-#include "frontend/machine/in_parallel.hpp"
 #include "lapack/programs/factorisation.hpp"
-#include "runtime/host_kernels.hpp"
+#include "lapack/programs/late_swaps.hpp"
 
 namespace tileblas::lapack {
 namespace {
@@ -52,10 +51,7 @@ class Lu final : public Factorisation {
 
   Sequel finish_pass() override {
     count_pivots_from_the_top();
-    in_parallel(a_.diagonal(panels_ - 1).first, call_.a.column_bytes(), [this](Index j) {
-      const Index next_panel = (j / a_.diagonal(0).size() + 1) * a_.diagonal(0).size();
-      swap_rows(call_.a.block(0, j, call_.a.rows, 1), pivots_, /*in_reverse=*/false, next_panel);
-    });
+    apply_late_swaps(call_.a, pivots_, a_.diagonal(0).size());
     for (Index i = 0; i < std::ssize(pivots_); ++i) call_.pivots.set(i, pivots_[i]);
     call_.info.set(0, first_zero_on_diagonal(call_.a));
     return Sequel::done;
