@@ -8,7 +8,8 @@ from pathlib import Path
 from harness import FORCED, SYSTEM_LIBRARIES, ProcessTest, machine_has_gpu, needs
 
 BLAS = Path(os.environ.get("NETLIB_BLAS_FOLDER", SYSTEM_LIBRARIES / "blas"))
-LAPACK = SYSTEM_LIBRARIES / "lapack"
+LAPACK = Path(os.environ.get("NETLIB_LAPACK_FOLDER", SYSTEM_LIBRARIES / "lapack"))
+SOLVERS = "getrf getrs gesv getri potrf potrs posv potri trtrs trtri lauum gecon pocon"
 
 
 def with_values(text, label, values):
@@ -28,7 +29,13 @@ class NetlibTest(ProcessTest):
         self.assertNotRegex(output, r"\*\*\*|(?i:failed|fatal|suspect)")
         for name, entry in run.report["routines"].items():
             self.assertGreater(entry["offloaded"], 0, name)
-            self.assertLessEqual(set(entry["declined"]), {"invalid", "empty", "overlap"}, name)
+            reasons = {"invalid", "empty", "overlap"}
+            if name[1:] in SOLVERS.split():
+                reasons.add("unsupported")
+                self.assertGreater(
+                    entry["offloaded"], entry["declined"].get("unsupported", 0), name
+                )
+            self.assertLessEqual(set(entry["declined"]), reasons, name)
         for file in self.folder.glob("*.out"):
             file.unlink()
         return output, run.report
@@ -64,22 +71,66 @@ class Level3OnTheGpu(Level3):
 
 
 @needs((LAPACK / "xlintstd").exists() and (LAPACK / "liblapack.so.3").exists(), "liblapack-test")
-class LinearEquations(NetlibTest):
-    def check(self, precision):
-        text = (LAPACK / f"{precision}test.in").read_text()
-        for label, values in [("M", "0 3 13"), ("N", "0 3 13"), ("NRHS", "6"), ("NB", "3")]:
-            text = with_values(text, f"Values of {label}", values)
-        program = LAPACK / f"xlintst{precision}"
-        output, report = self.run_tester(
-            program, text, [LAPACK, BLAS], FORCED | {"TILEBLAS_TILE": 5}
-        )
-        self.assertGreater(output.count("passed the threshold"), 40)
-        self.assertLessEqual(
-            {precision + r for r in ("gemm", "trsm", "trmm")}, set(report["routines"])
-        )
+class LapackTest(NetlibTest):
+    devices = "host"
 
-    def test_double(self):
-        self.check("d")
+    def check(self, program, text, tile):
+        """Returns what the tester printed, and the routines that it had offloaded."""
+        settings = FORCED | {"TILEBLAS_DEVICES": self.devices, "TILEBLAS_TILE": tile}
+        output, report = self.run_tester(LAPACK / program, text, [LAPACK, BLAS], settings)
+        return output, {name[1:] for name in report["routines"]}
 
-    def test_double_complex(self):
-        self.check("z")
+
+def linear_equations(precision, sizes, paths):
+    """The input of xlintst, with only the test paths that match a pattern."""
+    text = (LAPACK / f"{precision}test.in").read_text()
+    for label, values in [("M", sizes), ("N", sizes), ("NRHS", "6"), ("NB", "3")]:
+        text = with_values(text, f"Values of {label}", values)
+    return re.sub(rf"(?m)^{precision.upper()}(?!{paths})\w\w\b.*\n", "", text)
+
+
+class ReferenceLapackOnOurBlas(LapackTest):
+    devices = "host,host"
+
+    def test_the_other_kinds_of_matrix(self):
+        for precision in "dz":
+            with self.subTest(precision):
+                text = linear_equations(precision, "0 3 13", "(?!GE|PO|TR)")
+                output, routines = self.check(f"xlintst{precision}", text, tile=5)
+                self.assertGreater(output.count("passed the threshold"), 35)
+                self.assertLessEqual({"gemm", "trsm", "trmm"}, routines)
+
+
+class LinearEquations(LapackTest):
+    def test_general_definite_and_triangular_matrices(self):
+        for precision in "sdcz":
+            with self.subTest(precision):
+                text = linear_equations(precision, "0 1 9", "GE|PO|TR")
+                output, routines = self.check(f"xlintst{precision}", text, tile=4)
+                # Routines and drivers are counted apart, and TR has no drivers.
+                self.assertEqual(output.count("passed the threshold"), 5)
+                self.assertEqual(output.count("passed the tests of the error exits"), 5)
+                self.assertLessEqual(set(SOLVERS.split()) - {"lauum"}, routines)
+
+    def test_the_packed_format_which_alone_calls_lauum(self):
+        for precision in "sdcz":
+            with self.subTest(precision):
+                text = (LAPACK / f"{precision}test_rfp.in").read_text()
+                for label, values in [("N", "19"), ("NRHS", "2")]:
+                    text = with_values(text, f"Values of {label}", values)
+                output, routines = self.check(f"xlintstrf{precision}", text, tile=4)
+                self.assertRegex(output, r"PF drivers +passed the threshold")
+                self.assertLessEqual({"potrf", "trtri", "lauum"}, routines)
+
+
+class LinearEquationsOnThreeDevices(LinearEquations):
+    devices = "host,host,host"
+
+
+@unittest.skipUnless(machine_has_gpu(), "this machine has no GPU")
+class LinearEquationsOnTheGpu(LinearEquations):
+    devices = "0"
+
+
+class LinearEquationsOnFourLogicalGpus(LinearEquationsOnTheGpu):
+    devices = "0,0,0,0"
