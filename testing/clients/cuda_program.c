@@ -2,6 +2,7 @@
  */
 #include <cublas_v2.h>
 #include <cuda_runtime_api.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -25,24 +26,50 @@ static void keeps_its_last_error(void) {
   require(cudaGetLastError() == cudaErrorMemoryAllocation, "the last error changed");
 }
 
-static atomic_int is_done;
+void dgesv_(const int* n, const int* nrhs, double* a, const int* lda, int* pivots, double* b,
+            const int* ldb, int* info);
 
-static void* multiply_until_done(void* unused) {
-  while (!is_done) multiply(600);
+/* Every unknown is 1. The large elements are on the antidiagonal, so rows have to be swapped. */
+static void solve(int n) {
+  const size_t order = (size_t)n;
+  double* a = malloc(order * order * sizeof *a);
+  double* x = calloc(order, sizeof *x);
+  int* pivots = malloc(order * sizeof *pivots);
+  for (size_t j = 0; j < order; ++j) {
+    for (size_t i = 0; i < order; ++i) {
+      a[i + j * order] = i + j + 1 == order ? 8.0 * n : (double)((3 * i + i * j) % 7) - 3;
+      x[i] += a[i + j * order];
+    }
+  }
+  int info = -1;
+  dgesv_(&n, &(int){1}, a, &n, pivots, x, &n, &info);
+  require(info == 0, "dgesv failed");
+  for (size_t i = 0; i < order; ++i) require(fabs(x[i] - 1) < 1e-10, "a wrong solution");
+  free(a);
+  free(x);
+  free(pivots);
+}
+
+static atomic_int is_done;
+static void (*repeated)(int n);
+
+static void* repeat_until_done(void* unused) {
+  while (!is_done) repeated(600);
   return unused;
 }
 
 /* With small tiles the other thread is inside a call nearly all the time. */
-static void in_mid_call(void (*disturb)(void)) {
-  multiply(200);
+static void in_mid_call(void (*call)(int n), void (*disturb)(void)) {
+  call(200);
+  repeated = call;
   pthread_t thread;
-  pthread_create(&thread, NULL, multiply_until_done, NULL);
+  pthread_create(&thread, NULL, repeat_until_done, NULL);
   usleep(100000);
   disturb();
   usleep(100000);
   is_done = 1;
   pthread_join(thread, NULL);
-  multiply(200);
+  call(200);
 }
 
 static void reset(void) {
@@ -61,10 +88,12 @@ static void raise_sticky_error(void) {
 static void resets(void) {
   multiply(200);
   reset();
-  in_mid_call(reset);
+  in_mid_call(multiply, reset);
 }
 
-static void faults(void) { in_mid_call(raise_sticky_error); }
+static void faults(void) { in_mid_call(multiply, raise_sticky_error); }
+
+static void faults_in_a_solve(void) { in_mid_call(solve, raise_sticky_error); }
 
 static void releases(void) {
   const size_t slack = (size_t)16 << 20;
@@ -112,8 +141,13 @@ static void hoards(void) {
 }
 
 int main(int argc, char** argv) {
-  const struct Scenario scenarios[] = {
-      SCENARIO(keeps_its_last_error), SCENARIO(resets), SCENARIO(faults), SCENARIO(releases),
-      SCENARIO(pins_its_arrays),      SCENARIO(hoards), {NULL, NULL}};
+  const struct Scenario scenarios[] = {SCENARIO(keeps_its_last_error),
+                                       SCENARIO(resets),
+                                       SCENARIO(faults),
+                                       SCENARIO(faults_in_a_solve),
+                                       SCENARIO(releases),
+                                       SCENARIO(pins_its_arrays),
+                                       SCENARIO(hoards),
+                                       {NULL, NULL}};
   return run_scenario(scenarios, argc, argv);
 }

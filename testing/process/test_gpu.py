@@ -75,6 +75,16 @@ class Gpu(ProcessTest):
         self.assert_one_line(run.stderr, "GPU 0", "illegal memory access")
         self.assertIn("no_device", run.counts())
 
+    def test_a_sticky_error_in_mid_factorisation_costs_no_result(self):
+        run = self.launch([CUDA_PROGRAM, "faults_in_a_solve"], FORCED, preload=None)
+        self.assert_one_line(run.stderr, "GPU 0", "illegal memory access")
+        self.assertLessEqual({"offloaded", "no_device"}, set(run.counts("dgesv")))
+
+    def test_a_system_larger_than_the_cap(self):
+        run = self.launch([CLIENTS / "square_dgesv", 6000], ALWAYS, TILEBLAS_MEMORY="128M")
+        self.assertEqual((run.counts("dgesv"), run.stderr), ({"offloaded": 1}, ""))
+        self.assertLessEqual(run.report["devices"][0]["peak_bytes"], 128 << 20)
+
     @unittest.skipUnless(TORCH, "PyTorch is not installed")
     def test_pytorch_before_and_after_an_offload(self):
         source = """

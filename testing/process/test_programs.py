@@ -21,7 +21,10 @@ from harness import (
 )
 
 NUMPY_CLIENT = SOURCE / "testing/clients/numpy_client.py"
-NUMPY_ROUTINES = {"dgemm", "dsyrk", "zgemm", "dtrmm", "dtrsm", "dsymm"}
+NUMPY_BLAS = {"dgemm", "dsyrk", "zgemm", "dtrmm", "dtrsm", "dsymm"}
+NUMPY_LAPACK = {"dgesv", "zgesv", "dgetrf", "dgetrs", "dgetri", "dgecon"}
+NUMPY_LAPACK |= {"dpotrf", "dpotrs", "dpocon", "dtrtrs"}
+NUMPY_ROUTINES = NUMPY_BLAS | NUMPY_LAPACK
 DROP_IN = BUILD / "lib/tileblas"
 
 
@@ -67,6 +70,9 @@ a = mod((1:70)' * (1:50), 7) - 3; t = eye(50) + triu(mod((1:50)' + (1:50), 2), 2
 product = @(x, y) squeeze(sum(x .* permute(y, [3 1 2]), 2));
 assert(a * t, product(a, t)); assert(a' * a, product(a', a));
 assert(t \\ product(t, a'), a');
+s = product(a', a) + eye(50); g = flipud(s); r = chol(s);
+assert(product(g, g \\ a'), a', 1e-9); assert(product(r', r), s, 1e-9);
+assert(product(g, inv(g)), eye(50), 1e-9); assert(product(s, inv(s)), eye(50), 1e-9);
 disp right
 """
 
@@ -75,6 +81,10 @@ a <- outer(1:70, 1:50) %% 7 - 3; u <- diag(50); u[1:20, 30:50] <- 1
 product <- function(x, y) apply(y, 2, function(column) colSums(t(x) * column))
 stopifnot(a %*% u == product(a, u), crossprod(a) == product(t(a), a),
           backsolve(u, product(u, t(a))) == t(a))
+s <- product(t(a), a) + diag(50); g <- s[50:1, ]; r <- chol(s)
+near <- function(x, y) max(abs(x - y)) < 1e-9
+stopifnot(near(product(g, solve(g, t(a))), t(a)), near(product(t(r), r), s),
+          near(product(g, solve(g)), diag(50)), near(product(s, chol2inv(r)), diag(50)))
 cat("right")
 """
 OCTAVE_COMMAND = ["octave-cli", "--no-history", "--norc", "--eval", OCTAVE]
@@ -83,11 +93,13 @@ OCTAVE_COMMAND = ["octave-cli", "--no-history", "--norc", "--eval", OCTAVE]
 class Languages(ProgramTest):
     @needs(shutil.which("octave-cli"), "octave")
     def test_octave(self):
-        self.assert_offloads(self.launch(OCTAVE_COMMAND, FORCED), ["dgemm", "dsyrk"])
+        routines = "dgemm dsyrk dtrtrs dgetrf dgetrs dgetri dgecon dpotrf dpotri"
+        self.assert_offloads(self.launch(OCTAVE_COMMAND, FORCED), routines.split())
 
     @needs(shutil.which("Rscript"), "r-base-core")
     def test_r(self):
-        self.assert_offloads(self.launch(["Rscript", "-e", R], FORCED), ["dgemm", "dsyrk", "dtrsm"])
+        routines = "dgemm dsyrk dtrsm dgesv dgecon dpotrf dpotri"
+        self.assert_offloads(self.launch(["Rscript", "-e", R], FORCED), routines.split())
 
     @needs(shutil.which("Rscript"), "r-base-core")
     def test_r_with_the_whole_blas_or_the_reference_lapack(self):
@@ -95,9 +107,10 @@ class Languages(ProgramTest):
         self.assert_offloads(run, ["dgemm"])
         solve = "stopifnot(solve(diag(40) * 2) == diag(40) / 2); cat('right')"
         preload = f"{LIBRARY}:{SYSTEM_LIBRARIES}/lapack/liblapack.so.3"
-        self.assert_offloads(
-            self.launch(["Rscript", "-e", solve], FORCED, preload=preload), ["dtrsm"]
-        )
+        for lapack, routine in [("on", "dgesv"), ("off", "dtrsm")]:
+            command = ["Rscript", "-e", solve]
+            run = self.launch(command, FORCED, preload=preload, TILEBLAS_LAPACK=lapack)
+            self.assert_offloads(run, [routine])
 
     @needs((CLIENTS / "scalapack_client").exists(), "libscalapack-openmpi-dev")
     def test_scalapack_on_four_ranks(self):
@@ -150,7 +163,7 @@ print("right" if y.value == 9 else y.value)
             run = self.launch(
                 [DEBIAN, NUMPY_CLIENT], FORCED, preload=preload, LD_LIBRARY_PATH=DROP_IN
             )
-            self.assert_offloads(run, NUMPY_ROUTINES)
+            self.assert_offloads(run, NUMPY_ROUTINES if preload else NUMPY_BLAS)
 
     @needs(shutil.which("octave-cli"), "octave")
     def test_under_the_reference_lapack_a_solver_gains_too(self):
@@ -173,6 +186,49 @@ blas.dgemmt_(b"U", b"N", b"N", one, one, x, x, ld, x, ld, x, byref(y), ld)
 print("right" if y.value == 28 else y.value)
 """
         self.assert_offloads(self.launch(python(source), FORCED), ["dsyrk", "dgemmt"])
+        self.assertEqual(self.launch(python(source)).stdout, "right\n")
+
+    @needs((SYSTEM_LIBRARIES / "libopenblas64.so.0").exists(), "libopenblas64-0")
+    def test_lapack_with_64_bit_integers(self):
+        # Pivots and `info` begin as all ones, which a store of 32 bits would leave half there.
+        source = """
+import random
+from ctypes import CDLL, RTLD_GLOBAL, byref, c_double, c_int64
+own = CDLL("libopenblas64.so.0", RTLD_GLOBAL)
+n, size = 40, byref(c_int64(40))
+pivots, work = (c_int64 * n)(*[-1] * n), (c_double * n**2)()
+random.seed(1)
+
+def call(name, *arguments, library=CDLL(None)):
+    info = c_int64(-1)
+    getattr(library, name)(*arguments, byref(info))
+    assert info.value == 0, (name, info)
+
+def copy(x):
+    return (c_double * n**2)(*x)
+
+def product(x, y):
+    return [sum(x[i + k * n] * y[k + j * n] for k in range(n)) for j in range(n) for i in range(n)]
+
+def check(x, y):
+    assert all(abs(p - q) < 1e-9 for p, q in zip(x, y))
+
+a, b = ([random.gauss(0, 1) for _ in range(n**2)] for _ in "ab")
+lu, x, y = copy(a), copy(b), copy(b)
+call("dgesv_", size, size, lu, size, pivots, x, size)
+check(product(a, x), b)
+call("dgetrs_", b"N", size, size, lu, size, pivots, y, size, library=own)
+check(y, x)
+call("dgetri_", size, lu, size, pivots, work, byref(c_int64(n**2)))
+check(product(lu, b), x)
+
+upper = [(i == j) * 9 + (i < j) * a[i + j * n] for j in range(n) for i in range(n)]
+s = copy(product([upper[j + i * n] for j in range(n) for i in range(n)], upper))
+call("dpotrf_", b"U", size, s, size)
+check([(i <= j) * s[i + j * n] for j in range(n) for i in range(n)], upper)
+print("right")
+"""
+        self.assert_offloads(self.launch(python(source), FORCED), ["dgesv", "dgetri", "dpotrf"])
         self.assertEqual(self.launch(python(source)).stdout, "right\n")
 
     def test_a_dimension_past_two_to_the_31(self):
