@@ -88,8 +88,9 @@ class CudaDevice final : public Device {
       for (const Launch& launch : launches) {
         context_->allow_for(launch.flops());
         const Operation operation = launch.kernel.operation;
-        operation == Operation::getrf || operation == Operation::potrf ? solver_->run(launch)
-                                                                       : lane(number).run(launch);
+        operation == Operation::getrf || operation == Operation::potrf
+            ? solver_->run(launch, lane(number))
+            : lane(number).run(launch);
       }
     });
   }

@@ -26,7 +26,7 @@ cublasMath_t math_mode(Math math, Precision precision) {
   return may_emulate ? CUBLAS_PEDANTIC_MATH : CUBLAS_DEFAULT_MATH;
 }
 
-/// c = alpha * b + beta * c
+/// c = alpha * op_b(b) + beta * c
 void add_b_to_c(cublasHandle_t handle, const Launch& launch) {
   const ConstMatrix& b = launch.b;
   const Matrix& c = launch.c;
@@ -34,8 +34,9 @@ void add_b_to_c(cublasHandle_t handle, const Launch& launch) {
     alignas(16) const auto alpha = scalar_as<decltype(zero)>(launch.kernel.alpha);
     alignas(16) const auto beta = scalar_as<decltype(zero)>(launch.kernel.beta);
     const ConstMatrix old = launch.kernel.beta == 0.0 ? b : c;
-    check(call_family(TILEBLAS_FAMILY(cublas, geam, geam), c.precision, handle, Op::none, Op::none,
-                      c.rows, c.cols, &alpha, b.data, b.ld, &beta, old.data, old.ld, c.data, c.ld),
+    check(call_family(TILEBLAS_FAMILY(cublas, geam, geam), c.precision, handle, launch.kernel.op_b,
+                      Op::none, c.rows, c.cols, &alpha, b.data, b.ld, &beta, old.data, old.ld,
+                      c.data, c.ld),
           "cublasGeam");
   });
 }
@@ -90,6 +91,10 @@ void Lane::run(const Launch& launch) {
           "a swapping kernel");
     default: return run_level3(launch);
   }
+}
+
+void Lane::copy_adjoint(ConstMatrix from, Matrix to) {
+  add_b_to_c(handle_.get(), {.kernel = {.op_b = Op::adjoint}, .b = from, .c = to});
 }
 
 void Lane::run_level3(Launch launch) {

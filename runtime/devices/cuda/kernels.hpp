@@ -18,6 +18,8 @@ class Lane {
 
   /// Any kernel but `getrf` and `potrf`.
   void run(const Launch& launch);
+  /// to = from'
+  void copy_adjoint(ConstMatrix from, Matrix to);
 
  private:
   void run_level3(Launch launch);

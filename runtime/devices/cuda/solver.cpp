@@ -7,8 +7,8 @@
 #include <tuple>
 
 #include "runtime/devices/cuda/cublas_call.hpp"
-#include "runtime/devices/cuda/kernels.hpp"
 #include "runtime/support/text.hpp"
+#include "runtime/tile_layout.hpp"
 
 namespace tileblas::cuda {
 namespace {
@@ -105,12 +105,12 @@ void Solver::reserve(Index bytes) {
   workspace_bytes_ = bytes;
 }
 
-void Solver::run(const Launch& launch) {
+void Solver::run(const Launch& launch, Lane& lane) {
   const Matrix& c = launch.c;
   const auto call = [&](const auto& family, const char* operation, auto... arguments) {
     check(call_family(family, c.precision, handle_.get(), arguments...), operation);
   };
-  const auto workspace_for = [&](int elements) {
+  const auto workspace_for = [&](Index elements) {
     reserve(status_bytes + elements * element_bytes(c.precision));
     return workspace_.get() + status_bytes;
   };
@@ -120,12 +120,18 @@ void Solver::run(const Launch& launch) {
     std::byte* const workspace = workspace_for(size);
     call(functions().getrf, "cusolverDnGetrf", c.rows, c.cols, c.data, c.ld, workspace,
          launch.notes.data(), workspace_.get());
-  } else {
-    const Uplo uplo = launch.kernel.uplo;
-    call(functions().potrf_size, "cusolverDnPotrf", uplo, c.rows, c.data, c.ld, &size);
-    call(functions().potrf, "cusolverDnPotrf", uplo, c.rows, c.data, c.ld, workspace_for(size),
-         size, launch.notes.data());
+    return;
   }
+  // cuSOLVER is twice as fast in the lower triangle, so an upper one is factored as its adjoint.
+  const bool is_upper = launch.kernel.uplo == Uplo::upper;
+  call(functions().potrf_size, "cusolverDnPotrf", Uplo::lower, c.rows, c.data, c.ld, &size);
+  const Index room = is_upper ? device_bytes(c) : 0;
+  std::byte* const workspace = workspace_for(room / element_bytes(c.precision) + size);
+  const Matrix lower = is_upper ? device_layout(c, workspace) : c;
+  if (is_upper) lane.copy_adjoint(c, lower);
+  call(functions().potrf, "cusolverDnPotrf", Uplo::lower, c.rows, lower.data, lower.ld,
+       workspace + room, size, launch.notes.data());
+  if (is_upper) lane.copy_adjoint(lower, c);
 }
 
 }  // namespace tileblas::cuda

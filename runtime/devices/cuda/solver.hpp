@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "runtime/devices/cuda/context.hpp"
+#include "runtime/devices/cuda/kernels.hpp"
 
 namespace tileblas::cuda {
 
@@ -17,8 +17,8 @@ class Solver {
 
   Solver(const Context& context, cudaStream_t stream);
 
-  /// Queues a `getrf` or a `potrf`.
-  void run(const Launch& launch);
+  /// Queues a `getrf` or a `potrf`. The lane is that of the solver's stream.
+  void run(const Launch& launch, Lane& lane);
 
  private:
   static void destroy(cusolverDnHandle_t handle);
