@@ -64,8 +64,11 @@ Definition find_chosen(Request& request) {
 }
 
 Definition find_any_loaded(const Request& request) {
-  for (const Definition& loaded : find_loaded(request.names)) {
-    if (request.accepts(loaded)) return loaded;
+  const LoaderPause pause;
+  for (Definition loaded : find_loaded(request.names)) {
+    if (!request.accepts(loaded)) continue;
+    loaded.spelling.width = loaded.width();
+    return loaded;
   }
   return {};
 }
@@ -81,6 +84,7 @@ Definition find_in_system(const Request& request) {
 
 /// The width of a caller whose own library lacks the symbol, if it has one at all.
 std::optional<IntWidth> width_of_other_symbols(const void* caller) {
+  const LoaderPause pause;
   for (const char* name : {"dgemm_", "cblas_dgemm"}) {
     for (const Definition& own : find_callers_own({name}, caller, nullptr)) {
       return own.width() == IntWidth::bits64 ? IntWidth::bits64 : IntWidth::bits32;
@@ -95,14 +99,14 @@ void announce(const Definition& definition) {
 
 }  // namespace
 
-const void* Bindings::previous(const void* user) const {
+const Binding* Bindings::previous(const void* user) const {
   const Entry* latest = nullptr;
   for (const Entry* entry = entries_; entry != nullptr; entry = entry->next) {
     if (entry->users.contains(user) &&
         (latest == nullptr || entry->generation > latest->generation))
       latest = entry;
   }
-  return latest != nullptr ? latest->binding.function : nullptr;
+  return latest != nullptr ? &latest->binding : nullptr;
 }
 
 bool Bindings::keep(const void* user, const Binding& binding, std::uint64_t generation) {
@@ -122,20 +126,40 @@ void Bindings::forget() {
   for (Entry* entry = entries_; entry != nullptr; entry = entry->next) entry->generation = 0;
 }
 
+std::pair<Definition, Definition> CpuSymbol::find_own(const void* caller) const {
+  const Binding* const previous = bindings_.previous(caller);
+  const auto find = [&] {
+    return find_callers_own(spelling_, caller, previous != nullptr ? previous->function : nullptr);
+  };
+  if (const Definitions only = find(); only.size() <= 1)
+    return {only.size() == 1 ? *only.begin() : Definition{}, {}};
+
+  // Measuring a width calls the library, which must not be half loaded or half closed.
+  const LoaderPause pause;
+  const bool trusts_all = !pause.has_given_up() || previous == nullptr;
+  Definition own;
+  Definition wide;
+  for (Definition possible : find()) {
+    if (!trusts_all && possible.function != previous->function &&
+        possible.function != previous->wide_alternative)
+      continue;
+    possible.spelling.width = possible.width();
+    Definition& place = possible.width() == IntWidth::bits64 ? wide : own;
+    if (!place) place = possible;
+  }
+  // Of callers that cannot be told apart, one with 32-bit integers goes first: see `route_and_run`.
+  if (!own) std::swap(own, wide);
+  return {own, wide};
+}
+
 Binding CpuSymbol::bind(const void* caller) noexcept {
   if (const Binding* known = bindings_.find(caller)) return *known;
   const CallerState preserved;
   const std::uint64_t generation = loader_generation();
 
-  // Of callers that cannot be told apart, one with 32-bit integers goes first: see `route_and_run`.
-  Definition own;
-  Definition wide;
-  for (const Definition& possible :
-       find_callers_own(spelling_, caller, bindings_.previous(caller))) {
-    Definition& place = possible.width() == IntWidth::bits64 ? wide : own;
-    if (!place) place = possible;
-  }
-  if (!own) std::swap(own, wide);
+  const auto [own, wide] = find_own(caller);
+  // The loader would have kept it for the plug-in's sake, even once the program closes it.
+  if (own.is_borrowed) keep_loaded(own);
 
   // A caller with no BLAS of its own was built against our header.
   const std::optional<IntWidth> other_width = own ? std::nullopt : width_of_other_symbols(caller);

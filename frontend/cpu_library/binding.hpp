@@ -39,8 +39,8 @@ class Bindings {
     return nullptr;
   }
 
-  /// The function that `user` was last bound to, or null.
-  const void* previous(const void* user) const;
+  /// The binding that `user` had last, or null.
+  const Binding* previous(const void* user) const;
 
   /// `generation` is from before the search. Returns whether the binding was never seen before.
   bool keep(const void* user, const Binding& binding, std::uint64_t generation);
@@ -76,6 +76,10 @@ class CpuSymbol {
   void avoid(void* function);
 
  private:
+  /// What the caller would have reached alone, and a definition with 64-bit integers that it may
+  /// have reached instead.
+  std::pair<Definition, Definition> find_own(const void* caller) const;
+
   Spelling spelling_;
   Api api_;
   Bindings bindings_;

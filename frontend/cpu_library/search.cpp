@@ -40,16 +40,20 @@ class Search {
 
   /// What the loader bound `user` to, or would have without us: the global scope as it was when
   /// `user` was loaded, and then the libraries that were loaded with it.
-  Definition for_user(const LoadedObject& user, const Spelling& spelling, std::string_view version,
-                      const void* previous) const {
+  void add_for_user(const LoadedObject& user, const Spelling& spelling, const void* previous,
+                    Definitions& found) const {
+    const std::optional<SymbolReference> import = user.import_of(spelling.name);
+    const std::string_view version = import ? import->version : "";
     const LoadedObjects::Scope own_scope = objects_.local_scope(user);
-    const auto [global, global_home] = in(objects_.global_scope(), spelling, version);
+    auto [global, global_home] = in(objects_.global_scope(), spelling, version);
     const auto [local, local_home] = in(own_scope, spelling, version);
-    if (!global || !local) return global ? global : local;
-    // A library that was loaded earlier may have become global only since the last time.
-    const bool was_global = LoadedObjects::was_loaded_before(*global_home, *own_scope.front()) &&
-                            local.function != previous;
-    return was_global ? global : local;
+    global.is_borrowed = import && !local && !own_scope.empty();
+    // A library that was loaded earlier may have become global only afterwards, so both are
+    // possible.
+    if (global && (!local || (local.function != previous &&
+                              LoadedObjects::was_loaded_before(*global_home, *own_scope.front()))))
+      found.add(global);
+    found.add(local);
   }
 
   /// A library that comes before us in a scope got the call first and passed it on, so it is
@@ -80,17 +84,17 @@ Definitions find_callers_own(const Spelling& spelling, const void* caller, const
   const Search search;
   Definitions found;
   const auto add_if_it_imports = [&](const LoadedObject& user) {
-    const std::optional<SymbolReference> import = user.import_of(spelling.name);
-    if (import) found.add(search.for_user(user, spelling, import->version, previous));
-    return import.has_value();
+    const bool imports = user.import_of(spelling.name).has_value();
+    if (imports) search.add_for_user(user, spelling, previous, found);
+    return imports;
   };
   const std::optional<LoadedObject> home = search.objects().at(caller);
   if (home && add_if_it_imports(*home)) return found;
 
   // A library that defines the symbol may call it through the loader too, as PyTorch does.
   if (!home || !search.in(*home, spelling)) search.objects().for_each(add_if_it_imports);
-  found.add(home ? search.for_user(*home, spelling, {}, previous)
-                 : search.in(search.objects().global_scope(), spelling, {}).first);
+  home ? search.add_for_user(*home, spelling, previous, found)
+       : found.add(search.in(search.objects().global_scope(), spelling, {}).first);
   return found;
 }
 
@@ -117,6 +121,13 @@ const void* load_library(const char* file) {
   void* const handle = dlopen(file, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
   const link_map* map = nullptr;
   return handle != nullptr && dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0 ? map->l_ld : nullptr;
+}
+
+void keep_loaded(const Definition& definition) {
+  if (const LoaderPause pause;
+      !pause.has_given_up() &&
+      dlopen(definition.file, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) == nullptr)
+    dlerror();
 }
 
 Definition ask_loader(Names names, const char* file) {

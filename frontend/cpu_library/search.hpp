@@ -16,6 +16,8 @@ struct Definition {
   const char* file = "";
   Spelling spelling;
   WidthProbe probe;
+  /// A plug-in with no BLAS of its own found it in the global scope.
+  bool is_borrowed = false;
 
   explicit operator bool() const { return function != nullptr; }
   /// It may call the library, so no `LoadedObjects` may be alive.
@@ -28,6 +30,7 @@ struct Definition {
 class Definitions {
  public:
   void add(const Definition& definition);
+  std::size_t size() const { return size_; }
   auto begin() const { return items_.begin(); }
   auto end() const { return items_.begin() + size_; }
 
@@ -52,6 +55,9 @@ Definitions find_loaded(Names names);
 
 /// Loads a library for good, since it may start threads. Returns an address in it, or null.
 const void* load_library(const char* file);
+
+/// Keeps the library loaded for good, unless that means waiting for the loader.
+void keep_loaded(const Definition& definition);
 
 /// Asks the loader itself: about a library, which it loads for good, or with no file, about those
 /// that follow us in the global scope. This works with any C library.

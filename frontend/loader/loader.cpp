@@ -1,5 +1,4 @@
 #include "frontend/loader/loader.hpp"
-#include "runtime/support/path.hpp"
 
 #include <dlfcn.h>
 #include <sys/mman.h>
@@ -14,16 +13,29 @@
 #include <stdexcept>
 #include <thread>
 
+#include "runtime/support/path.hpp"
+
 namespace tileblas {
 namespace {
 
 using namespace std::chrono_literals;
 
 constinit std::atomic<bool> has_been_loaded = false;
+constinit unsigned objects_at_start = 1;
+
+/// The threads that may hold the list's lock through a `LoadedObjects`.
+constinit std::atomic<int> list_readers = 0;
+
+/// A forked child does not have those threads, and glibc would leave their lock taken.
+void release_list_in_child() {
+  if (list_readers.exchange(0) > 0)
+    *glibc::loader()->list_lock = pthread_mutex_t PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+}
 
 /// The libraries that were loaded with the program run their constructors before a preloaded one.
 [[gnu::constructor]] void at_load() {
-  glibc::loader();
+  if (const glibc::Loader* loader = glibc::loader()) objects_at_start = *loader->objects;
+  pthread_atfork(nullptr, nullptr, release_list_in_child);
   has_been_loaded = true;
 }
 
@@ -52,12 +64,31 @@ int owner_of(const pthread_mutex_t* mutex) {
 // callback of `dl_iterate_phdr` that may be waiting for us, or a thread that a fork left behind.
 LoadedObjects::LoadedObjects() {
   if (loader_ == nullptr) return;
+  ++list_readers;
   is_locked_ = wait_until(50ms, [this] { return pthread_mutex_trylock(loader_->list_lock) == 0; });
   program_ = _r_debug.r_map;
 }
 
 LoadedObjects::~LoadedObjects() {
   if (is_locked_) pthread_mutex_unlock(loader_->list_lock);
+  if (loader_ != nullptr) --list_readers;
+}
+
+LoaderPause::LoaderPause() {
+  static constinit std::atomic<std::uint64_t> last_given_up = 0;
+  if (loader_ == nullptr) return;
+  is_locked_ = pthread_mutex_trylock(loader_->load_lock) == 0;
+  for (std::uint64_t seen = last_given_up; !is_locked_ && seen != loader_generation();) {
+    seen = loader_generation();
+    const std::chrono::nanoseconds end = std::chrono::system_clock::now().time_since_epoch() + 50ms;
+    const timespec deadline{end / 1s, (end % 1s).count()};
+    is_locked_ = pthread_mutex_timedlock(loader_->load_lock, &deadline) == 0;
+    if (!is_locked_) last_given_up = seen;
+  }
+}
+
+LoaderPause::~LoaderPause() {
+  if (is_locked_) pthread_mutex_unlock(loader_->load_lock);
 }
 
 bool LoadedObjects::is_readable(const link_map& map) {
@@ -88,10 +119,13 @@ LoadedObjects::Scope LoadedObjects::search_list(const link_map& map) const {
 }
 
 LoadedObjects::Scope LoadedObjects::local_scope(const LoadedObject& object) const {
-  const std::optional<LoadedObject> opener = first([&](const LoadedObject& other) {
-    return std::ranges::count(search_list(other.map()), &object.map()) > 0;
-  });
-  return opener && &opener->map() != program_ ? search_list(opener->map()) : Scope{};
+  unsigned place = 0;
+  for (const link_map* map = program_; map != nullptr; map = map->l_next, ++place) {
+    if (place >= objects_at_start && std::ranges::count(search_list(*map), &object.map()) > 0)
+      return search_list(*map);
+    if (map == &object.map()) break;
+  }
+  return {};
 }
 
 bool LoadedObjects::was_loaded_before(const link_map& first, const link_map& second) {

@@ -47,8 +47,8 @@ class LoadedObjects {
   AddressRange range_of(const LoadedObject& object) const;
 
   Scope global_scope() const { return program_ != nullptr ? search_list(*program_) : Scope{}; }
-  /// The library whose `dlopen` loaded `object`, and then its dependencies. Empty for an object in
-  /// the global scope.
+  /// The library whose `dlopen` loaded `object`, and then its dependencies. Empty for an object
+  /// that was loaded with the program.
   Scope local_scope(const LoadedObject& object) const;
 
   static bool was_loaded_before(const link_map& first, const link_map& second);
@@ -61,6 +61,23 @@ class LoadedObjects {
 
   const glibc::Loader* loader_ = glibc::loader();
   const link_map* program_ = nullptr;
+  bool is_locked_ = false;
+};
+
+/// Keeps other threads from loading and closing libraries, so that any loaded library can be
+/// called. It gives up on a thread that stays in one `dlopen`, since that may be waiting for this
+/// one.
+class LoaderPause {
+ public:
+  LoaderPause();
+  LoaderPause(const LoaderPause&) = delete;
+  LoaderPause& operator=(const LoaderPause&) = delete;
+  ~LoaderPause();
+
+  bool has_given_up() const { return loader_ != nullptr && !is_locked_; }
+
+ private:
+  const glibc::Loader* loader_ = glibc::loader();
   bool is_locked_ = false;
 };
 

@@ -80,9 +80,49 @@ class Scopes(BindingTest):
 load("own64", RTLD_GLOBAL); load("other"); call(m)"""
         self.assert_as_alone(steps, [101, 101])
 
+    def test_nor_one_that_becomes_global_before_the_first_call(self):
+        steps = 'load("own64"); m = load("narrow"); load("own64", RTLD_GLOBAL); call(m)'
+        self.assert_as_alone(steps, [101])
+
+    def test_a_module_that_becomes_global_keeps_its_blas(self):
+        steps = (
+            'm = load("narrow"); load("other", RTLD_GLOBAL); load("narrow", RTLD_GLOBAL); call(m)'
+        )
+        self.assert_as_alone(steps, [101])
+
+    def test_tail_calls_while_another_thread_loads_and_closes_a_blas(self):
+        main = """
+#include <dlfcn.h>
+#include <pthread.h>
+_Atomic int is_done;
+void* churn(void* unused) {
+  for (int i = 0; i < 3000; ++i) dlclose(dlopen("./wide.so", RTLD_NOW));
+  is_done = 1;
+  return unused;
+}
+int main(void) {
+  void (*gemm)() = dlsym(dlopen("./narrow.so", RTLD_NOW), "tail_call");
+  int one[2] = {1, -1};
+  double x = 3, c = 101;
+  pthread_t thread;
+  pthread_create(&thread, 0, churn, 0);
+  while (!is_done && c == 101) gemm("N", "N", one, one, one, &x, &x, one, &x, one, &x, &c, one);
+  return c != 101;
+}
+"""
+        self.assertEqual(
+            set(self.launch([self.build("program", main, "-pthread")]).counts()), {"small"}
+        )
+
     def test_a_module_with_no_blas_of_its_own_gets_that_of_the_library_that_needs_it(self):
         self.library("both.so", "", self.module("bare", "long"), self.folder / "own64.so")
         self.assert_as_alone('load("narrow"); call(load("both"))', [201])
+
+    def test_a_module_with_no_blas_of_its_own_keeps_a_global_one_that_is_closed(self):
+        self.module("bare", "int")
+        steps = """b = load("own", RTLD_GLOBAL); m = load("bare"); call(m)
+dlclose(b._handle); load("own64", RTLD_GLOBAL); call(m)"""
+        self.assert_as_alone(steps, [101, 101])
 
     def test_a_closed_plugin_takes_its_blas_out_of_the_global_scope(self):
         steps = """
