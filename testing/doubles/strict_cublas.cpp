@@ -1,16 +1,10 @@
 // The double's cuBLAS: textbook loops that run late, on memory that is checked as they run.
 #include <cublas_v2.h>
 
-#include <complex>
-#include <functional>
-
-#include "testing/doubles/strict_cuda_calls.hpp"
+#include "testing/doubles/strict_operand.hpp"
 
 namespace strict_cuda {
 namespace {
-
-using Wide = std::complex<double>;
-using Element = std::function<Wide(long row, long col)>;
 
 template <class Body>
 cublasStatus_t blas_call(const char* name, Body body) {
@@ -21,52 +15,6 @@ cublasStatus_t blas_call(const char* name, Body body) {
     default: return CUBLAS_STATUS_EXECUTION_FAILED;
   }
 }
-
-template <class T>
-constexpr bool is_single = std::is_same_v<T, float> || std::is_same_v<T, cuComplex>;
-
-template <class T>
-Wide widen(T x) {
-  if constexpr (std::is_floating_point_v<T>) {
-    return x;
-  } else {
-    return {x.x, x.y};
-  }
-}
-
-template <class T>
-T narrow(Wide x) {
-  using Real = std::conditional_t<is_single<T>, float, double>;
-  if constexpr (std::is_floating_point_v<T>) {
-    return static_cast<Real>(x.real());
-  } else {
-    return {static_cast<Real>(x.real()), static_cast<Real>(x.imag())};
-  }
-}
-
-template <class T>
-struct Operand {
-  const T* address;
-  long rows;  ///< After `op`; likewise `cols`.
-  long cols;
-  long ld;
-  cublasOperation_t op = CUBLAS_OP_N;
-
-  T* data(const Object& context) const {
-    const long height = op == CUBLAS_OP_N ? rows : cols;
-    const long width = op == CUBLAS_OP_N ? cols : rows;
-    require(ld >= height, "a leading dimension is too small");
-    return reinterpret_cast<T*>(
-        locate(Kind::device_memory, address, ((width - 1) * ld + height) * sizeof(T), context));
-  }
-
-  Element in(const Object& context) const {
-    return [*this, x = data(context)](long i, long j) {
-      const Wide value = widen(op == CUBLAS_OP_N ? x[i + j * ld] : x[j + i * ld]);
-      return op == CUBLAS_OP_C ? std::conj(value) : value;
-    };
-  }
-};
 
 bool holds(cublasFillMode_t uplo, long i, long j) {
   return uplo == CUBLAS_FILL_MODE_FULL || (uplo == CUBLAS_FILL_MODE_UPPER ? i <= j : i >= j);
@@ -82,15 +30,24 @@ Element product(const Element& x, const Element& y, long depth) {
   };
 }
 
+Element snapshot(const Element& x, long rows, long cols) {
+  std::vector<Wide> values;
+  for (long j = 0; j < cols; ++j) {
+    for (long i = 0; i < rows; ++i) values.push_back(x(i, j));
+  }
+  return [values = std::move(values), rows](long i, long j) { return values[i + j * rows]; };
+}
+
 std::once_flag first_kernel;
 
 /// Queues `work(context)` on the handle's stream. All kernels fail as "cublasKernel".
 template <class T, class Work>
-cublasStatus_t queue(cublasHandle_t raw, Work work) {
+cublasStatus_t queue(cublasHandle_t raw, Work work, bool has_products = true) {
   return blas_call("cublasKernel", [&] {
     std::call_once(first_kernel, State::register_teardown);
     const Object& handle = state().use(raw, Kind::handle);
-    require(handle.is_pedantic || !is_single<T>, "the precision could drop");
+    // The math mode bears only on products of matrices.
+    require(handle.is_pedantic || !is_single<T> || !has_products, "the precision could drop");
     Object& stream = state().use(handle.stream, Kind::stream);
     static long kernels = 0;
     if (stream.context->ordinal == setting("HANG", -1) && ++kernels == setting("HANG_AT", 0))
@@ -102,8 +59,8 @@ cublasStatus_t queue(cublasHandle_t raw, Work work) {
 /// Queues c = alpha * terms(context) + beta * c, on a triangle or on all of it.
 template <class T, class Terms>
 cublasStatus_t update(cublasHandle_t handle, Wide alpha, Wide beta, Operand<T> c, Terms terms,
-                      cublasFillMode_t uplo = CUBLAS_FILL_MODE_FULL) {
-  return queue<T>(handle, [=](const Object& context) {
+                      cublasFillMode_t uplo = CUBLAS_FILL_MODE_FULL, bool has_products = true) {
+  const auto work = [=](const Object& context) {
     const Element term = terms(context);
     T* const z = c.data(context);
     for (long j = 0; j < c.cols; ++j) {
@@ -113,7 +70,8 @@ cublasStatus_t update(cublasHandle_t handle, Wide alpha, Wide beta, Operand<T> c
         element = narrow<T>(alpha * term(i, j) + (beta == 0.0 ? 0 : beta * widen(element)));
       }
     }
-  });
+  };
+  return queue<T>(handle, work, has_products);
 }
 
 template <class T>
@@ -169,10 +127,11 @@ struct Triangle {
 template <class T>
 cublasStatus_t trmm(cublasHandle_t handle, Triangle shape, Wide alpha, Operand<T> a, Operand<T> b,
                     Operand<T> c) {
-  require(b.address != c.address, "the double's TRMM is out of place only");
+  require(b.address != c.address || b.ld == c.ld, "TRMM in place has two leading dimensions");
   return update(handle, alpha, 0, c, [=](const Object& context) {
     const Element x = shape.of(a.in(context));
-    return shape.is_left ? product(x, b.in(context), a.rows) : product(b.in(context), x, a.rows);
+    const Element y = snapshot(b.in(context), b.rows, b.cols);
+    return shape.is_left ? product(x, y, a.rows) : product(y, x, a.rows);
   });
 }
 
@@ -240,8 +199,10 @@ using namespace strict_cuda;
     require(widen(*beta) == 0.0 || (b == c && ldb == ldc && op_b == CUBLAS_OP_N),                  \
             "the double's GEAM is in place only");                                                 \
     const Operand<T> x{a, m, n, lda, op_a};                                                        \
-    return update<T>(handle, widen(*alpha), widen(*beta), {c, m, n, ldc},                          \
-                     [=](const Object& context) { return x.in(context); });                        \
+    return update<T>(                                                                              \
+        handle, widen(*alpha), widen(*beta), {c, m, n, ldc},                                       \
+        [=](const Object& context) { return x.in(context); }, CUBLAS_FILL_MODE_FULL,               \
+        /*has_products=*/false);                                                                   \
   }                                                                                                \
   cublasStatus_t cublas##P##trmm(cublasHandle_t handle, cublasSideMode_t side,                     \
                                  cublasFillMode_t uplo, cublasOperation_t op,                      \

@@ -40,6 +40,24 @@ int create_context(Object** context, int device) {
   return 0;
 }
 
+void queue_copy(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
+                std::size_t width, std::size_t height, cudaMemcpyKind kind, cudaStream_t stream) {
+  state().use(stream, Kind::stream).pending.emplace_back([=, &context = state().current()] {
+    const auto find = [&](const void* address, std::size_t pitch, bool on_host, bool may_be_peer) {
+      if (on_host && setting("PINNED", 0) == 1)
+        return static_cast<std::byte*>(const_cast<void*>(address));
+      return locate(on_host ? Kind::pinned_memory : Kind::device_memory, address,
+                    (height - 1) * pitch + width, context, may_be_peer);
+    };
+    const bool is_peer = kind == cudaMemcpyDeviceToDevice;
+    std::byte* target = find(to, to_pitch, kind == cudaMemcpyDeviceToHost, false);
+    const std::byte* source = find(from, from_pitch, kind == cudaMemcpyHostToDevice, is_peer);
+    for (std::size_t row = 0; row < height; ++row)
+      std::memcpy(target + row * to_pitch, source + row * from_pitch, width);
+    if (is_peer && setting("PEERS", 1) == 2) target[width - 1] ^= std::byte{0x40};
+  });
+}
+
 }  // namespace
 }  // namespace strict_cuda
 
@@ -202,7 +220,7 @@ cudaError_t cudaFreeHost(void* address) {
   return runtime_call(__func__, [&] { state().release(Kind::pinned_memory, address); });
 }
 
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, int /*priority*/) {
   require(flags == cudaStreamNonBlocking, "a stream would wait for the default stream");
   return runtime_call(__func__, [&] { create(Kind::stream, stream); });
 }
@@ -279,40 +297,16 @@ cudaError_t cudaMemsetAsync(void* address, int value, std::size_t bytes, cudaStr
 
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
-  return runtime_call(__func__, [&] {
-    const auto side = [](bool on_host) {
-      return on_host ? Kind::pinned_memory : Kind::device_memory;
-    };
-    const bool is_peer = kind == cudaMemcpyDeviceToDevice;
-    state().use(stream, Kind::stream).pending.emplace_back([=, &context = state().current()] {
-      std::byte* target = locate(side(kind == cudaMemcpyDeviceToHost), to, bytes, context);
-      std::memcpy(target,
-                  locate(side(kind == cudaMemcpyHostToDevice), from, bytes, context, is_peer),
-                  bytes);
-      if (is_peer && setting("PEERS", 1) == 2) target[bytes - 1] ^= std::byte{0x40};
-    });
-  });
+  return runtime_call(__func__,
+                      [&] { queue_copy(to, bytes, from, bytes, bytes, 1, kind, stream); });
 }
 
 cudaError_t cudaMemcpy2DAsync(void* to, std::size_t to_pitch, const void* from,
                               std::size_t from_pitch, std::size_t width, std::size_t height,
                               cudaMemcpyKind kind, cudaStream_t stream) {
-  require(setting("PINNED", 0) == 1, "a strided copy was not within one pinned range");
   require(width <= std::min(to_pitch, from_pitch), "a pitch is less than the width");
-  return runtime_call(__func__, [&] {
-    state().use(stream, Kind::stream).pending.emplace_back([=, &context = state().current()] {
-      for (std::size_t row = 0; row < height; ++row) {
-        std::byte* target = static_cast<std::byte*>(to) + row * to_pitch;
-        const std::byte* source = static_cast<const std::byte*>(from) + row * from_pitch;
-        if (kind == cudaMemcpyHostToDevice) {
-          target = locate(Kind::device_memory, target, width, context);
-        } else {
-          source = locate(Kind::device_memory, source, width, context);
-        }
-        std::memcpy(target, source, width);
-      }
-    });
-  });
+  return runtime_call(
+      __func__, [&] { queue_copy(to, to_pitch, from, from_pitch, width, height, kind, stream); });
 }
 
 }  // extern "C"

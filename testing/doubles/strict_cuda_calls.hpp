@@ -1,4 +1,4 @@
-// What the double's CUDA and cuBLAS functions have in common.
+// What the double's CUDA, cuBLAS and cuSOLVER functions have in common.
 #pragma once
 
 #include <cuda_runtime_api.h>

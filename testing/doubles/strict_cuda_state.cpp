@@ -116,6 +116,8 @@ int State::allocate(Kind kind, void** address, std::size_t bytes) {
 void State::release(Kind kind, void* address) {
   Object& object = use(&memory(kind, address, 1), kind);
   require(object.address == address, "not the start of an allocation");
+  // CUDA waits for the device here. Only cuSOLVER's workspace may rely on that.
+  if (object.stream != nullptr && sticky_errors_[current().ordinal] == 0) run(*object.stream);
   mprotect(address, object.bytes, PROT_NONE);
   object.contents = std::vector<std::byte>();
   destroy(object);

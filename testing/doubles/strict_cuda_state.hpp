@@ -23,7 +23,7 @@ long setting(const char* name, long fallback);
 
 [[noreturn]] void hang();
 
-enum class Kind { context, stream, event, handle, device_memory, pinned_memory };
+enum class Kind { context, stream, event, handle, solver, device_memory, pinned_memory };
 
 /// Objects are never freed, so a stale handle can never pass for a new one.
 struct Object {
@@ -36,7 +36,7 @@ struct Object {
   std::set<Object*> readable;  ///< Contexts: those whose memory it may read.
 
   std::deque<std::function<void()>> pending;  ///< Streams. Work runs only when it is waited for.
-  Object* stream = nullptr;                   ///< Events and handles.
+  Object* stream = nullptr;                   ///< Events, handles and workspaces.
   bool is_pending = false;                    ///< Events.
   bool is_timed = false;                      ///< Events, as is `time`.
   std::chrono::steady_clock::time_point time;

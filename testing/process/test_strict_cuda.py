@@ -5,6 +5,8 @@ import re
 import shutil
 import signal
 import unittest
+from collections import Counter
+from itertools import product
 
 from harness import BUILD, CLIENTS, EXITS_DURING_A_CALL, ProcessTest, counts, python, scenario
 
@@ -167,7 +169,7 @@ class Faults(StrictCuda):
 
     def test_any_function_may_fail(self):
         at_start = """cuDeviceGet cuCtxCreate_v2 cudaGetDeviceProperties cudaMemGetInfo cublasCreate
-            cudaStreamCreateWithFlags cublasSetStream cudaMalloc cudaMemsetAsync cudaHostAlloc
+            cudaStreamCreateWithPriority cublasSetStream cudaMalloc cudaMemsetAsync cudaHostAlloc
             cudaEventCreateWithFlags cublasSetMathMode cudaDeviceCanAccessPeer
             cuCtxEnablePeerAccess"""
         in_call = "cudaMemcpyAsync cudaEventRecord cudaEventQuery cublasKernel"
@@ -235,6 +237,52 @@ class Faults(StrictCuda):
             self.gpus(status=1, TILEBLAS_STRICT=1, STRICT_CUDA_GPUS=0).stderr, "no GPU"
         )
         self.assertEqual(self.gpus(TILEBLAS_STRICT=1).stderr, "")
+
+
+class Solvers(StrictCuda):
+    def solve(self, calls=1, folders=FOLDER, **settings):
+        forced = {"TILEBLAS_OFFLOAD": "always", "TILEBLAS_TILE": 16, "LD_LIBRARY_PATH": folders}
+        command = [CLIENTS / "square_dgesv", 150, calls]
+        return self.launch(command, forced | settings, preload=FOLDER / "libtileblas.so.0")
+
+    def test_all_gpus_share_a_factorisation(self):
+        run = self.solve()
+        self.assertEqual((run.counts("dgesv"), run.stderr), ({"offloaded": 1}, ""))
+        self.assertEqual([device["tasks"] > 0 for device in run.report["devices"]], [True] * 4)
+
+    def test_only_a_factorisation_loads_cusolver(self):
+        self.assertIn("libcusolver", self.solve(LD_DEBUG="files").stderr)
+        run = self.gpus(LD_DEBUG="files")
+        self.assertEqual(run.counts(), {"offloaded": 1})
+        self.assertNotIn("libcusolver", run.stderr)
+
+    def test_without_cusolver_the_callers_lapack_serves(self):
+        # A broken file ends the loader's search, which would otherwise find the real library.
+        shutil.copytree(FOLDER, self.folder / "copy", symlinks=True)
+        (cusolver,) = self.folder.glob("copy/libcusolver.so.*")
+        cusolver.write_text("broken")
+        run = self.solve(2, self.folder / "copy")
+        self.assertEqual(run.counts("dgesv"), {"unsupported": 2})
+        self.assert_one_line(run.stderr, "cuSOLVER cannot be loaded")
+
+    def test_so_it_does_where_cusolver_could_lose_precision(self):
+        run = self.solve(NVIDIA_TF32_OVERRIDE=1)
+        self.assertEqual(run.counts("dgesv"), {"unsupported": 1})
+        self.assert_one_line(run.stderr, "NVIDIA_TF32_OVERRIDE")
+
+    def test_any_function_may_fail_in_mid_factorisation(self):
+        cases = [("cusolverDnCreate", 1), ("cusolverDnSetStream", 1), ("cusolverBufferSize", 2)]
+        kernels = ("cusolverKernel", "elementKernel", "cublasKernel")
+        cases += [(name, call) for name in kernels for call in (2, 5, 9)]
+        for (function, call), error, gpus in product(cases, (2, 700), (1, 4)):
+            with self.subTest(function=function, call=call, error=error, gpus=gpus):
+                failure = {"FAIL": function, "AT": call, "ERROR": error, "GPUS": gpus}
+                run = self.solve(2, **{f"STRICT_CUDA_{k}": v for k, v in failure.items()})
+                # The first call may count as offloaded although the CPU finished it.
+                second = "no_device" if (error, gpus) == (700, 1) else "offloaded"
+                first = ["offloaded"] if gpus > 1 else ["offloaded", "failed", "no_device"]
+                self.assertIn(run.counts("dgesv"), [Counter([route, second]) for route in first])
+                self.assert_one_line(run.stderr, "GPU")
 
 
 class Lifecycle(StrictCuda):

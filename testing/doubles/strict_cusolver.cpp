@@ -1,0 +1,148 @@
+// The double's cuSOLVER, a library of its own because the module loads it on demand. Its loops call
+// no LAPACK, whose names may be those of the library under test.
+#include <cusolverDn.h>
+
+#include <cstring>
+#include <utility>
+
+#include "testing/doubles/strict_operand.hpp"
+
+namespace strict_cuda {
+namespace {
+
+template <class Body>
+cusolverStatus_t solver_call(const char* name, Body body) {
+  switch (runtime_call(name, body)) {
+    case cudaSuccess: return CUSOLVER_STATUS_SUCCESS;
+    case cudaErrorMemoryAllocation: return CUSOLVER_STATUS_ALLOC_FAILED;
+    default: return CUSOLVER_STATUS_EXECUTION_FAILED;
+  }
+}
+
+/// As large as the panel, which the real library may ask for too.
+cusolverStatus_t buffer_size(cusolverDnHandle_t handle, int m, int n, int* size) {
+  return solver_call("cusolverBufferSize", [&] {
+    state().use(handle, Kind::solver);
+    *size = m * n;
+  });
+}
+
+int* integers(int* address, long count, const Object& context) {
+  return reinterpret_cast<int*>(locate(Kind::device_memory, address, count * sizeof(int), context));
+}
+
+/// Queues `factor(context)`, which returns `info`. Both routines fail as "cusolverKernel".
+template <class T, class Factor>
+cusolverStatus_t queue(cusolverDnHandle_t handle, Operand<T> a, T* workspace, int* info,
+                       Factor factor) {
+  return solver_call("cusolverKernel", [&] {
+    Object& stream = state().use(state().use(handle, Kind::solver).stream, Kind::stream);
+    const std::size_t bytes = a.rows * a.cols * sizeof(T);
+    state().memory(Kind::device_memory, workspace, bytes).stream = &stream;
+    stream.pending.emplace_back([=, &context = *stream.context] {
+      *integers(info, 1, context) = factor(context);
+      std::memset(locate(Kind::device_memory, workspace, bytes, context), 0xff, bytes);
+    });
+  });
+}
+
+template <class T>
+int getrf(Operand<T> a, int* pivots_address, const Object& context) {
+  const long order = std::min(a.rows, a.cols);
+  int* const pivots = integers(pivots_address, order, context);
+  const auto x = [&, data = a.data(context)](long i, long j) -> T& { return data[i + j * a.ld]; };
+  const auto size = [](Wide value) { return std::abs(value.real()) + std::abs(value.imag()); };
+  int info = 0;
+  for (long k = 0; k < order; ++k) {
+    long best = k;
+    for (long i = k; i < a.rows; ++i) {
+      if (size(widen(x(i, k))) > size(widen(x(best, k)))) best = i;
+    }
+    pivots[k] = static_cast<int>(best + 1);
+    for (long j = 0; j < a.cols; ++j) std::swap(x(k, j), x(best, j));
+    const Wide pivot = widen(x(k, k));
+    if (pivot == 0.0 && info == 0) info = static_cast<int>(k + 1);
+    for (long i = k + 1; i < a.rows && pivot != 0.0; ++i) {
+      x(i, k) = narrow<T>(widen(x(i, k)) / pivot);
+      for (long j = k + 1; j < a.cols; ++j)
+        x(i, j) = narrow<T>(widen(x(i, j)) - widen(x(i, k)) * widen(x(k, j)));
+    }
+  }
+  return info;
+}
+
+/// It lets NaN pass, as GPU libraries have done.
+template <class T>
+int potrf(Operand<T> a, cublasFillMode_t uplo, const Object& context) {
+  // The upper triangle's transpose is the lower triangle of the conjugate matrix.
+  const auto x = [&, data = a.data(context)](long i, long j) -> T& {
+    return uplo == CUBLAS_FILL_MODE_LOWER ? data[i + j * a.ld] : data[j + i * a.ld];
+  };
+  for (long j = 0; j < a.cols; ++j) {
+    for (long i = j; i < a.rows; ++i) {
+      Wide sum = widen(x(i, j));
+      for (long k = 0; k < j; ++k) sum -= widen(x(i, k)) * std::conj(widen(x(j, k)));
+      if (i == j && sum.real() <= 0) return static_cast<int>(j + 1);
+      x(i, j) = narrow<T>(i == j ? std::sqrt(sum.real()) : sum / widen(x(j, j)).real());
+    }
+  }
+  return 0;
+}
+
+std::once_flag first_handle;
+
+}  // namespace
+}  // namespace strict_cuda
+
+using namespace strict_cuda;
+
+#define ROUTINES(P, T)                                                                           \
+  cusolverStatus_t cusolverDn##P##getrf_bufferSize(cusolverDnHandle_t handle, int m, int n, T*,  \
+                                                   int, int* size) {                             \
+    return buffer_size(handle, m, n, size);                                                      \
+  }                                                                                              \
+  cusolverStatus_t cusolverDn##P##potrf_bufferSize(cusolverDnHandle_t handle, cublasFillMode_t,  \
+                                                   int n, T*, int, int* size) {                  \
+    return buffer_size(handle, n, n, size);                                                      \
+  }                                                                                              \
+  cusolverStatus_t cusolverDn##P##getrf(cusolverDnHandle_t handle, int m, int n, T* a, int lda,  \
+                                        T* workspace, int* pivots, int* info) {                  \
+    const Operand<T> x{a, m, n, lda};                                                            \
+    return queue(handle, x, workspace, info,                                                     \
+                 [=](const Object& context) { return getrf(x, pivots, context); });              \
+  }                                                                                              \
+  cusolverStatus_t cusolverDn##P##potrf(cusolverDnHandle_t handle, cublasFillMode_t uplo, int n, \
+                                        T* a, int lda, T* workspace, int size, int* info) {      \
+    require(size >= n * n, "a workspace is too small");                                          \
+    const Operand<T> x{a, n, n, lda};                                                            \
+    return queue(handle, x, workspace, info,                                                     \
+                 [=](const Object& context) { return potrf(x, uplo, context); });                \
+  }
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+extern "C" {
+
+cusolverStatus_t cusolverDnCreate(cusolverDnHandle_t* handle) {
+  return solver_call(__func__, [&] {
+    std::call_once(first_handle, State::register_teardown);
+    create(Kind::solver, handle);
+  });
+}
+
+cusolverStatus_t cusolverDnDestroy(cusolverDnHandle_t handle) {
+  return solver_call(__func__, [&] { state().destroy(state().use(handle, Kind::solver)); });
+}
+
+cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t stream) {
+  return solver_call(__func__, [&] {
+    state().use(handle, Kind::solver).stream = &state().use(stream, Kind::stream);
+  });
+}
+
+ROUTINES(S, float)
+ROUTINES(D, double)
+ROUTINES(C, cuComplex)
+ROUTINES(Z, cuDoubleComplex)
+
+}  // extern "C"
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
