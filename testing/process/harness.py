@@ -22,6 +22,7 @@ SYSTEM_LIBRARIES = Path("/usr/lib") / f"{platform.machine()}-linux-gnu"
 # Sends every call through many tiles, with no GPU.
 FORCED = {"TILEBLAS_DEVICES": "host,host", "TILEBLAS_OFFLOAD": "always", "TILEBLAS_TILE": "16"}
 
+SOLVERS = "getrf getrs gesv getri potrf potrs posv potri trtrs trtri lauum gecon pocon"
 
 # The scenarios that end the process while another thread is in a call.
 EXITS_DURING_A_CALL = ("exits_during_a_call", "joins_a_caller_at_exit", "exits_on_ctrl_c")
@@ -146,8 +147,9 @@ class ProcessTest(unittest.TestCase):
 
     def program(self, source, *flags):
         """With the usual headers, `require`, `multiply`, and OpenBLAS."""
-        headers = """cblas.h dlfcn.h errno.h fcntl.h fenv.h link.h malloc.h pthread.h signal.h stdio.h stdlib.h
-            string.h sys/resource.h sys/wait.h unistd.h testing/clients/checked_product.h"""
+        headers = """cblas.h dlfcn.h errno.h fcntl.h fenv.h link.h malloc.h pthread.h signal.h
+            stdio.h stdlib.h string.h sys/resource.h sys/wait.h unistd.h
+            testing/clients/checked_product.h"""
         includes = "".join(f"#include <{header}>\n" for header in headers.split())
         libraries = [CLIENTS / "libchecked_product.a", "-lopenblas", "-pthread", "-ldl", "-lm"]
         return self.build("program", includes + source, "-rdynamic", *flags, *libraries)

@@ -6,7 +6,7 @@ import pty
 import subprocess
 import unittest
 
-from harness import BENCH, CLIENTS, FORCED, SOURCE, ProcessTest, needs, plotter
+from harness import BENCH, CLIENTS, FORCED, SOLVERS, SOURCE, ProcessTest, needs, plotter
 
 PLOTTER = plotter()
 
@@ -33,6 +33,13 @@ class Bench(ProcessTest):
         self.assertEqual(len(run.report["routines"]), 7 + 10)
         for case in ("dtrsm_RLTN/30x40x40", "cherk_LC/40x40x20", "dgemmt_LTC/40x40x20"):
             self.assertRegex(run.stdout, rf"\| {case} +\| +\d")
+
+    def test_covers_lapack_apart_from_the_condition_estimates(self):
+        run = self.bench("--routines=lapack", "--precisions=d,c", "--sizes=40", "--repetitions=1")
+        self.assertIn("Every result was checked and is right", run.stdout)
+        for name in (p + r for p in "dc" for r in SOLVERS.split() if not r.endswith("con")):
+            self.assertRegex(run.stdout, rf"\| {name}(_U)?/40x40x40 +\| +\d")
+            self.assertEqual(set(run.counts(name)), {"offloaded"})
 
     def test_operands_may_be_new_or_a_mapped_file(self):
         flags = ("--sizes=40", "--routines=gemm,symm", "--storage=new-c,mapped-a")

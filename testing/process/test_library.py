@@ -3,7 +3,7 @@
 import re
 import subprocess
 
-from harness import BUILD, CLIENTS, FORCED, LIBRARY, ProcessTest, scenario
+from harness import BUILD, CLIENTS, FORCED, LIBRARY, SOLVERS, ProcessTest, python, scenario
 from test_release import exported_by, released_symbols
 
 
@@ -12,9 +12,13 @@ def output_of(*command):
 
 
 class Files(ProcessTest):
-    def test_exports_the_blas_and_its_own_api_and_nothing_else(self):
-        for library in (LIBRARY, BUILD / "lib/tileblas/libblas.so.3"):
-            self.assertEqual(exported_by(library), released_symbols())
+    def test_exports_the_blas_lapack_and_its_own_api_and_nothing_else(self):
+        spellings = ["{}_", "{}_64_", "{}_64", "scipy_{}_", "scipy_{}_64_"]
+        lapack = {s.format(p + r) for s in spellings for p in "sdcz" for r in SOLVERS.split()}
+        self.assertEqual(exported_by(LIBRARY), released_symbols() | lapack)
+
+    def test_the_whole_blas_exports_no_lapack(self):
+        self.assertEqual(exported_by(BUILD / "lib/tileblas/libblas.so.3"), released_symbols())
 
     def test_needs_only_the_c_runtime(self):
         needed = re.findall(r"\(NEEDED\).*\[(.*)\]", output_of("readelf", "-d", LIBRARY))
@@ -77,6 +81,32 @@ class Settings(ProcessTest):
         ]:
             run = self.launch(scenario("one_call"), {**FORCED, name: value})
             self.assertEqual(run.counts(), {reason: 1})
+
+    def test_lapack_can_be_turned_off_by_itself(self):
+        for value, route in [("on", "offloaded"), ("off", "disabled")]:
+            run = self.launch([CLIENTS / "square_dgesv", 70], FORCED, TILEBLAS_LAPACK=value)
+            self.assertEqual((run.counts("dgesv"), run.stderr), ({route: 1}, ""))
+        run = self.launch(scenario("one_call"), FORCED, TILEBLAS_LAPACK="off")
+        self.assertEqual(run.counts(), {"offloaded": 1})
+
+    def test_a_condition_estimate_needs_room_for_its_whole_factor(self):
+        # The factor takes 312 KiB.
+        source = """
+from ctypes import CDLL, RTLD_GLOBAL, byref, c_double, c_int
+CDLL("libopenblas.so.0", RTLD_GLOBAL)
+n, lapack, info, rcond = 200, CDLL(None), c_int(-1), c_double()
+a, size = (c_double * n**2)(), byref(c_int(n))
+a[:: n + 1] = range(1, n + 1)
+lapack.dgetrf_(size, size, a, size, (c_int * n)(), byref(info))
+work = (c_double * (4 * n))(), (c_int * n)()
+lapack.dgecon_(b"1", size, a, size, byref(c_double(n)), byref(rcond), *work, byref(info))
+print(info.value, round(1 / rcond.value, 6))
+"""
+        for cap, route in [("1M", "offloaded"), ("200K", "no_memory")]:
+            run = self.launch(python(source), FORCED, TILEBLAS_MEMORY=cap)
+            self.assertEqual((run.stdout, run.stderr), ("0 200.0\n", ""))
+            self.assertEqual(run.counts("dgetrf"), {"offloaded": 1})
+            self.assertEqual(run.counts("dgecon"), {route: 1})
 
     def test_a_mistake_gets_one_line_and_the_right_result(self):
         for name, value in [

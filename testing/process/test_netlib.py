@@ -5,11 +5,10 @@ import re
 import unittest
 from pathlib import Path
 
-from harness import FORCED, SYSTEM_LIBRARIES, ProcessTest, machine_has_gpu, needs
+from harness import FORCED, SOLVERS, SYSTEM_LIBRARIES, ProcessTest, machine_has_gpu, needs
 
 BLAS = Path(os.environ.get("NETLIB_BLAS_FOLDER", SYSTEM_LIBRARIES / "blas"))
 LAPACK = Path(os.environ.get("NETLIB_LAPACK_FOLDER", SYSTEM_LIBRARIES / "lapack"))
-SOLVERS = "getrf getrs gesv getri potrf potrs posv potri trtrs trtri lauum gecon pocon"
 
 
 def with_values(text, label, values):

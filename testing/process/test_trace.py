@@ -5,7 +5,7 @@ import unittest
 from collections import defaultdict
 from itertools import pairwise
 
-from harness import BUILD, FORCED, ProcessTest, machine_has_gpu, python, scenario
+from harness import BUILD, CLIENTS, FORCED, ProcessTest, machine_has_gpu, python, scenario
 
 STRICT_CUDA = BUILD / "strict_cuda"
 
@@ -65,6 +65,14 @@ class Trace(ProcessTest):
     @unittest.skipUnless(machine_has_gpu(), "this machine has no GPU")
     def test_a_real_gpu(self):
         self.check({"TILEBLAS_DEVICES": "0,0"})
+
+    def test_a_factorisations_panels_have_a_lane_of_their_own(self):
+        settings = FORCED | {"TILEBLAS_DEVICES": "host", "TILEBLAS_TRACE": "my trace %p.json"}
+        self.launch([CLIENTS / "square_dgesv", 150], settings)
+        names = {lane: {bar["name"] for bar in bars} for (_, lane), bars in self.lanes().items()}
+        self.assertEqual(names["calls"], {"dgesv"})
+        self.assertEqual([lane for lane in names if "dgetrf" in names[lane]], ["urgent kernels"])
+        self.assertIn("dgemm", names["kernels 1"] | names["kernels 2"] | names["kernels 3"])
 
     def test_a_forked_child_gets_a_file_of_its_own(self):
         self.launch(scenario("forks"), FORCED, TILEBLAS_TRACE="trace.json")
