@@ -39,7 +39,8 @@ Call call_of(Level3<T>& problem) {
   return {{kernel, matrix(problem.a), matrix(b), matrix(problem.c)}, routine};
 }
 
-inline Problem problem_of(const Call& call) {
+/// Of a BLAS or a LAPACK call.
+Problem problem_of(const auto& call) {
   Problem problem = call.describe().problem();
   problem.cpu_kernel = cpu_kernel_beside();
   return problem;

@@ -1,8 +1,14 @@
 #include "testing/support/faulty_device.hpp"
 
+#include <algorithm>
 #include <cstring>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <vector>
 
 #include "runtime/devices/host/host_device.hpp"
+#include "runtime/tile_layout.hpp"
 
 namespace tileblas::test {
 namespace {
@@ -48,10 +54,10 @@ class FaultyFence final : public Fence {
     return scribble_unless(fate_.attempt([&] { return ended; }));
   }
 
-  /// Starts an operation that writes `target`, unless it is to fail.
+  /// Starts an operation that writes `targets`, unless it is to fail.
   template <class Start>
-  Status start(Matrix target, Start start_inner) {
-    target_ = target;
+  Status start(std::vector<Matrix> targets, Start start_inner) {
+    targets_ = std::move(targets);
     return scribble_unless(fate_.attempt([&] { return start_inner(*inner_); }));
   }
 
@@ -61,15 +67,17 @@ class FaultyFence final : public Fence {
   Status scribble_unless(Status status) const {
     if (status.ok()) return status;
     device_.drain();  // Else an earlier step could still be writing the same accumulator.
-    for (Index j = 0; j < target_.cols; ++j)
-      std::memset(target_.column(j), 0xff, target_.column_bytes());
+    for (const Matrix& target : targets_) {
+      for (Index j = 0; j < target.cols; ++j)
+        std::memset(target.column(j), 0xff, target.column_bytes());
+    }
     return status;
   }
 
   Device& device_;
   Fate& fate_;
   std::unique_ptr<Fence> inner_;
-  Matrix target_;
+  std::vector<Matrix> targets_;
 };
 
 class FaultyDevice final : public Device {
@@ -84,7 +92,7 @@ class FaultyDevice final : public Device {
 
   Result<Buffer> allocate(MemoryKind kind, Index bytes) override {
     return fate_.attempt([&] {
-      return kind == MemoryKind::tiles ? allocate_tiles(bytes) : inner_->allocate(kind, bytes);
+      return kind == MemoryKind::tiles ? allocate_tiles(bytes) : allocate_staging(bytes);
     });
   }
 
@@ -102,14 +110,30 @@ class FaultyDevice final : public Device {
   bool can_reach(ConstMatrix /*on_host*/) override { return sabotage_.all_is_pinned; }
 
   Status copy(Link link, ConstMatrix from, Matrix to, Fence& done) override {
-    if (to.cols > 1) ++sabotage_.unstaged_copies;
+    if (link != Link::peer && !is_staging(link == Link::up ? from.data : to.data))
+      ++sabotage_.unstaged_copies;
     return static_cast<FaultyFence&>(done).start(
-        to, [&](Fence& inner) { return inner_->copy(link, from, to, inner); });
+        {to}, [&](Fence& inner) { return inner_->copy(link, from, to, inner); });
   }
 
-  Status launch(int lane, const Launch& launch, Fence& done) override {
+  Status launch(int lane, std::span<const Launch> launches, Fence& done) override {
+    std::vector<Matrix> targets;
+    for (const Launch& launch : launches) {
+      targets.push_back(launch.c);
+      const Operation operation = launch.kernel.operation;
+      if (operation != Operation::getrf && operation != Operation::potrf) continue;
+      targets.push_back(as_column(launch.notes));
+      if (lane != urgent_lane || !is_prepared_) ++sabotage_.misplaced_panels;
+    }
     return static_cast<FaultyFence&>(done).start(
-        launch.c, [&](Fence& inner) { return inner_->launch(lane, launch, inner); });
+        std::move(targets), [&](Fence& inner) { return inner_->launch(lane, launches, inner); });
+  }
+
+  Result<const char*> prepare_for_panels() override {
+    return fate_.attempt([this] {
+      is_prepared_ = true;
+      return inner_->prepare_for_panels();
+    });
   }
 
   void drain() override { inner_->drain(); }
@@ -129,8 +153,29 @@ class FaultyDevice final : public Device {
     return {{}, Buffer(buffer.release(), release)};
   }
 
+  Result<Buffer> allocate_staging(Index bytes) {
+    Buffer buffer = inner_->allocate(MemoryKind::staging, bytes).value;
+    const auto release = [this, free = buffer.get_deleter()](std::byte* memory) {
+      const std::scoped_lock lock(mutex_);
+      staging_ends_.erase(memory);
+      free(memory);
+    };
+    const std::scoped_lock lock(mutex_);
+    staging_ends_[buffer.get()] = buffer.get() + bytes;
+    return {{}, Buffer(buffer.release(), release)};
+  }
+
+  bool is_staging(const std::byte* address) {
+    const std::scoped_lock lock(mutex_);
+    const auto next = staging_ends_.upper_bound(address);
+    return next != staging_ends_.begin() && std::less()(address, std::prev(next)->second);
+  }
+
   Sabotage& sabotage_;
   Fate fate_;
+  bool is_prepared_ = false;
+  std::mutex mutex_;
+  std::map<const std::byte*, const std::byte*> staging_ends_;  ///< By where each buffer begins.
   std::unique_ptr<Device> inner_ = make_host_device();
 };
 

@@ -17,7 +17,9 @@ struct Sabotage {
   Index allocatable_bytes = std::numeric_limits<Index>::max();
   bool all_is_pinned = false;
 
-  std::atomic<Index> unstaged_copies = 0;
+  std::atomic<Index> unstaged_copies = 0;  ///< To or from host memory that is not the device's.
+  /// Those off the urgent lane, or on a device that was not prepared for them.
+  std::atomic<Index> misplaced_panels = 0;
   std::atomic<Index> operations = 0;
   std::atomic<Index> opened = 0;
   std::atomic<int> lost = 0;  ///< Devices that had a fatal fault.

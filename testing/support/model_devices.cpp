@@ -15,9 +15,30 @@ void require(bool condition, const char* violation) {
 ModelDevices::ModelDevices(const TileProgram& program, const Tasks& tasks,
                            const std::vector<DevicePlan>& plans)
     : program_(program), plans_(plans) {
-  for (const DevicePlan& plan : plans) slots_.emplace_back(plan.slots);
+  for (const DevicePlan& plan : plans) {
+    slots_.emplace_back(plan.slots);
+    for (const auto& [slot, input] : plan.cached) {
+      slots_.back().at(slot) = {.content = SlotState::input,
+                                .tile = input.tile,
+                                .arrived = places_of(input.part),
+                                .has_notes = true};
+    }
+  }
   for (const Task task : all_tasks(program)) outputs_[program.output(task).tile.data] = {task};
   for (const Task task : tasks) host_tile(program.output(task).tile)->stage = HostTile::old;
+}
+
+void ModelDevices::SlotState::end_use(Places places) {
+  const auto use = std::ranges::find(uses, places);
+  require(use != uses.end(), "a slot was reused while in use");
+  uses.erase(use);
+}
+
+ModelDevices::Places ModelDevices::places_of(Range part) {
+  require(part.first >= 0 && part.size() > 0, "a part is empty");
+  Places places;
+  for (Index place = part.first; place < part.end; ++place) places.set(place);
+  return places;
 }
 
 ModelDevices::HostTile* ModelDevices::host_tile(ConstMatrix tile) {
@@ -25,11 +46,14 @@ ModelDevices::HostTile* ModelDevices::host_tile(ConstMatrix tile) {
   return found != outputs_.end() ? &found->second : nullptr;
 }
 
-bool ModelDevices::holds(const SlotState& slot, TileId tile) const {
+bool ModelDevices::holds(Place place, Input input) const {
+  const SlotState& slot = slots_.at(place.device).at(place.slot);
   if (slot.content != SlotState::accumulator) {
-    return slot.content == SlotState::input && slot.tile == tile;
+    return slot.content == SlotState::input && slot.tile == input.tile && slot.has_notes &&
+           (places_of(input.part) & ~slot.arrived).none();
   }
-  return slot.steps_done == program_.step_count(slot.task) && program_.result(slot.task) == tile;
+  return slot.steps_done == program_.step_count(slot.task) &&
+         program_.result(slot.task) == input.tile;
 }
 
 void ModelDevices::drive(Scheduler& scheduler, Random& random, int slow) {
@@ -83,47 +107,66 @@ Command ModelDevices::take_any(Random& random, int slow) {
 
 ModelDevices::SlotState& ModelDevices::overwrite(int device, Slot slot) {
   SlotState& state = at(device, slot);
-  require(state.users == 0, "a slot was reused while in use");
+  require(state.uses.empty(), "a slot was reused while in use");
   return state = {};
 }
 
+// A slot's first fetch may wait for its source, so one that extends the slot can start before it.
 void ModelDevices::start(const Fetch& fetch) {
-  overwrite(fetch.device, fetch.slot) = {
-      .content = SlotState::arriving, .tile = fetch.tile, .users = 1};
+  const Places part = places_of(fetch.part);
+  SlotState& target = at(fetch.device, fetch.slot);
+  if (target.content != SlotState::input || target.tile != fetch.tile)
+    overwrite(fetch.device, fetch.slot) = {.content = SlotState::input, .tile = fetch.tile};
+  require(std::ranges::none_of(target.uses, [&](Places use) { return (use & part).any(); }),
+          "a part was fetched while in use");
+  target.uses.push_back(part);
+  target.arrived &= ~part;
+  target.has_notes &= !fetch.is_first;
+  extensions_ += fetch.is_first ? 0 : 1;
   fingerprint_ += fetch.tile * fetch.slot;
+
+  HostTile* tile = host_tile(program_.input(fetch.tile));
+  const bool wants_result = tile != nullptr && program_.result(tile->task) == fetch.tile;
+  require(
+      program_.producer(fetch.tile) == (wants_result ? std::optional(tile->task) : std::nullopt),
+      "a tile's producer does not have it as its result");
   if (!fetch.peer) {
     ++host_fetches_;
-    if (HostTile* tile = host_tile(program_.input(fetch.tile))) {
-      const bool wants_result = program_.result(tile->task) == fetch.tile;
-      require(tile->stage == (wants_result ? HostTile::written : HostTile::old),
-              "the host holds the wrong version of a tile");
-      ++tile->readers;
-    }
+    if (tile == nullptr) return;
+    require(tile->stage == (wants_result ? HostTile::written : HostTile::old),
+            "the host holds the wrong version of a tile");
+    ++tile->readers;
     return;
   }
+  ++peer_fetches_;
   require(std::ranges::count(plans_[fetch.device].peers, fetch.peer->device) == 1, "no such link");
-  SlotState& source = at(fetch.peer->device, fetch.peer->slot);
-  require(holds(source, fetch.tile), "a peer lacks the tile");
-  ++source.users;
+  require(holds(*fetch.peer, {fetch.tile, fetch.part}), "a peer lacks the tile");
+  at(fetch.peer->device, fetch.peer->slot).uses.push_back(part);
 }
 
 void ModelDevices::finish(const Fetch& fetch) {
-  at(fetch.device, fetch.slot).content = SlotState::input;
-  --at(fetch.device, fetch.slot).users;
+  const Places part = places_of(fetch.part);
+  SlotState& target = at(fetch.device, fetch.slot);
+  target.end_use(part);
+  target.arrived |= part;
+  target.has_notes |= fetch.is_first;
   if (fetch.peer) {
-    --at(fetch.peer->device, fetch.peer->slot).users;
+    at(fetch.peer->device, fetch.peer->slot).end_use(part);
   } else if (HostTile* tile = host_tile(program_.input(fetch.tile))) {
     --tile->readers;
   }
 }
 
 void ModelDevices::start(const Compute& compute) {
-  const Step step = program_.step(compute.task, compute.step);
+  require(program_.is_urgent(compute.task, compute.step)
+              ? compute.lane == urgent_lane
+              : compute.lane < std::min(program_.lanes(), urgent_lane),
+          "a step is on the wrong lane");
+  const Inputs inputs = program_.inputs(compute.task, compute.step);
   for (int i = 0; i < inputs_per_step; ++i) {
-    SlotState& input = at(compute.device, compute.inputs[i]);
-    require(input.content != SlotState::arriving, "a tile was used before it arrived");
-    require(holds(input, step.inputs[i]), "a tile was used after its eviction, or unfinished");
-    ++input.users;
+    require(holds({compute.device, compute.inputs[i]}, inputs[i]),
+            "a part was used before it arrived, after its eviction, or unfinished");
+    at(compute.device, compute.inputs[i]).uses.push_back(places_of(inputs[i].part));
   }
   if (compute.step == 0) {
     ++starts_;
@@ -134,38 +177,61 @@ void ModelDevices::start(const Compute& compute) {
   require(sum.content == SlotState::accumulator && sum.task == compute.task,
           "an accumulator was lost");
   require(sum.steps_started++ == compute.step, "steps ran out of order");
-  require(sum.users++ == 0 || sum.lane == compute.lane, "two lanes raced for an accumulator");
+  require(sum.uses.empty() || sum.lane == compute.lane, "two lanes raced for an accumulator");
+  sum.uses.push_back(~Places());
   sum.lane = compute.lane;
 }
 
 void ModelDevices::finish(const Compute& compute) {
-  for (const Slot input : compute.inputs) --at(compute.device, input).users;
-  --at(compute.device, compute.accumulator).users;
+  const Inputs inputs = program_.inputs(compute.task, compute.step);
+  for (int i = 0; i < inputs_per_step; ++i)
+    at(compute.device, compute.inputs[i]).end_use(places_of(inputs[i].part));
+  at(compute.device, compute.accumulator).end_use(~Places());
   ++at(compute.device, compute.accumulator).steps_done;
 }
 
-void ModelDevices::start(const Commit& commit) {
-  SlotState& sum = at(commit.device, commit.accumulator);
-  require(sum.content == SlotState::accumulator && sum.task == commit.task &&
-              sum.steps_done == program_.step_count(commit.task),
-          "an unfinished tile was committed");
-  ++sum.users;
+void ModelDevices::read_sum(Place place, Task task) {
+  SlotState& sum = at(place.device, place.slot);
+  require(sum.content == SlotState::accumulator && sum.task == task &&
+              sum.steps_done == program_.step_count(task),
+          "an unfinished tile left its device");
+  sum.uses.push_back(~Places());
+}
 
+void ModelDevices::start(const Download& download) {
+  require(program_.is_in_place(), "a result that is not in place took a result buffer");
+  read_sum({download.device, download.accumulator}, download.task);
+  require(download.result_buffer >= 0 &&
+              download.result_buffer < plans_[download.device].result_buffers,
+          "no such result buffer");
+  require(taken_result_buffers_.insert({{download.device, download.result_buffer}, {download.task}})
+              .second,
+          "a result buffer was in use");
+}
+
+void ModelDevices::finish(const Download& download) {
+  at(download.device, download.accumulator).end_use(~Places());
+  taken_result_buffers_.at({download.device, download.result_buffer}).is_full = true;
+}
+
+void ModelDevices::start(const Commit& commit) {
+  read_sum({commit.device, commit.accumulator}, commit.task);
   HostTile& tile = *host_tile(program_.output(commit.task).tile);
   require(tile.stage == HostTile::old && tile.readers == 0,
           "a tile was written twice, or while read");
   tile.stage = HostTile::being_written;
   if (!program_.is_in_place()) return;
-  require(commit.result_buffer < result_buffer_count &&
-              taken_result_buffers_.emplace(commit.device, commit.result_buffer).second,
-          "a result buffer was in use");
+  const auto buffer = taken_result_buffers_.find({commit.device, commit.result_buffer});
+  require(buffer != taken_result_buffers_.end() && buffer->second.task == commit.task &&
+              buffer->second.is_full,
+          "a result was written before all of it had come down");
   const Task above{commit.task.row - 1, commit.task.col};
   require(above.row < 0 || host_tile(program_.output(above).tile)->stage == HostTile::written,
           "a chain was committed out of order");
 }
 
 void ModelDevices::finish(const Commit& commit) {
-  --at(commit.device, commit.accumulator).users;
+  at(commit.device, commit.accumulator).end_use(~Places());
   host_tile(program_.output(commit.task).tile)->stage = HostTile::written;
   taken_result_buffers_.erase({commit.device, commit.result_buffer});
   commits_.push_back(commit.task);

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <bitset>
 #include <map>
-#include <set>
 #include <vector>
 
 #include "runtime/schedule/scheduler.hpp"
@@ -20,26 +20,44 @@ class ModelDevices {
   /// Runs `scheduler` to its end. The commands of device `slow` tend to finish late.
   void drive(Scheduler& scheduler, Random& random, int slow);
 
+  /// Whether a step could now read that part from that slot.
+  bool holds(Place place, Input input) const;
+
   const std::vector<Task>& commits() const { return commits_; }
   Index host_fetches() const { return host_fetches_; }
+  Index peer_fetches() const { return peer_fetches_; }
+  /// How many fetches added to what a slot held.
+  Index extensions() const { return extensions_; }
   /// How many tasks were started a second time, on another device.
   Index restarts() const { return starts_ - std::ssize(commits_); }
   /// A hash of every command, in the order of issue.
   std::size_t fingerprint() const { return fingerprint_; }
 
  private:
+  /// Places along a tile.
+  using Places = std::bitset<64>;
+
   struct SlotState {
-    enum Content { nothing, arriving, input, accumulator };
+    enum Content { nothing, input, accumulator };
     Content content = nothing;
     TileId tile = 0;
+    Places arrived;
+    bool has_notes = false;
     Task task;
     Index steps_started = 0;
     Index steps_done = 0;
     int lane = 0;
-    int users = 0;
+    std::vector<Places> uses;  ///< What each command in flight reads or writes.
+
+    void end_use(Places places);
   };
 
-  /// An output tile in the caller's memory.
+  struct ResultBuffer {
+    Task task;
+    bool is_full = false;
+  };
+
+  /// An output tile in the caller's memory, where its result replaces its old values.
   struct HostTile {
     enum Stage { old, being_written, written };
     Task task;
@@ -47,15 +65,18 @@ class ModelDevices {
     int readers = 0;
   };
 
+  static Places places_of(Range part);
   HostTile* host_tile(ConstMatrix tile);
-  bool holds(const SlotState& slot, TileId tile) const;
   SlotState& at(int device, Slot slot) { return slots_.at(device).at(slot); }
   SlotState& overwrite(int device, Slot slot);
+  void read_sum(Place place, Task task);
   void start(const Fetch& fetch);
   void start(const Compute& compute);
+  void start(const Download& download);
   void start(const Commit& commit);
   void finish(const Fetch& fetch);
   void finish(const Compute& compute);
+  void finish(const Download& download);
   void finish(const Commit& commit);
   void require_enough_fences() const;
   Command take_any(Random& random, int slow);
@@ -64,10 +85,12 @@ class ModelDevices {
   std::vector<DevicePlan> plans_;
   std::vector<std::vector<SlotState>> slots_;
   std::map<const std::byte*, HostTile> outputs_;
-  std::set<std::pair<int, int>> taken_result_buffers_;
+  std::map<std::pair<int, int>, ResultBuffer> taken_result_buffers_;
   std::vector<Command> in_flight_;
   std::vector<Task> commits_;
   Index host_fetches_ = 0;
+  Index peer_fetches_ = 0;
+  Index extensions_ = 0;
   Index starts_ = 0;
   std::size_t fingerprint_ = 0;
 };

@@ -5,30 +5,12 @@
 
 #include <algorithm>
 
-#include "runtime/support/log.hpp"
 #include "runtime/tile_layout.hpp"
 #include "testing/support/calls.hpp"
-#include "testing/support/faulty_device.hpp"
+#include "testing/support/test_engine.hpp"
 
 namespace tileblas::test {
 namespace {
-
-/// An engine on faulty host devices, with its tuning.
-struct TestEngine : Engine {
-  TestEngine(Sabotage& sabotage, int devices, Index edge, std::optional<MemoryCap> cap = {},
-             const EngineConfig& config = {})
-      : Engine(config), tuning{cap, edge} {
-    select(std::vector(devices, faulty_host_device(sabotage)));
-  }
-
-  Outcome run(const Call& call) { return Engine::run(problem_of(call), tuning); }
-
-  std::vector<DeviceStats> stats() const {
-    return with_stats([](auto devices) { return std::vector(devices.begin(), devices.end()); });
-  }
-
-  Tuning tuning;
-};
 
 /// With alpha = 2 and beta = -3, so that applying either twice, or not at all, shows.
 class Product {
@@ -50,27 +32,6 @@ class Product {
  private:
   Random random_{7};
   Level3<double> problem_;
-};
-
-/// Collects what is written to stderr while it lives.
-class Messages {
- public:
-  Messages() {
-    log::forget_causes();
-    ::testing::internal::CaptureStderr();
-  }
-  Messages(const Messages&) = delete;
-  Messages& operator=(const Messages&) = delete;
-  ~Messages() { text(); }
-
-  const std::string& text() {
-    if (!text_) text_ = ::testing::internal::GetCapturedStderr();
-    return *text_;
-  }
-  Index lines() { return std::ranges::count(text(), '\n'); }
-
- private:
-  std::optional<std::string> text_;
 };
 
 TEST(Engine, NeverHoldsMoreThanTheCap) {

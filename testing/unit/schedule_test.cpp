@@ -86,6 +86,7 @@ TEST_P(AnyRoutine, CommitsEachTaskOnceUnderAnyOrderAndCap) {
     for (int device = 0; device < count; ++device) {
       plans[device].slots = min_slots + pick(random, 0, seed % 2 == 0 ? 3 : 90);
       plans[device].lane_depth = pick(random, 1, max_lane_depth);
+      plans[device].result_buffers = pick(random, 1, max_result_buffers);
       for (int peer = 0; peer < count; ++peer) {
         if (peer != device && pick(random, 0, 2) > 0) plans[device].peers.push_back(peer);
       }
