@@ -8,6 +8,8 @@ add_executable(unit_tests
   unit/cost_model_test.cpp
   unit/engine_test.cpp
   unit/front_end_test.cpp
+  unit/lapack_fault_test.cpp
+  unit/lapack_schedule_test.cpp
   unit/machine_test.cpp
   unit/output_pages_test.cpp
   unit/schedule_test.cpp

@@ -134,6 +134,27 @@ TEST(CostModel, CallsThatCannotGainNeverStartCuda) {
   EXPECT_EQ(model.decide(shape_only(30000, 30000, 8).describe(), false), Route::thin);
 }
 
+// Such a solve reads each element once, which the CPU does faster than a link can carry it.
+TEST(CostModel, ASolveForOneRightHandSideStaysOnTheCpu) {
+  for (const lapack::Routine* solver : {&lapack::getrs, &lapack::potrs}) {
+    for (const int cores : {1, 4, 16, 64}) {
+      const auto solve = [&](Index n, Index columns) {
+        return bench::Case{.shape = {n, columns}, .solver = solver}.solver_call();
+      };
+      for (Index n = 128; n <= 131072; n *= 2) {
+        SCOPED_TRACE(concat(solver->name, " of order ", n, " on ", cores, " cores"));
+        const lapack::Call call = solve(n, 1);
+        CostModel model = model_for(fast_card, cores);
+        EXPECT_NE(model.decide(call.describe(), true), to_devices);
+        for (int repeat = 0; repeat < 200; ++repeat)
+          ASSERT_NE(model.decide(call.describe(), false), to_devices);
+      }
+      EXPECT_EQ(model_for(fast_card, cores).decide(solve(16384, 4096).describe(), true),
+                to_devices);
+    }
+  }
+}
+
 TEST(CostModel, ACardWithWeakDoublePrecisionGetsOnlySinglePrecision) {
   CostModel model = model_for(gaming_card);
   EXPECT_EQ(model.decide(square(30000).describe(), false), Route::slow_device);

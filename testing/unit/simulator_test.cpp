@@ -35,6 +35,14 @@ TEST(Simulator, SeveralGpusScaleAndReadEachInputAboutOnce) {
   }
 }
 
+TEST(Simulator, FactorisationsKeepFourGpusBusy) {
+  for (const auto& [routine, share] : {std::pair{&lapack::getrf, 0.87}, {&lapack::potrf, 0.96}}) {
+    const Simulation run = simulate(hopper_node(4), 131072, *routine);
+    EXPECT_GE(run.share_of_peak, share) << routine->name;
+    EXPECT_LT(run.share_of_peak, 1) << routine->name;
+  }
+}
+
 TEST(Simulator, SmallCardsWithNoLinks) {
   EXPECT_GE(simulate({gpus(4, 0.35, 10, 12), 0, 150e9}, 50000).share_of_peak, 0.999 - rounding);
 }

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include "bench/solver_workload.hpp"
 #include "blas/stand_in.hpp"
 
 namespace tileblas::bench {
@@ -57,6 +58,48 @@ TEST(Workload, RejectsTheAccuracyOfTf32) {
   auto* bits = reinterpret_cast<std::uint32_t*>(workload.call().c.data);
   for (int i = 0; i < 200 * 200; ++i) bits[i] &= ~0x1fffU;
   EXPECT_FALSE(workload.output_is_right());
+}
+
+void expect_only_the_result_to_pass(const Case& problem) {
+  SCOPED_TRACE(problem.name());
+  const SolverWorkload workload(problem);
+  const lapack::Call& call = workload.call();
+  call.info.set(0, 0);
+  EXPECT_FALSE(workload.output_is_right()) << "nothing was computed";
+  stand_in_for("a test", call);
+  EXPECT_TRUE(workload.output_is_right());
+
+  for (const Matrix& output : {call.a, call.b}) {
+    if (output.cols == 0 || (output == call.a && call.routine->job == lapack::Job::solve)) continue;
+    with_element_type(problem.precision, [&]<class T>(T /*zero*/) {
+      T& element = lapack::element<T>(output, output.rows - 1, output.cols - 1);
+      const T right = element;
+      for (const double error : {1.0, std::nan("")}) {
+        element = right + scalar_as<T>(error);
+        EXPECT_FALSE(workload.output_is_right()) << error;
+      }
+      element = right;
+    });
+  }
+  call.info.set(0, 1);
+  EXPECT_FALSE(workload.output_is_right()) << "info";
+  call.info.set(0, 0);
+  if (call.routine->cut == lapack::cut_lu) {
+    call.pivots.set(0, call.pivots[0] % call.a.rows + 1);
+    EXPECT_FALSE(workload.output_is_right()) << "a pivot";
+  }
+}
+
+TEST(SolverWorkload, AcceptsARightResultAndNoOther) {
+  for (const Precision precision : {Precision::d, Precision::c}) {
+    for (const lapack::Routine* solver : lapack::routines) {
+      if (solver->job == lapack::Job::estimate) continue;  // The benchmark does not time these.
+      for (const Uplo uplo : {Uplo::upper, Uplo::lower}) {
+        expect_only_the_result_to_pass(
+            {.precision = precision, .kernel = {.uplo = uplo}, .shape = {40, 5}, .solver = solver});
+      }
+    }
+  }
 }
 
 }  // namespace

@@ -1,0 +1,142 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "lapack/call.hpp"
+#include "testing/support/model_devices.hpp"
+
+namespace tileblas::test {
+namespace {
+
+/// A program of a random shape, in strips of 3. It has real operands, since it works on them
+/// between passes.
+class RandomProgram {
+ public:
+  RandomProgram(Random& random, const lapack::Routine& routine, int least_order = 1) {
+    const Index n = pick(random, least_order, 30);
+    const Index m = &routine == &lapack::getrf ? pick(random, least_order, 30) : n;
+    const bool has_b =
+        routine.job == lapack::Job::solve || &routine == &lapack::gesv || &routine == &lapack::posv;
+    const Index columns = has_b ? pick(random, 1, 20) : 0;
+    values_.assign(m * (n + columns), 1);
+    for (Index i = 0; i < m; ++i) pivots_.push_back(static_cast<std::int32_t>(i + 1));
+    const Matrix all{reinterpret_cast<std::byte*>(values_.data()), Precision::d, m, n + columns, m};
+    program_ = routine.cut({.a = all.block(0, 0, m, n),
+                            .b = all.block(0, n, m, columns),
+                            .uplo = static_cast<Uplo>(pick(random, 0, 1)),
+                            .op = static_cast<Op>(pick(random, 0, 1)),
+                            .pivots = {pivots_.data()},
+                            .info = {&info_},
+                            .rcond = &rcond_},
+                           3);
+  }
+
+  TileProgram& get() { return *program_; }
+
+ private:
+  std::vector<double> values_;
+  std::vector<std::int32_t> pivots_;
+  std::int32_t info_ = 0;
+  double rcond_ = 0;
+  std::unique_ptr<TileProgram> program_;
+};
+
+std::vector<DevicePlan> random_plans(Random& random) {
+  const int count = pick(random, 1, 4);
+  const int most_spare_slots = std::array{0, 3, 30}[pick(random, 0, 2)];
+  const int links = pick(random, 0, 2);  // None, about half, or all.
+  std::vector<DevicePlan> plans(count);
+  for (int device = 0; device < count; ++device) {
+    plans[device].slots = min_slots + pick(random, 0, most_spare_slots);
+    plans[device].lane_depth = pick(random, 1, max_lane_depth);
+    plans[device].result_buffers = pick(random, 1, max_result_buffers);
+    for (int peer = 0; peer < count; ++peer) {
+      if (peer != device && pick(random, 0, 1) < links) plans[device].peers.push_back(peer);
+    }
+  }
+  return plans;
+}
+
+class AnySolver : public ::testing::TestWithParam<const lapack::Routine*> {};
+
+TEST_P(AnySolver, CommitsEachPassInOrderUnderAnyCompletionsAndCap) {
+  const lapack::Routine& routine = *GetParam();
+  constexpr int seeds = 300;
+  Index passes = 0;
+  Index peer_fetches = 0;
+  Index tiles_kept = 0;
+  for (int seed = 0; seed < seeds; ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    RandomProgram operands(random, routine);
+    TileProgram& program = operands.get();
+    std::vector<DevicePlan> plans = random_plans(random);
+    const int count = static_cast<int>(plans.size());
+    do {
+      // After a fault, any end of the chain may be left.
+      Tasks tasks = all_tasks(program);
+      const int done = seed % 3 == 0 ? pick(random, 0, static_cast<int>(tasks.size()) - 1) : 0;
+      tasks.erase(tasks.begin(), tasks.begin() + done);
+
+      Scheduler scheduler(program, tasks, plans);
+      ModelDevices devices(program, tasks, plans);
+      ASSERT_NO_THROW(devices.drive(scheduler, random, pick(random, 0, count)));
+      ASSERT_EQ(devices.commits(), tasks);
+      for (int device = 0; device < count; ++device) {
+        plans[device].cached = scheduler.constant_tiles(device);
+        for (const auto& [slot, input] : plans[device].cached)
+          ASSERT_TRUE(devices.holds({device, slot}, input));
+        tiles_kept += std::ssize(plans[device].cached);
+      }
+      peer_fetches += devices.peer_fetches();
+      ++passes;
+    } while (program.finish_pass() == TileProgram::Sequel::another_pass);
+  }
+  const bool is_estimate = routine.job == lapack::Job::estimate;
+  EXPECT_EQ(passes >= Index{2} * seeds,
+            is_estimate || &routine == &lapack::getri || &routine == &lapack::potri);
+  EXPECT_EQ(tiles_kept > 0, is_estimate);
+  EXPECT_EQ(peer_fetches > seeds, !is_estimate);
+}
+
+INSTANTIATE_TEST_SUITE_P(Scheduler, AnySolver, ::testing::ValuesIn(lapack::routines),
+                         [](const auto& routine) { return std::string(routine.param->name); });
+
+TEST(Scheduler, ASolveFetchesEachTriangleOfAStripOnceIntoOneSlot) {
+  Random random(1);
+  RandomProgram operands(random, lapack::getrs, 30);
+  const TileProgram& program = operands.get();
+  const Tasks tasks = all_tasks(program);
+  Scheduler scheduler(program, tasks, {{.slots = 40}});
+  ModelDevices devices(program, tasks, {{.slots = 40}});
+  devices.drive(scheduler, random, -1);
+  // One of the ten strips is all in the triangle that is read first.
+  EXPECT_EQ(devices.extensions(), 9);
+  EXPECT_EQ(devices.host_fetches(), 10 + 9 + std::ssize(tasks));
+}
+
+// The model must itself be able to fail, so here the scheduler is told what is not so.
+TEST(ModelDevices, CatchAMisledScheduler) {
+  const auto violation = [](const DevicePlan& truth, const DevicePlan& told, int told_done) {
+    Random random(2);
+    RandomProgram operands(random, lapack::getrf, 30);
+    const Tasks tasks = all_tasks(operands.get());
+    Scheduler scheduler(operands.get(), {tasks.begin() + told_done, tasks.end()}, {told});
+    try {
+      ModelDevices(operands.get(), tasks, {truth}).drive(scheduler, random, -1);
+    } catch (const std::logic_error& error) {
+      return std::string(error.what());
+    }
+    return std::string();
+  };
+  const auto holding = [](Index rows) { return DevicePlan{.cached = {{0, {0, {0, rows}}}}}; };
+  using ::testing::HasSubstr;
+  EXPECT_EQ(violation(holding(30), holding(30), 0), "");
+  EXPECT_THAT(violation(holding(29), holding(30), 0), HasSubstr("before it arrived"));
+  EXPECT_THAT(violation({}, {}, 1), HasSubstr("wrong version"));
+  EXPECT_THAT(violation({.result_buffers = 1}, {}, 0), HasSubstr("no such result buffer"));
+}
+
+}  // namespace
+}  // namespace tileblas::test
