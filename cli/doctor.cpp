@@ -21,6 +21,7 @@ void print_json(const Findings& findings) {
             {"driver", or_null(findings.driver)},
             {"driver_cuda", or_null(findings.driver_cuda)},
             {"toolkit", or_null(findings.toolkit)},
+            {"cusolver", or_null(findings.cusolver)},
             {"cpu_blas", or_null(findings.cpu_blas)},
             {"cores", findings.usable_cores}};
   for (const char* list : {"gpus", "checks", "problems"}) json[list] = Json::array();
@@ -65,6 +66,7 @@ void print_text(const Findings& findings) {
   print_row("driver", findings.driver.value_or(findings.driver_cuda ? "unknown" : "none"),
             findings.driver_cuda ? ", for CUDA up to " + *findings.driver_cuda : "");
   print_row("toolkit", findings.toolkit.value_or("none"));
+  if (findings.cusolver) print_row("cuSOLVER", *findings.cusolver, " (for LU and Cholesky)");
   int ordinal = 0;
   for (const auto& [info, pci_address, near_cores] : findings.gpus) {
     print_row(concat("GPU ", ordinal++), info.name, ", ", info.memory_bytes >> 20, " MiB, at ",

@@ -154,6 +154,16 @@ bool computes(const std::string& label, const std::vector<DeviceSpec>& specs,
   return problems.size() == known_problems;
 }
 
+/// Its lack is no problem, since the BLAS works without it.
+std::optional<std::string> state_of_cusolver(const std::vector<DeviceSpec>& specs) {
+  const auto gpu = std::ranges::find(specs, false, &DeviceSpec::is_host);
+  if (gpu == specs.end()) return std::nullopt;
+  const OpenedDevice device = gpu->open();
+  if (!device.status.ok()) return std::nullopt;
+  const auto [status, obstacle] = device.value->prepare_for_panels();
+  return !status.ok() ? status.cause : obstacle != nullptr ? obstacle : "usable";
+}
+
 }  // namespace
 
 Findings examine() {
@@ -186,6 +196,7 @@ Findings examine() {
     const std::string all = "all together";
     if (specs.size() > 1) findings.checks.push_back({all, computes(all, specs, settings)});
   }
+  findings.cusolver = state_of_cusolver(specs);
   log::set_sink(nullptr);
   findings.problems = problems;
   return findings;

@@ -34,6 +34,7 @@ struct Findings {
   std::optional<std::string> driver_cuda;  ///< The CUDA version that it supports.
   std::optional<std::string> toolkit;
   std::vector<Gpu> gpus;
+  std::optional<std::string> cusolver;  ///< "usable", or why not. Nothing with no GPU.
   int usable_cores = 0;
   std::optional<std::string> cpu_blas;
   std::vector<Setting> settings;

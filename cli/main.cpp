@@ -52,7 +52,7 @@ int main(int argc, char** argv) {
   // The sweep has its own parser, since it must build where this one's library is missing.
   if (argc > 1 && std::string_view(argv[1]) == "bench") return bench({argv + 2, argv + argc});
 
-  CLI::App app("A drop-in BLAS that runs large level-3 calls on the GPUs.", "tileblas");
+  CLI::App app("A drop-in BLAS that runs large products and solvers on the GPUs.", "tileblas");
   app.set_version_flag("--version", "tileblas " TILEBLAS_VERSION);
   app.require_subcommand(0, 1);
   Flags flags;

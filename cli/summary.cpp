@@ -46,9 +46,10 @@ std::map<std::string, Sum> read_reports(const std::filesystem::path& folder) {
   return routines;
 }
 
-constexpr const char* no_calls = R"(tileblas: saw no level-3 BLAS call. Likely causes:
+constexpr const char* no_calls =
+    R"(tileblas: saw no level-3 BLAS call, and none of its LAPACK routines. Likely causes:
   - The program multiplies no matrices, or uses only levels 1 and 2, as R's lm, qr and cor do.
-  - Its solvers are OpenBLAS's or MKL's own, which bypass the BLAS; the reference LAPACK does not.
+  - It finds eigenvalues, an SVD or a QR with OpenBLAS's or MKL's LAPACK, which bypass the BLAS.
   - Its BLAS is linked statically, or opened by name, as Julia's is.
   - It ran on another node or in a container, is set-user-ID, or cleared its environment.
   - Its calls were in processes that ended through _exit or exec, as Python's multiprocessing

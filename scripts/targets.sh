@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # Measures the figures in docs/performance.md: scripts/targets.sh [PART...], by default all.
-# It needs a GPU, 100 GiB of memory, numpy, the build of scripts/test.sh and a quarter of an hour.
+# It needs a GPU, 100 GiB of memory, scipy, the build of scripts/test.sh and half an hour.
 # The sweeps' JSON goes to build/results.
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
 mkdir -p build/results
 routines=--routines=symm,syrk,syr2k,trmm,trsm
+orders=--sizes=16384,32768,49152
 alone=(--peers=tileblas --ceiling=0)
 rules=("--peers=tileblas,always,never" --ceiling=0)
 
@@ -56,6 +57,20 @@ measure() {
     numpy) preloaded python3 bench/numpy_products.py 16384 4 ;;
     numpy-alone) say "numpy alone" && python3 bench/numpy_products.py 16384 1 ;;
     emulated) TILEBLAS_MATH=emulated sweep emulated --sizes=16384 "${alone[@]}" ;;
+    factor)
+      sweep factor --routines=getrf,potrf --uplo=L $orders --peers=tileblas,resident --ceiling=0
+      sweep factor-upper --routines=potrf $orders "${alone[@]}"
+      ;;
+    factor-capped)
+      TILEBLAS_MEMORY=10G sweep lu-capped --routines=getrf --sizes=49152 "${alone[@]}"
+      for uplo in U L; do
+        TILEBLAS_MEMORY=4G sweep cholesky-capped-$uplo --routines=potrf --uplo=$uplo --sizes=49152 "${alone[@]}"
+      done
+      ;;
+    inverse) sweep inverse --routines=getri,potri,gesv --sizes=32768 "${alone[@]}" ;;
+    solve-beyond) preloaded build/clients/square_dgesv 105000 ;;
+    scipy) preloaded python3 bench/numpy_solvers.py 12000 4 ;;
+    scipy-cpu) TILEBLAS_OFFLOAD=never preloaded python3 bench/numpy_solvers.py 12000 1 ;;
     routing)
       sweep routing-small "${rules[@]}" --routines=gemm,syrk,trsm --repetitions=101 \
         --sizes=64,128,256,512,1024 --shapes=1024x1024x32,1024x1024x64
@@ -69,5 +84,6 @@ measure() {
 }
 
 (($# > 0)) || set -- bounds gemm odd beta storage skinny two-cores large huge capped client several \
-  routines precisions transposes cpu numpy numpy-alone emulated routing beyond
+  routines precisions transposes cpu numpy numpy-alone emulated routing beyond \
+  factor factor-capped inverse solve-beyond scipy scipy-cpu
 for part; do measure "$part"; done

@@ -1,5 +1,7 @@
 #include "frontend/machine/device_selection.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <iterator>
 
@@ -99,8 +101,10 @@ bool wants_gpus(const Settings& settings) {
 bool has_room_for_devices(const Settings& settings) {
   constexpr Index gib = Index{1} << 30;
   const Index devices = settings.devices ? std::ssize(*settings.devices) : 1;
-  const auto suffices = [](const char* flag, std::optional<Index> left, Index wanted) {
+  const auto suffices = [&](const char* flag, std::optional<Index> left, Index wanted) {
     if (!left || *left >= wanted) return true;
+    // A machine with no GPU stays silent. Loading the driver to ask would take scarce room.
+    if (!settings.devices && access("/dev/nvidiactl", F_OK) != 0) return false;
     log::setback(log::on_the_cpu, "ulimit ", flag, " leaves ", *left,
                  " bytes free, and the devices want ", wanted, "; raise the limit");
     return false;

@@ -15,7 +15,7 @@ extern "C" {
 /* The library's version, such as "0.1.0". */
 TILEBLAS_API const char* tileblas_version(void);
 
-/* Where this thread's latest level-3 call went: "offloaded", or the reason why it stayed on the
+/* Where this thread's latest call went: "offloaded", or the reason why it stayed on the
    CPU, as the report spells it. "none" before the first call. The text is never freed. */
 TILEBLAS_API const char* tileblas_last_route(void);
 

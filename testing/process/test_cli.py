@@ -212,6 +212,7 @@ class Doctor(CommandTest):
         findings = self.findings(status=0)
         self.assertEqual(findings["checks"][0], {"device": "GPU 0", "passed": True})
         self.assertTrue(findings["driver_cuda"] and findings["toolkit"] and findings["gpus"])
+        self.assertEqual(findings["cusolver"], "usable")
         self.assert_problem(self.findings(status=1, CUDA_VISIBLE_DEVICES=""), "hides", "unset")
 
     def test_each_trouble_with_the_driver_has_its_cure(self):
@@ -247,6 +248,9 @@ class Doctor(CommandTest):
         findings = self.findings(status=0, **double)
         self.assertEqual([gpu["peers"] for gpu in findings["gpus"]], [[1], [0]])
         self.assertEqual(findings["gpus"][1]["memory_bytes"], 256 << 20)
+        self.assertEqual(findings["cusolver"], "usable")
+        findings = self.findings(status=0, NVIDIA_TF32_OVERRIDE=1, **double)
+        self.assertIn("unset NVIDIA_TF32_OVERRIDE", findings["cusolver"])
         findings = self.findings(status=1, STRICT_CUDA_PEERS=2, **double)
         self.assert_problem(findings, "corrupt", "unused")
         self.assertEqual([check["passed"] for check in findings["checks"]], [True, True, False])
