@@ -197,6 +197,7 @@ void Pipeline::give_up(JobId id) {
   Job& job = jobs_[id];
   if (job.admitted < job.steps) admitting_.erase(admission_priority(id));
   if (job.launched < job.admitted) ready_.erase(launch_priority(id));
+  computed_.erase(id);  // TRMM's tasks can finish before those above them.
   for_each_input_ahead(job, [&](Slot slot) {
     std::erase(slots_[slot].waiting, id);
     take_back(slot);
