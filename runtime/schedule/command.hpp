@@ -70,10 +70,12 @@ inline constexpr int max_fetches_in_flight = 16;
 
 /// An in-place result comes down whole, into a result buffer in host memory, before any of it is
 /// written: a half-written tile could not be computed again. Some buffers fill while others are
-/// emptied. They are pinned, so large tiles get only two.
+/// emptied. They are pinned, so large tiles get fewer; those also take far longer to compute than
+/// to bring down.
 inline constexpr int max_result_buffers = 4;
 inline int result_buffers_for(Index slot_bytes) {
-  return slot_bytes <= Index{32} << 20 ? max_result_buffers : 2;
+  constexpr Index mib = Index{1} << 20;
+  return slot_bytes <= 32 * mib ? max_result_buffers : slot_bytes <= 512 * mib ? 2 : 1;
 }
 
 /// One step's inputs and an accumulator: the least that a device can work with.
