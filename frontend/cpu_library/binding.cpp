@@ -64,6 +64,7 @@ Definition find_chosen(Request& request) {
 }
 
 Definition find_any_loaded(const Request& request) {
+  wait_for_loader();  // A large library can take longer to load than a pause waits.
   const LoaderPause pause;
   for (Definition loaded : find_loaded(request.names)) {
     if (!request.accepts(loaded)) continue;

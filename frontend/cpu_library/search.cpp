@@ -118,7 +118,7 @@ Definitions find_loaded(Names names) {
 }
 
 const void* load_library(const char* file) {
-  void* const handle = dlopen(file, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+  void* const handle = open_cpu_library(file);
   const link_map* map = nullptr;
   return handle != nullptr && dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0 ? map->l_ld : nullptr;
 }
@@ -131,8 +131,7 @@ void keep_loaded(const Definition& definition) {
 }
 
 Definition ask_loader(Names names, const char* file) {
-  void* const scope =
-      file != nullptr ? dlopen(file, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE) : RTLD_NEXT;
+  void* const scope = file != nullptr ? open_cpu_library(file) : RTLD_NEXT;
   const auto find = [scope](const char* name) { return dlsym(scope, name); };
   Definition found;
   if (scope != nullptr && find(own_marker) == nullptr) {

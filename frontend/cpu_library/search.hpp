@@ -1,5 +1,5 @@
-// Finds CPU libraries' definitions of a symbol. Nothing here allocates, and only `load_library` and
-// `ask_loader` wait for the loader's lock.
+// Finds CPU libraries' definitions of a symbol. The `find_` functions neither allocate nor
+// wait for the loader's lock.
 #pragma once
 
 #include <array>

@@ -26,8 +26,12 @@ constinit unsigned objects_at_start = 1;
 /// The threads that may hold the list's lock through a `LoadedObjects`.
 constinit std::atomic<int> list_readers = 0;
 
-/// A forked child does not have those threads, and glibc would leave their lock taken.
-void release_list_in_child() {
+/// The threads that are in `open_cpu_library`.
+constinit std::atomic<int> openers = 0;
+
+/// A forked child does not have those threads, and glibc would leave the list's lock taken.
+void forget_other_threads() {
+  openers = 0;
   if (list_readers.exchange(0) > 0)
     *glibc::loader()->list_lock = pthread_mutex_t PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 }
@@ -35,7 +39,7 @@ void release_list_in_child() {
 /// The libraries that were loaded with the program run their constructors before a preloaded one.
 [[gnu::constructor]] void at_load() {
   if (const glibc::Loader* loader = glibc::loader()) objects_at_start = *loader->objects;
-  pthread_atfork(nullptr, nullptr, release_list_in_child);
+  pthread_atfork(nullptr, nullptr, forget_other_threads);
   has_been_loaded = true;
 }
 
@@ -78,7 +82,8 @@ LoaderPause::LoaderPause() {
   static constinit std::atomic<std::uint64_t> last_given_up = 0;
   if (loader_ == nullptr) return;
   is_locked_ = pthread_mutex_trylock(loader_->load_lock) == 0;
-  for (std::uint64_t seen = last_given_up; !is_locked_ && seen != loader_generation();) {
+  for (std::uint64_t seen = last_given_up;
+       !is_locked_ && (openers > 0 || seen != loader_generation());) {
     seen = loader_generation();
     const std::chrono::nanoseconds end = std::chrono::system_clock::now().time_since_epoch() + 50ms;
     const timespec deadline{end / 1s, (end % 1s).count()};
@@ -132,6 +137,13 @@ bool LoadedObjects::was_loaded_before(const link_map& first, const link_map& sec
   const link_map* later = first.l_next;
   while (later != nullptr && later != &second) later = later->l_next;
   return later != nullptr;
+}
+
+void* open_cpu_library(const char* file) {
+  ++openers;
+  void* const handle = dlopen(file, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+  --openers;
+  return handle;
 }
 
 bool is_called_by_loader() {

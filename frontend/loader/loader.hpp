@@ -65,8 +65,8 @@ class LoadedObjects {
 };
 
 /// Keeps other threads from loading and closing libraries, so that any loaded library can be
-/// called. It gives up on a thread that stays in one `dlopen`, since that may be waiting for this
-/// one.
+/// called. It gives up on a thread that stays in one of the program's own `dlopen` calls, since a
+/// constructor may be waiting for this thread.
 class LoaderPause {
  public:
   LoaderPause();
@@ -80,6 +80,9 @@ class LoaderPause {
   const glibc::Loader* loader_ = glibc::loader();
   bool is_locked_ = false;
 };
+
+/// `dlopen` for a CPU library, which stays for good since it may start threads.
+void* open_cpu_library(const char* file);
 
 /// Whether this thread is in a constructor or destructor that the loader runs.
 bool is_called_by_loader();
