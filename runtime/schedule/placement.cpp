@@ -233,6 +233,12 @@ PanelOrder panel_order(const TileProgram& program, const Tasks& block, int slots
   }
   const Box box = box_around(program, block);
   const bool holds_all = std::ssize(block) + box.steps * (box.rows + box.cols) <= slots;
+  // If a chain's first task needs the last panel, as TRMM's does, the whole chain would wait for
+  // it.
+  const Task first = block.front();
+  if (holds_all && program.is_in_place() &&
+      program.panel(first, program.step_count(first) - 1) == last_panel)
+    return {.first_tail_panel = 0};
   return {.first_tail_panel = last_panel + 1 - (holds_all ? tail_panels : 1)};
 }
 

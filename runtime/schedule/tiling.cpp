@@ -21,8 +21,9 @@ constexpr double most_steps_for_lack_of_memory = 1 << 14;
 /// A 4 x 4 block and two panels. With fewer slots, smaller tiles overlap better.
 constexpr Index comfortable_slots = 32;
 
-/// Narrower strips make slower kernels, so fewer of them will do.
-constexpr Index comfortable_strips = 9;
+/// Narrower strips make slower kernels, so fewer of them will do, and they shrink in smaller steps.
+constexpr Index comfortable_strips = 12;
+constexpr Index strip_step = 256;
 
 Index tile_count(const TileProgram& program) { return program.grid_size() + program.input_count(); }
 
@@ -35,10 +36,11 @@ double step_count(const TileProgram& program) {
 
 /// The next smaller edge that a lack of memory may lead to.
 std::optional<Index> shrink(const Problem& problem, Index edge) {
-  const Index half = std::max(edge / 2, smallest_edge);
+  const Index next =
+      std::max({edge / 2, problem.strip_width ? edge - strip_step : 0, smallest_edge});
   const bool is_useful =
-      half >= least_useful_edge || step_count(*problem.cut(half)) <= most_steps_for_lack_of_memory;
-  return half < edge && is_useful ? std::optional(half) : std::nullopt;
+      next >= least_useful_edge || step_count(*problem.cut(next)) <= most_steps_for_lack_of_memory;
+  return next < edge && is_useful ? std::optional(next) : std::nullopt;
 }
 
 Index preferred_edge(const Problem& problem) {
