@@ -69,7 +69,7 @@ measure() {
       ;;
     inverse) sweep inverse --routines=getri,potri,gesv --sizes=32768 "${alone[@]}" ;;
     solve-beyond) preloaded build/clients/square_dgesv 105000 ;;
-    scipy) preloaded python3 bench/numpy_solvers.py 12000 4 ;;
+    scipy) preloaded python3 bench/numpy_solvers.py 12000 2 ;;
     scipy-cpu) TILEBLAS_OFFLOAD=never preloaded python3 bench/numpy_solvers.py 12000 1 ;;
     routing)
       sweep routing-small "${rules[@]}" --routines=gemm,syrk,trsm --repetitions=101 \

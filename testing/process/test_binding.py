@@ -39,7 +39,8 @@ def call(module):
     print(module.call())
 def tail_call(module, integer, ldc):
     one, x, c = (integer * 2)(1, -1), byref(c_double(3)), c_double()
-    module.tail_call(b"N", b"N", one, one, one, x, x, one, x, one, x, byref(c), (integer * 2)(ldc, -1))
+    ldc = (integer * 2)(ldc, -1)
+    module.tail_call(b"N", b"N", one, one, one, x, x, one, x, one, x, byref(c), ldc)
     print(c.value)
 """
 

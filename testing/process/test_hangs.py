@@ -98,7 +98,8 @@ class Hangs(ProcessTest):
           return 0;
         }
         static void quit(int signal) { exit(0); }"""
-        body = 'signal(SIGINT, quit); locks_left = atoi(getenv("AT")); multiply(40); multiply(40); puts("ended");'
+        body = """signal(SIGINT, quit); locks_left = atoi(getenv("AT"));
+                  multiply(40); multiply(40); puts("ended");"""
         program = self.main(body, before)
         lock = 1
         while not self.launch([program], FORCED, AT=lock, TILEBLAS_TRACE="trace").stdout:

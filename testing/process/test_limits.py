@@ -1,4 +1,4 @@
-"""Short memory, limits, privileges and odd modes: the result is right, and the cause is named once."""
+"""Short memory, limits, privileges and odd modes: a right result, and one warning."""
 
 import json
 import os
@@ -77,7 +77,8 @@ class Memory(ProcessTest):
             self.assertEqual(run.stderr.count(f"ulimit {flag} leaves"), int("no_memory" in routes))
 
     def test_with_no_threads_there_is_one_warning(self):
-        source = """int pthread_create(pthread_t* t, const pthread_attr_t* a, void* (*f)(void*), void* x) { return EAGAIN; }
+        source = """int pthread_create(pthread_t* t, const pthread_attr_t* a,
+                                       void* (*f)(void*), void* x) { return EAGAIN; }
                     int main(void) { for (int i = 0; i < 9; ++i) multiply(40); }"""
         run = self.launch([self.program(source)], FORCED)
         self.assertEqual(run.counts(), {"failed": 9})
@@ -143,7 +144,10 @@ class Refusals(ProcessTest):
     def test_a_set_group_id_program_ignores_the_environment(self):
         source = """
         #include <sys/auxv.h>
-        int main(void) { multiply(40); printf("%lu %s", getauxval(AT_SECURE), tileblas_last_route()); }"""
+        int main(void) {
+          multiply(40);
+          printf("%lu %s", getauxval(AT_SECURE), tileblas_last_route());
+        }"""
         library = shutil.copy(BUILD / "lib/libtileblas.so.0", self.folder)
         flags = [
             "-include",

@@ -106,7 +106,8 @@ print({get((p + name).encode(), stats) for p in "sdcz" for name in names}, list(
         findings = json.loads(
             self.launch([COMMAND, "doctor", "--json", *flags], preload=None).stdout
         )
-        fields = "ok version library driver driver_cuda toolkit cpu_blas cores gpus settings checks problems"
+        fields = "ok version library driver driver_cuda toolkit cpu_blas cores gpus"
+        fields += " settings checks problems"
         self.assertLessEqual(set(fields.split()), set(findings))
 
     @needs(COMMAND.exists(), "libcli11-dev and nlohmann-json3-dev")

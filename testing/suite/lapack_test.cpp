@@ -7,7 +7,7 @@
 #include "testing/suite/by_name.hpp"
 #include "testing/support/wide_matrix.hpp"
 
-namespace tileblas::test {
+namespace tileblas::test::solvers {
 namespace {
 
 constexpr int n = 53;
@@ -334,4 +334,4 @@ TYPED_TEST(Lapack, FactorsRepeatBitForBit) {
 }
 
 }  // namespace
-}  // namespace tileblas::test
+}  // namespace tileblas::test::solvers
