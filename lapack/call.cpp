@@ -61,6 +61,10 @@ SerialWork CallDescription::serial_work() const {
 bool CallDescription::is_supported() const {
   const Matrix& a = call_.a;
   if (std::max({a.rows, a.cols, call_.b.cols}) > std::numeric_limits<Note>::max()) return false;
+  // cuSOLVER counts the elements of a panel in 32 bits.
+  if (call_.routine->job == Job::factor &&
+      a.rows * std::min(a.cols, strip_width(shape().k)) > std::numeric_limits<Note>::max())
+    return false;
   if (!std::isfinite(call_.norm) || call_.zero_on_diagonal() != 0) return false;
   for (Index i = 0; i < a.rows && call_.pivots.data != nullptr && call_.routine->job != Job::factor;
        ++i) {

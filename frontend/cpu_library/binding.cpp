@@ -161,6 +161,12 @@ Binding CpuSymbol::bind(const void* caller) noexcept {
   const auto [own, wide] = find_own(caller);
   // The loader would have kept it for the plug-in's sake, even once the program closes it.
   if (own.is_borrowed) keep_loaded(own);
+  // LAPACK also writes integers, so for it a wrong guess at their width does harm.
+  if (wide && api_ == Api::lapack && log::is_new_cause("LAPACK of both widths")) {
+    log::warn("cannot tell whether a call to ", name(),
+              " has 32-bit or 64-bit integers, so its "
+              "pivots may be wrong; build its caller with -fno-optimize-sibling-calls");
+  }
 
   // A caller with no BLAS of its own was built against our header.
   const std::optional<IntWidth> other_width = own ? std::nullopt : width_of_other_symbols(caller);

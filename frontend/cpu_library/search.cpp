@@ -19,10 +19,14 @@ class Search {
                 std::string_view version = {}) const {
     void* const function = object.find({spelling.name, version});
     if (function == nullptr || object.find({own_marker}) != nullptr) return {};
-    const WidthProbe probe([&](const char* name) {
-      return first_of_family(object,
-                             [=](const LoadedObject& member) { return member.find({name}); });
-    });
+    // The library itself is asked first: a LAPACK from f2c can have wider integers than its BLAS.
+    WidthProbe probe([&](const char* name) { return object.find({name}); });
+    if (!probe) {
+      probe = WidthProbe([&](const char* name) {
+        return first_of_family(object,
+                               [=](const LoadedObject& member) { return member.find({name}); });
+      });
+    }
     return {function, object.map().l_name, spelling, probe};
   }
 

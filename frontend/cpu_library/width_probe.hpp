@@ -7,7 +7,7 @@
 
 namespace tileblas {
 
-/// Finds the width of a library's integers by calling one of its level-1 routines.
+/// Finds the width of a library's integers by calling one of its level-1 routines, or ILAVER.
 class WidthProbe {
  public:
   WidthProbe() = default;
@@ -15,16 +15,19 @@ class WidthProbe {
   /// `find(name)` gives the library's function of that name, or null. Several are tried, since
   /// some libraries export only a part of the BLAS, as PyTorch does of its MKL.
   explicit WidthProbe(auto find) {
-    for (const char* name : {"isamax_", "cblas_isamax", "ddot_", "cblas_ddot"}) {
+    for (const char* name : {"isamax_", "cblas_isamax", "ddot_", "cblas_ddot", "ilaver_"}) {
       name_ = name;
       function_ = find(name);
       if (function_ != nullptr) return;
     }
   }
 
+  explicit operator bool() const { return function_ != nullptr; }
+
   /// Passes a length that is 3 if read as 32 bits, and negative if read as 64.
   IntWidth measure() const {
     if (function_ == nullptr) return IntWidth::unknown;
+    if (name_ == "ilaver_") return measure_output();
     static constexpr Word length = -(Word{1} << 32) + 3;
     static constexpr Word stride = 1;
     static constexpr std::array<float, 3> x{1, 2, 4};
@@ -42,6 +45,13 @@ class WidthProbe {
   }
 
  private:
+  /// Sees how much of a word LAPACK's major version fills.
+  IntWidth measure_output() const {
+    Word major = -1, minor = -1, patch = -1;
+    reinterpret_cast<void (*)(Word*, Word*, Word*)>(function_)(&major, &minor, &patch);
+    return major < 0 ? IntWidth::bits32 : IntWidth::bits64;
+  }
+
   void* function_ = nullptr;
   std::string_view name_;
 };

@@ -174,6 +174,36 @@ print(scipy.linalg.blas.dgemm(1, numpy.ones((5, 7)), numpy.ones((7, 3))).sum())
         self.assertEqual(self.launch([DEBIAN, "-c", source]).stdout, "105.0\n")
 
 
+LAPACK = """
+void ilaver_(INT* major, INT* minor, INT* patch) { *major = *minor = *patch = 3; }
+void dpotrf_(char* uplo, INT* n, double* a, INT* lda, INT* info) { *info = 0; }
+void dgetrf_(INT* m, INT* n, double* a, INT* lda, INT* pivots, INT* info) { *info = 0; }
+"""
+
+
+class LapackWidths(BindingTest):
+    def test_a_lapack_whose_integers_are_wider_than_those_of_its_blas(self):
+        lapack = self.library("lapack.so", LAPACK, "-DINT=long", self.blas("blas", 100))
+        main = """void dpotrf_();
+        int main(void) {
+          long n = 1, info = -1;
+          dpotrf_("U", &n, &(double){4}, &n, &info);
+          return info != 0;
+        }"""
+        self.assertEqual(
+            self.launch([self.build("program", main, lapack)], FORCED).counts("dpotrf"),
+            {"offloaded": 1},
+        )
+
+    def test_a_caller_that_could_have_either_width_gets_a_warning(self):
+        for integer in ("int", "long"):
+            lapack = self.library(f"lapack_{integer}.so", LAPACK, f"-DINT={integer}")
+            self.library(f"{integer}.so", "void dgetrf_(); void* address = dgetrf_;", lapack)
+        steps = """load("int"); load("long"); words = [byref(c_int64(1)) for _ in range(6)]
+CDLL(None).dgetrf_(*words)"""
+        self.assert_one_line(self.launch(python(PRELUDE + steps)).stderr, "sibling-calls")
+
+
 LAYER = """
 #include <dlfcn.h>
 #include <stdlib.h>

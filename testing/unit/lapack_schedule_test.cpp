@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "lapack/call.hpp"
+#include "runtime/schedule/tiling.hpp"
 #include "testing/support/model_devices.hpp"
 
 namespace tileblas::test {
@@ -136,6 +137,23 @@ TEST(ModelDevices, CatchAMisledScheduler) {
   EXPECT_THAT(violation(holding(29), holding(30), 0), HasSubstr("before it arrived"));
   EXPECT_THAT(violation({}, {}, 1), HasSubstr("wrong version"));
   EXPECT_THAT(violation({.result_buffers = 1}, {}, 0), HasSubstr("no such result buffer"));
+}
+
+lapack::Call lu_of_shape(Index rows, Index cols) {
+  lapack::Call call;
+  call.a = {nullptr, Precision::d, rows, cols, rows};
+  return call;
+}
+
+TEST(Strips, NarrowInSmallStepsWhereMemoryIsShort) {
+  const Problem problem = lu_of_shape(49152, 49152).describe().problem();
+  EXPECT_EQ(choose_tiling(problem, {}, Index{10} << 30).value().edge, 1024);
+  EXPECT_EQ(choose_tiling(problem, {}, Index{4} << 30).value().edge, 768);
+}
+
+TEST(Strips, APanelTooLargeForCusolverIsUnsupported) {
+  EXPECT_TRUE(lu_of_shape(8'000'000, 256).describe().is_supported());
+  EXPECT_FALSE(lu_of_shape(9'000'000, 256).describe().is_supported());
 }
 
 }  // namespace
