@@ -281,8 +281,8 @@ TYPED_TEST(Lapack, ConditionEstimatesAreThoseOfTheCpu) {
   using Real = RealOf<TypeParam>;
   tileblas_set("MEMORY", nullptr);
   Dense<TypeParam> lu = this->general(n, n);
-  std::vector<int> pivots(n), more_work(8 * n);
-  std::vector<TypeParam> work(4 * n);
+  std::vector<int> pivots(n), more_work(8L * n);
+  std::vector<TypeParam> work(4L * n);
   ASSERT_EQ(this->call("getrf", n, n, lu, pivots), 0);
   for (const char flag : {'1', 'o', 'I', 'U', 'L'}) {
     const bool is_general = flag != 'U' && flag != 'L';
