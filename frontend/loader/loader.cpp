@@ -29,19 +29,11 @@ constinit std::atomic<int> list_readers = 0;
 /// The threads that are in `open_cpu_library`.
 constinit std::atomic<int> openers = 0;
 
-/// A forked child does not have those threads, and glibc would leave the list's lock taken.
-void forget_other_threads() {
-  openers = 0;
-  if (list_readers.exchange(0) > 0)
-    *glibc::loader()->list_lock = pthread_mutex_t PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-}
+/// The threads that are in `fork`.
+constinit std::atomic<int> forkers = 0;
 
-/// The libraries that were loaded with the program run their constructors before a preloaded one.
-[[gnu::constructor]] void at_load() {
-  if (const glibc::Loader* loader = glibc::loader()) objects_at_start = *loader->objects;
-  pthread_atfork(nullptr, nullptr, forget_other_threads);
-  has_been_loaded = true;
-}
+/// How long those two wait for each other. Either may be held up by a lock that the other has.
+constexpr std::chrono::seconds longest_wait_around_fork{5};
 
 bool wait_until(std::chrono::milliseconds longest, auto has_happened) {
   const auto deadline = std::chrono::steady_clock::now() + longest;
@@ -50,6 +42,28 @@ bool wait_until(std::chrono::milliseconds longest, auto has_happened) {
     std::this_thread::sleep_for(100us);
   }
   return true;
+}
+
+/// A child would find a half-loaded library in the list, and nobody would finish loading it.
+void finish_opening() {
+  ++forkers;
+  if (!is_called_by_loader()) wait_until(longest_wait_around_fork, [] { return openers == 0; });
+}
+
+/// A forked child does not have those threads, and glibc would leave the list's lock taken.
+void forget_other_threads() {
+  openers = 0;
+  forkers = 0;
+  if (list_readers.exchange(0) > 0)
+    *glibc::loader()->list_lock = pthread_mutex_t PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+}
+
+/// The libraries that were loaded with the program run their constructors before a preloaded one.
+[[gnu::constructor]] void at_load() {
+  if (const glibc::Loader* loader = glibc::loader()) objects_at_start = *loader->objects;
+  pthread_atfork(
+      finish_opening, [] { --forkers; }, forget_other_threads);
+  has_been_loaded = true;
 }
 
 bool is_mapped(const void* address) {
@@ -140,7 +154,13 @@ bool LoadedObjects::was_loaded_before(const link_map& first, const link_map& sec
 }
 
 void* open_cpu_library(const char* file) {
-  ++openers;
+  const auto enter = [] {
+    ++openers;
+    if (forkers == 0) return true;
+    --openers;
+    return false;
+  };
+  if (!wait_until(longest_wait_around_fork, enter)) ++openers;
   void* const handle = dlopen(file, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
   --openers;
   return handle;

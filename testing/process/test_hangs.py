@@ -2,7 +2,7 @@
 
 import re
 
-from harness import FORCED, ProcessTest
+from harness import FORCED, SYSTEM_LIBRARIES, ProcessTest, needs
 
 # Its constructor runs whatever the program has put in `in_constructor`.
 PLUGIN = """
@@ -69,6 +69,37 @@ class Hangs(ProcessTest):
         program = self.main("dl_iterate_phdr(visit, NULL);", before)
         self.assertEqual(self.launch([program]).counts(), {"small": 1})
 
+    def test_a_fork_while_another_thread_loads_the_cpu_blas(self):
+        self.library(
+            "slow.so",
+            """#include <stdlib.h>
+            #include <unistd.h>
+            extern _Atomic int is_loading;
+            static int is_ready;
+            __attribute__((constructor)) static void start(void) {
+              is_loading = 1, usleep(300000), is_ready = 1;
+            }
+            void dgemm_(void) { if (!is_ready) abort(); }""",
+        )
+        before = """
+        _Atomic int is_loading;
+        static void* call(void* unused) {
+          const int n = 1;
+          double x[4] = {1, 1, 1, 1};
+          void (*gemm)() = dlsym(RTLD_DEFAULT, "dgemm_");
+          gemm("N", "N", &n, &n, &n, x, x + 1, &n, x + 2, &n, x, x + 3, &n);
+          return unused;
+        }"""
+        body = """pthread_t thread;
+                  pthread_create(&thread, NULL, call, NULL);
+                  while (!is_loading) sched_yield();
+                  int status = -1;
+                  if (fork() == 0) call(NULL), _exit(0);
+                  require(wait(&status) > 0 && status == 0, "the child failed");
+                  pthread_join(thread, NULL);"""
+        self.launch([self.main(body, before)], TILEBLAS_CPU_BLAS=self.folder / "slow.so")
+
+    @needs((SYSTEM_LIBRARIES / "libgslcblas.so.0").exists(), "GSL's CBLAS")
     def test_forks_while_another_thread_loads_and_unloads_and_makes_first_calls(self):
         before = """
         static _Atomic int is_done;
