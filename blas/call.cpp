@@ -35,7 +35,14 @@ bool CallDescription::output_overlaps_input() const {
 }
 
 Problem CallDescription::problem() const {
-  return {shape().size(), [call = call_](Index edge) { return call.routine->cut(call, edge); }};
+  Problem problem{shape().size(),
+                  [call = call_](Index edge) { return call.routine->cut(call, {edge}); }};
+  if (has_side(call_.kernel.operation)) return problem;
+  problem.cut_deep = [call = call_](Index edge, Index depth) {
+    return call.routine->cut(call, {edge, depth});
+  };
+  problem.depth = call_.depth();
+  return problem;
 }
 
 }  // namespace tileblas::blas

@@ -77,6 +77,7 @@ Problem CallDescription::problem() const {
   return {.size = shape().size(),
           .cut = [call = call_](Index width) { return call.routine->cut(call, width); },
           .strip_width = strip_width(shape().k),
+          .moves_elements = true,
           .has_panels = call_.routine->job == Job::factor,
           .must_fit = call_.routine->job == Job::estimate};
 }

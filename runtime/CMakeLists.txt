@@ -1,9 +1,14 @@
 add_library(tileblas_runtime STATIC
+  card.cpp
   devices/cuda/loader.cpp
   devices/host/host_device.cpp
+  emulation/on_host.cpp
+  emulation/speed.cpp
   engine/active_device.cpp
+  engine/batches.cpp
   engine/cpu_finish.cpp
   engine/device_pool.cpp
+  engine/emulation_trial.cpp
   engine/engine.cpp
   engine/execution.cpp
   engine/ledger.cpp
@@ -11,6 +16,7 @@ add_library(tileblas_runtime STATIC
   engine/round.cpp
   host_kernels.cpp
   matrix.cpp
+  schedule/arithmetic.cpp
   schedule/pipeline.cpp
   schedule/placement.cpp
   schedule/scheduler.cpp
@@ -45,20 +51,30 @@ if(TILEBLAS_HAS_CUDA)
   add_library(tileblas_cuda_objects OBJECT
     devices/cuda/context.cpp
     devices/cuda/cuda_device.cpp
+    devices/cuda/emulator.cpp
     devices/cuda/fence.cpp
     devices/cuda/kernels.cpp
     devices/cuda/solver.cpp)
   target_link_libraries(tileblas_cuda_objects PRIVATE tileblas_internal CUDA::toolkit)
-  # These few kernels use no host header, so nvcc need not know the host compiler's version.
-  set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/devices/cuda/element_kernels)
-  add_custom_command(OUTPUT element_kernels.o DEPENDS ${kernels}.cu ${kernels}.hpp VERBATIM
-    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -c ${kernels}.cu -o element_kernels.o -O2 -std=c++17
-            -arch=all-major -allow-unsupported-compiler -Wno-deprecated-gpu-targets
-            -I ${PROJECT_SOURCE_DIR} -Xcompiler -fPIC,-fvisibility=hidden)
+  target_compile_definitions(tileblas_cuda_objects PRIVATE
+                             TILEBLAS_HAS_NVCC=$<IF:$<BOOL:${TILEBLAS_NVCC}>,true,false>)
   # The static CUDA runtime keeps our last error apart from the program's.
   add_module(tileblas_cuda tileblas-cuda ${PROJECT_BINARY_DIR}/lib/tileblas
-             tileblas_cuda_objects CUDA::cudart_static CUDA::cublas)
-  target_sources(tileblas_cuda PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/element_kernels.o)
+             tileblas_cuda_objects CUDA::cudart_static CUDA::cublas CUDA::cublasLt)
+  if(TILEBLAS_NVCC)
+    # These use only a few small host headers, so nvcc need not know the host compiler's version.
+    foreach(kernels element_kernels emulation_kernels)
+      set(source ${CMAKE_CURRENT_SOURCE_DIR}/devices/cuda/${kernels}.cu)
+      add_custom_command(OUTPUT ${kernels}.o DEPENDS ${source} DEPFILE ${kernels}.d VERBATIM
+        COMMAND ${TILEBLAS_NVCC} -c ${source} -o ${kernels}.o -MMD -MF ${kernels}.d -O2 -std=c++17
+                -arch=all-major -allow-unsupported-compiler -Wno-deprecated-gpu-targets
+                -I ${PROJECT_SOURCE_DIR} -Xcompiler -fPIC,-fvisibility=hidden)
+      target_sources(tileblas_cuda PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${kernels}.o)
+    endforeach()
+  else()
+    message(STATUS "No nvcc: the GPUs will serve only level 3, in native arithmetic")
+    target_sources(tileblas_cuda PRIVATE devices/cuda/no_kernels.cpp)
+  endif()
   install(TARGETS tileblas_cuda DESTINATION lib/tileblas)
 endif()
 

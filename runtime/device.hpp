@@ -83,6 +83,13 @@ enum class Link : std::uint8_t {
 };
 inline constexpr int link_count = 3;
 
+/// Kernels that a device may lack. Every device has those of level 3.
+enum class Feature : std::uint8_t {
+  elements,   ///< Those that copy, set or swap elements.
+  panels,     ///< `getrf` and `potrf`.
+  emulation,  ///< `pack`, `guard` and `emulated_gemm`.
+};
+
 /// Memory for tiles, and a queue for each link and each compute lane. A queue runs its operations
 /// in order, but there is no order between queues.
 ///
@@ -113,8 +120,8 @@ class Device {
   /// Runs the kernels one after another.
   virtual Status launch(int lane, std::span<const Launch> launches, Fence& done) = 0;
 
-  /// Prepares for `getrf` and `potrf`. Gives why the device cannot run them, or null if it can.
-  virtual Result<const char*> prepare_for_panels() = 0;
+  /// Prepares for a feature's kernels. Gives why the device cannot run them, or null if it can.
+  virtual Result<const char*> prepare(Feature feature) = 0;
 
   /// Returns when no operation is left that could touch a buffer or a fence, even after a fault.
   virtual void drain() = 0;

@@ -26,6 +26,9 @@ enum class Operation : std::uint8_t {
   unswap_rows,
   getrf,
   potrf,
+  pack,
+  guard,
+  emulated_gemm,
 };
 
 /// An integer that travels with a tile: a pivot, or the status of a factorisation.
@@ -57,6 +60,9 @@ constexpr std::string_view name_of(Operation operation) {
     case Operation::unswap_rows: return "laswp";
     case Operation::getrf: return "getrf";
     case Operation::potrf: return "potrf";
+    case Operation::pack: return "pack";
+    case Operation::guard: return "guard";
+    case Operation::emulated_gemm: return "gemm_int8";
   }
   return {};
 }
@@ -70,6 +76,10 @@ constexpr bool is_triangular(Operation operation) {
 }
 constexpr bool is_rank_k(Operation operation) {
   return operation == Operation::syrk || operation == Operation::herk;
+}
+constexpr bool is_emulation(Operation operation) {
+  using enum Operation;
+  return operation == pack || operation == guard || operation == emulated_gemm;
 }
 constexpr bool has_side(Operation operation) {
   return operation == Operation::symm || operation == Operation::hemm || is_triangular(operation);
@@ -86,7 +96,7 @@ constexpr Op mirror_op(Operation operation) {
 ///   trmm            c = alpha * op_a(a) * b
 ///   trsm            c = op_a(a)^-1 * (alpha * b + beta * c), where beta is 0 or 1
 ///
-/// The others serve LAPACK. A pivot counts from 1 at the top of c, and one that is out of range
+/// These serve LAPACK. A pivot counts from 1 at the top of c, and one that is out of range
 /// swaps nothing.
 ///
 ///   copy            c = b
@@ -96,6 +106,12 @@ constexpr Op mirror_op(Operation operation) {
 ///   unswap_rows     undoes that
 ///   getrf           factors c in place, and notes the pivots; it needs room for twice as many
 ///   potrf           factors the `uplo` triangle of c in place, and notes LAPACK's `info`
+///
+/// And these make a GEMM from integer products, on the memory in `Integers`.
+///
+///   pack            c = the planes of the rows of op_a(a)
+///   guard           gives the verdict on a GEMM whose operands are packed
+///   emulated_gemm   that GEMM, where beta is 0 or 1
 struct Kernel {
   Operation operation = Operation::gemm;
   Op op_a = Op::none;
@@ -116,6 +132,18 @@ inline double lu_products(double m, double n) {
   return m * n * k - (m + n) * k * k / 2 + k * k * k / 3;
 }
 
+namespace emulation {
+enum class Verdict : std::int32_t;
+}
+
+/// The memory of an emulated product, beside its operands.
+struct Integers {
+  std::byte* a = nullptr;  ///< Its planes; likewise `b`.
+  std::byte* b = nullptr;
+  std::byte* scratch = nullptr;
+  emulation::Verdict* verdict = nullptr;  ///< In staging memory.
+};
+
 struct Launch;
 
 /// Runs a kernel on host memory and returns when it is done. It does not throw.
@@ -134,6 +162,7 @@ struct Launch {
   Matrix c;
   std::span<Note> notes;
   CpuKernel on_cpu;  ///< For a device that has no kernels of its own.
+  Integers integers;
 
   /// The inner dimension of the product.
   Index depth() const { return kernel.op_a == Op::none ? a.cols : a.rows; }
@@ -144,7 +173,8 @@ struct Launch {
     const double per_product = is_complex(c.precision) ? 8 : 2;
     if (kernel.operation == Operation::getrf) return per_product * lu_products(m, n);
     if (kernel.operation == Operation::potrf) return per_product * n * n * n / 6;
-    if (a.data == nullptr) return 0;
+    if (a.data == nullptr || kernel.operation == Operation::pack) return 0;
+    if (kernel.operation == Operation::guard) return 0;
     const bool is_halved = is_triangular(kernel.operation) || is_rank_k(kernel.operation);
     return per_product / (is_halved ? 2 : 1) * m * n * static_cast<double>(depth());
   }

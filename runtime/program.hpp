@@ -3,6 +3,7 @@
 
 #include <array>
 #include <functional>
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <span>
@@ -54,6 +55,11 @@ struct Operands {
 /// The kernels of one step, in their order.
 class Launches {
  public:
+  Launches() = default;
+  Launches(std::initializer_list<Launch> launches) {
+    for (const Launch& launch : launches) add(launch);
+  }
+
   /// One with nothing to write is left out.
   void add(const Launch& launch) {
     if (launch.c.rows > 0 && launch.c.cols > 0) items_.at(size_++) = launch;
@@ -116,6 +122,16 @@ class TileProgram {
   /// Where the notes begin in a slot.
   virtual Index notes_offset() const { return slot_bytes(); }
 
+  // A deep program is cut for emulation: each step is one GEMM on two long strips.
+
+  /// The device memory for an input's planes, which follow its `slot_bytes`; 0 unless it is deep.
+  virtual Index planes_bytes() const { return 0; }
+  /// Its accumulators are far smaller than its inputs, and have slots of their own, of this size.
+  virtual Index accumulator_bytes() const { return 0; }
+  /// Every step sums along the rows of op(tile), for this op.
+  virtual Op lines_of(TileId /*tile*/) const { return Op::none; }
+  bool is_deep() const { return planes_bytes() > 0; }
+
   // Dependencies.
 
   /// Whether the output overwrites an input. Each column of tasks is then a chain, which shares no
@@ -163,8 +179,13 @@ struct Problem {
   /// The edge of the cube with as many products: (m * n * k)^(1/3).
   Index size = 0;
   std::function<std::unique_ptr<TileProgram>(Index edge)> cut;
+  /// Set if it can be cut into a deep program, whose steps share out sums of `depth` terms.
+  std::function<std::unique_ptr<TileProgram>(Index edge, Index step_depth)> cut_deep;
+  Index depth = 0;
   /// Set if the tiles are strips, as long as the matrix: the width that suits it.
   std::optional<Index> strip_width;
+  /// Whether it has kernels that copy, set or swap elements.
+  bool moves_elements = false;
   /// Whether it has `getrf` or `potrf` kernels, which need a library and a workspace.
   bool has_panels = false;
   /// Whether it gains only if all its inputs stay on the device.

@@ -38,9 +38,10 @@ foreach(kind host gpu)
   add_suite(${kind}.tight_memory ${device} 16 TILEBLAS_MEMORY=24K TILEBLAS_THREADS=3)
   add_suite(${kind}.large_tiles ${device} 600)
   add_suite(${kind}.several ${device},${device},${device},${device} 13 TILEBLAS_MEMORY=64K)
+  add_suite(${kind}.emulated ${device},${device},${device} 13 TILEBLAS_MATH=forced TILEBLAS_MEMORY=700K)
 endforeach()
 add_suite(gpu.with_host 0,host 16)
-add_suite(gpu.emulated 0 600 TILEBLAS_MATH=emulated CUBLAS_EMULATION_STRATEGY=eager)
+add_suite(gpu.emulated.large_tiles 0 600 TILEBLAS_MATH=forced)
 add_suite(gpu.hostile_environment 0 600 NVIDIA_TF32_OVERRIDE=1 CUBLAS_EMULATION_STRATEGY=eager
           CUBLAS_EMULATE_SINGLE_PRECISION=1 CUBLAS_EMULATE_DOUBLE_PRECISION=1
           CUBLAS_FIXEDPOINT_EMULATION_MANTISSA_BIT_COUNT=20 GTEST_FILTER=-Lapack*)
@@ -49,7 +50,11 @@ if(TILEBLAS_HAS_CUDA)
   add_subdirectory(doubles)
   add_suite(strict_cuda 0,1,2,3 16 TILEBLAS_MEMORY=64K
             LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/strict_cuda)
+  add_suite(strict_cuda.emulated 0,1 16 TILEBLAS_MATH=forced TILEBLAS_MEMORY=1M
+            LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/strict_cuda)
 endif()
+
+add_subdirectory(accuracy)
 
 # A sanitized library cannot be preloaded under programs that are not.
 if(NOT TILEBLAS_SANITIZE)

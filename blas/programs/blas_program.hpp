@@ -4,6 +4,7 @@
 
 #include "blas/programs/programs.hpp"
 #include "blas/programs/tiled_matrix.hpp"
+#include "runtime/emulation/launches.hpp"
 
 namespace tileblas::blas {
 
@@ -16,12 +17,13 @@ struct Step {
 /// What the routines have in common: their operands in tiles, and a task for each tile of C.
 class BlasProgram : public TileProgram {
  public:
-  BlasProgram(const Launch& call, Index edge)
+  BlasProgram(const Launch& call, TileSizes sizes)
       : call_(call.kernel),
-        a_(call.a, edge),
-        b_(call.b, edge, call.b == call.a ? 0 : a_.end_id()),
-        c_(call.c, edge, b_.end_id()),
-        depth_(ceil_div(call.depth(), edge)) {}
+        sizes_(sizes),
+        a_(call.a, shape_for(call_.op_a)),
+        b_(call.b, shape_for(lines_of_b()), shares_tiles(call) ? 0 : a_.end_id()),
+        c_(call.c, {sizes.edge, sizes.edge}, b_.end_id()),
+        depth_(ceil_div(call.depth(), sizes.depth.value_or(sizes.edge))) {}
 
   Index task_rows() const override { return c_.rows(); }
   Index task_cols() const override { return c_.cols(); }
@@ -49,6 +51,15 @@ class BlasProgram : public TileProgram {
   Index slot_bytes() const override {
     return std::max({a_.slot_bytes(), b_.slot_bytes(), c_.slot_bytes()});
   }
+
+  Index planes_bytes() const final {
+    const Matrix c = c_.tile(0, 0);
+    return sizes_.depth
+               ? emulation::planes_bytes(std::max(c.rows, c.cols), *sizes_.depth, c.precision)
+               : 0;
+  }
+  Index accumulator_bytes() const final { return sizes_.depth ? c_.slot_bytes() : 0; }
+  Op lines_of(TileId id) const final { return id < a_.end_id() ? call_.op_a : lines_of_b(); }
 
  protected:
   /// A stored tile, and what is applied to it.
@@ -80,7 +91,22 @@ class BlasProgram : public TileProgram {
   bool is_stored(Index i, Index j) const { return call_.uplo == Uplo::upper ? i <= j : i >= j; }
   bool on_left() const { return call_.side == Side::left; }
 
+  /// A rank update treats b as it does a.
+  Op lines_of_b() const {
+    return call_.operation == Operation::gemm ? emulation::lines_of_b(call_.op_b) : call_.op_a;
+  }
+  TileShape shape_for(Op lines) const {
+    const Index depth = sizes_.depth.value_or(sizes_.edge);
+    return lines == Op::none ? TileShape{sizes_.edge, depth} : TileShape{depth, sizes_.edge};
+  }
+  /// Planes that are scaled by rows cannot serve as columns.
+  bool shares_tiles(const Launch& call) const {
+    return call.b == call.a &&
+           (!sizes_.depth || (call_.op_a == Op::none) == (lines_of_b() == Op::none));
+  }
+
   Kernel call_;
+  TileSizes sizes_;
   TiledMatrix<const std::byte> a_;
   TiledMatrix<const std::byte> b_;  ///< With a's numbers if it is a, so that its tiles travel once.
   TiledMatrix<std::byte> c_;

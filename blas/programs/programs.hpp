@@ -2,13 +2,20 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "runtime/program.hpp"
 
 namespace tileblas::blas {
 
-/// Cuts a valid call that has products into tiles of that edge.
-using Cut = std::unique_ptr<TileProgram>(const Launch& call, Index edge);
+struct TileSizes {
+  Index edge = 0;
+  /// Makes a deep program, with steps of this depth. Only a routine without a side takes it.
+  std::optional<Index> depth;
+};
+
+/// Cuts a valid call that has products into tiles.
+using Cut = std::unique_ptr<TileProgram>(const Launch& call, TileSizes sizes);
 
 Cut cut_gemm, cut_gemmt;
 Cut cut_symm;

@@ -10,11 +10,14 @@ class Syrk : public Gemmt {
   using Gemmt::Gemmt;
 
   Step step(Task task, Index l) const override {
-    if (task.row != task.col) return term(task, l, l, call_.alpha, a_, b_);
+    if (!has_own_kernel(task)) return term(task, l, l, call_.alpha, a_, b_);
     return diagonal(l, a_.id(call_.op_a, task.row, l), b_.id(call_.op_a, task.row, l));
   }
 
  protected:
+  /// Whether its steps are the routine's own kernel, which does half the work but is not emulated.
+  bool has_own_kernel(Task task) const { return task.row == task.col && !sizes_.depth; }
+
   /// alpha * op(X)(i, l) * op(Y)(j, l)'
   Step term(Task task, Index step, Index l, Scalar alpha, const auto& x, const auto& y) const {
     const Op mirrored = call_.op_a == Op::none ? mirror_op(call_.operation) : Op::none;
@@ -22,20 +25,20 @@ class Syrk : public Gemmt {
   }
 };
 
-/// The same with any B, plus its mirror image. A diagonal step makes both terms at once.
+/// The same with any B, plus its mirror image. Its own kernel makes both terms at once.
 class Syr2k final : public Syrk {
  public:
   using Syrk::Syrk;
 
   Index step_count(Task task) const override {
-    return Syrk::step_count(task) * (task.row == task.col ? 1 : 2);
+    return Syrk::step_count(task) * (has_own_kernel(task) ? 1 : 2);
   }
   Index panel(Task task, Index index) const override {
-    return task.row == task.col ? 2 * index : index;
+    return has_own_kernel(task) ? 2 * index : index;
   }
 
   Step step(Task task, Index index) const override {
-    if (task.row == task.col) return Syrk::step(task, index);
+    if (has_own_kernel(task)) return Syrk::step(task, index);
     if (index % 2 == 0) return term(task, index, index / 2, call_.alpha, a_, b_);
     const Scalar alpha = is_hermitian(call_.operation) ? std::conj(call_.alpha) : call_.alpha;
     return term(task, index, index / 2, alpha, b_, a_);
@@ -44,12 +47,12 @@ class Syr2k final : public Syrk {
 
 }  // namespace
 
-std::unique_ptr<TileProgram> cut_syrk(const Launch& call, Index edge) {
-  return std::make_unique<Syrk>(call, edge);
+std::unique_ptr<TileProgram> cut_syrk(const Launch& call, TileSizes sizes) {
+  return std::make_unique<Syrk>(call, sizes);
 }
 
-std::unique_ptr<TileProgram> cut_syr2k(const Launch& call, Index edge) {
-  return std::make_unique<Syr2k>(call, edge);
+std::unique_ptr<TileProgram> cut_syr2k(const Launch& call, TileSizes sizes) {
+  return std::make_unique<Syr2k>(call, sizes);
 }
 
 }  // namespace tileblas::blas

@@ -25,8 +25,8 @@ class Symm final : public BlasProgram {
 
 }  // namespace
 
-std::unique_ptr<TileProgram> cut_symm(const Launch& call, Index edge) {
-  return std::make_unique<Symm>(call, edge);
+std::unique_ptr<TileProgram> cut_symm(const Launch& call, TileSizes sizes) {
+  return std::make_unique<Symm>(call, sizes);
 }
 
 }  // namespace tileblas::blas

@@ -8,16 +8,21 @@
 
 namespace tileblas {
 
-/// A matrix as a grid of square tiles, smaller only along the last row and column.
+struct TileShape {
+  Index rows = 0;
+  Index cols = 0;
+};
+
+/// A matrix as a grid of equal tiles, smaller only along the last row and column.
 template <class Byte>
 class TiledMatrix {
  public:
   /// The tiles are numbered down the columns, from `first_id`.
-  TiledMatrix(BasicMatrix<Byte> matrix, Index edge, TileId first_id = 0)
+  TiledMatrix(BasicMatrix<Byte> matrix, TileShape shape, TileId first_id = 0)
       : matrix_(matrix),
-        edge_(edge),
-        rows_(ceil_div(matrix.rows, edge)),
-        cols_(ceil_div(matrix.cols, edge)),
+        shape_(shape),
+        rows_(ceil_div(matrix.rows, shape.rows)),
+        cols_(ceil_div(matrix.cols, shape.cols)),
         first_id_(first_id) {}
 
   BasicMatrix<Byte> whole() const { return matrix_; }
@@ -31,8 +36,10 @@ class TiledMatrix {
   }
 
   BasicMatrix<Byte> tile(Index i, Index j) const {
-    return matrix_.block(i * edge_, j * edge_, std::min(edge_, matrix_.rows - i * edge_),
-                         std::min(edge_, matrix_.cols - j * edge_));
+    const Index top = i * shape_.rows;
+    const Index left = j * shape_.cols;
+    return matrix_.block(top, left, std::min(shape_.rows, matrix_.rows - top),
+                         std::min(shape_.cols, matrix_.cols - left));
   }
 
   /// The row and the column of a tile.
@@ -45,7 +52,7 @@ class TiledMatrix {
 
  private:
   BasicMatrix<Byte> matrix_;
-  Index edge_;
+  TileShape shape_;
   Index rows_;
   Index cols_;
   TileId first_id_;

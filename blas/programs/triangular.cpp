@@ -84,12 +84,12 @@ class Trmm final : public Triangular {
 
 }  // namespace
 
-std::unique_ptr<TileProgram> cut_trmm(const Launch& call, Index edge) {
-  return std::make_unique<Trmm>(call, edge);
+std::unique_ptr<TileProgram> cut_trmm(const Launch& call, TileSizes sizes) {
+  return std::make_unique<Trmm>(call, sizes);
 }
 
-std::unique_ptr<TileProgram> cut_trsm(const Launch& call, Index edge) {
-  return std::make_unique<Trsm>(call, edge);
+std::unique_ptr<TileProgram> cut_trsm(const Launch& call, TileSizes sizes) {
+  return std::make_unique<Trsm>(call, sizes);
 }
 
 }  // namespace tileblas::blas

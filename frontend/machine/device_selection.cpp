@@ -89,6 +89,15 @@ Cores allowed_cores_near(const Machine& machine, int gpu) {
   return cores;
 }
 
+std::array<double, 2> peak_flops(const CardRates& card, Math math, Index sharers) {
+  const auto peak = [&](Precision precision, double native) {
+    const bool emulates = math != Math::native && card.integer_ops > 0;
+    return native * (emulates ? emulation::Speed(card, precision).uncached_gain() : 1) /
+           static_cast<double>(sharers);
+  };
+  return {peak(Precision::s, card.flops[0]), peak(Precision::d, card.flops[1])};
+}
+
 }  // namespace
 
 bool wants_gpus(const Settings& settings) {
@@ -151,18 +160,17 @@ std::vector<DeviceSpec> select_devices(const Settings& settings, const Machine& 
     specs.push_back({.label = concat("GPU ", device),
                      .open =
                          [cuda = machine.cuda.module, device,
-                          options = GpuOptions{settings.math, settings.timeout,
-                                               Lifecycle::stop_devices_at_exit}] {
+                          options = GpuOptions{settings.timeout, Lifecycle::stop_devices_at_exit}] {
                            return cuda->open(device, options);
                          },
                      .cores = allowed_cores_near(machine, device),
                      .default_cap = {.share = default_gpu_share / static_cast<double>(sharers)},
                      .timeout = settings.timeout});
     if (machine.cuda.module == nullptr) continue;
-    if (const auto [status, peak] = machine.cuda.module->peak_flops(device, settings.math);
-        status.ok()) {
-      specs.back().peak_flops = {peak[0] / static_cast<double>(sharers),
-                                 peak[1] / static_cast<double>(sharers)};
+    if (const auto [status, card] = machine.cuda.module->model(device); status.ok()) {
+      DeviceSpec& spec = specs.back();
+      spec.card = CardRates::of(card);
+      spec.peak_flops = peak_flops(spec.card, settings.math, sharers);
     }
   }
   assign_threads(settings, machine.cores, specs);

@@ -57,7 +57,8 @@ Offloader::Result Offloader::run(const Description& call, CpuKernel cpu_kernel) 
   problem.cpu_kernel = cpu_kernel;
   const bool is_typical = calls_in_flight_++ == 0 && engine_.is_warm();
   const auto start = std::chrono::steady_clock::now();
-  const Outcome outcome = engine_.run(problem, {settings->memory, settings->tile, settings->peer});
+  const Outcome outcome =
+      engine_.run(problem, {settings->memory, settings->tile, settings->peer, settings->math});
   --calls_in_flight_;
   // Nothing may throw from here on: the CPU would make the call a second time.
   const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - start;

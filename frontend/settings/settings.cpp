@@ -59,7 +59,8 @@ std::optional<log::Level> log_level(std::string_view text) {
 
 std::optional<Math> math_mode(std::string_view text) {
   if (text == "native") return Math::native;
-  if (text == "emulated") return Math::emulated;
+  if (text == "auto" || text == "emulated") return Math::automatic;
+  if (text == "forced") return Math::forced;
   return {};
 }
 
@@ -113,7 +114,7 @@ constexpr std::array variables{
              [](Settings& s, Text value) { return assign(s.peer, switch_value(value)); }},
     Variable{"LAPACK", "on", "on or off",
              [](Settings& s, Text value) { return assign(s.lapack, switch_value(value)); }},
-    Variable{"MATH", "native", "native or emulated",
+    Variable{"MATH", "native", "native, auto or forced",
              [](Settings& s, Text value) { return assign(s.math, math_mode(value)); }},
     Variable{"TIMEOUT", "120", "a whole number of seconds from 1",
              [](Settings& s, Text value) {

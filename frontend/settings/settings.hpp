@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "frontend/machine/local_rank.hpp"
-#include "runtime/devices/cuda/module.hpp"
 #include "runtime/engine/config.hpp"
 #include "runtime/support/log.hpp"
 

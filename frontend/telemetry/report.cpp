@@ -61,7 +61,8 @@ void append_device(report::Text& json, const DeviceStats& device) {
                                     {"peak_bytes", device.peak_bytes}}) {
     append(json, ", \"", name, "\": ", count);
   }
-  json += '}';
+  append(json, R"(, "emulated_flops": )", device.emulated_flops, R"(, "refused_flops": )",
+         device.refused_flops, '}');
 }
 
 }  // namespace

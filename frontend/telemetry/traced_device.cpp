@@ -83,7 +83,7 @@ class TracedDevice final : public Device {
         lane, launches, TracedFence::expect(done, Trace::Event::of(track_, lane, launches.back())));
   }
 
-  Result<const char*> prepare_for_panels() override { return device_->prepare_for_panels(); }
+  Result<const char*> prepare(Feature feature) override { return device_->prepare(feature); }
 
  private:
   std::unique_ptr<Device> device_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/device_error.hpp"
+#include "runtime/engine/emulation_trial.hpp"
 #include "runtime/support/address_space.hpp"
 
 namespace tileblas {
@@ -29,30 +30,50 @@ Index ActiveDevice::budget(MemoryCap cap) {
   return std::min({cap.bytes, share, available - headroom});
 }
 
-void ActiveDevice::reserve(int slots, Index slot_bytes) {
-  while (slots * slot_bytes > arena_bytes_) {
+void ActiveDevice::reserve(ArenaLayout layout) {
+  while (layout.bytes() > arena_bytes_) {
     arena_.reset();  // First, so that the old and the new together never pass the cap.
     arena_bytes_ = 0;
-    auto [status, buffer] = device_->allocate(MemoryKind::tiles, slots * slot_bytes);
+    auto [status, buffer] = device_->allocate(MemoryKind::tiles, layout.bytes());
+    Slots& slots = layout.slots;
     if (status.ok()) {
       arena_ = std::move(buffer);
-      arena_bytes_ = slots * slot_bytes;
-    } else if (status.fault == Fault::out_of_memory && slots > min_slots) {
-      slots = std::max(slots / 2, min_slots);  // Another process was quicker.
+      arena_bytes_ = layout.bytes();
+    } else if (status.fault == Fault::out_of_memory &&
+               (slots.general > min_slots || slots.accumulators > 1)) {
+      // Another process was quicker.
+      slots = {std::max(slots.general / 2, min_slots), (slots.accumulators + 1) / 2};
     } else {
       throw DeviceError(status);
     }
   }
-  slots_ = slots;
-  slot_bytes_ = slot_bytes;
+  layout_ = layout;
 }
 
 void ActiveDevice::reserve_result_buffers(int count) {
-  if (count * slot_bytes_ <= result_buffer_bytes_) return;
+  const Index bytes = count * layout_.slot_bytes;
+  if (bytes <= result_buffer_bytes_) return;
   result_buffers_.reset();
   result_buffer_bytes_ = 0;
-  result_buffers_ = check(device_->allocate(MemoryKind::staging, count * slot_bytes_));
-  result_buffer_bytes_ = count * slot_bytes_;
+  result_buffers_ = check(device_->allocate(MemoryKind::staging, bytes));
+  result_buffer_bytes_ = bytes;
+}
+
+const char* ActiveDevice::prepare_for_emulation(Precision precision) {
+  std::optional<const char*>& known = obstacles_to_emulation_[static_cast<int>(precision)];
+  if (known) return *known;
+  if (!verdicts_) {
+    verdicts_ =
+        check(device_->allocate(MemoryKind::staging, compute_lanes * sizeof(emulation::Verdict)));
+  }
+  const char* obstacle = check(device_->prepare(Feature::emulation));
+  if (obstacle == nullptr && !emulates_correctly(*device_, precision))
+    obstacle = "a trial product differs from the CPU's, which is a bug; set TILEBLAS_MATH=native";
+  return known.emplace(obstacle);
+}
+
+emulation::Verdict* ActiveDevice::verdict(int lane) const {
+  return reinterpret_cast<emulation::Verdict*>(verdicts_.get()) + lane;
 }
 
 void ActiveDevice::quiesce() {

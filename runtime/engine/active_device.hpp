@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "runtime/engine/config.hpp"
@@ -9,6 +11,20 @@
 #include "runtime/staging/stager.hpp"
 
 namespace tileblas {
+
+/// How a device's one allocation is divided: general slots, accumulators' slots, then a workspace.
+struct ArenaLayout {
+  Slots slots;
+  Index slot_bytes = 0;
+  Index accumulator_bytes = 0;
+  Index workspace_bytes = 0;
+
+  Index offset_of(Slot slot) const {
+    const Slot general = std::min(slot, slots.general);
+    return general * slot_bytes + (slot - general) * accumulator_bytes;
+  }
+  Index bytes() const { return offset_of(slots.total()) + workspace_bytes; }
+};
 
 /// An open device, with everything that is kept for it from call to call. Failures are thrown as
 /// `DeviceError`.
@@ -35,15 +51,23 @@ class ActiveDevice {
   /// The tile memory that a call may use now, under `cap`.
   Index budget(MemoryCap cap);
 
-  /// Provides `slots` slots, or as many as there is memory for.
-  void reserve(int slots, Index slot_bytes);
-  int slots() const { return slots_; }
-  std::byte* address_of(Slot slot) const { return arena_.get() + slot * slot_bytes_; }
+  /// Provides that memory, with fewer slots if there is not enough.
+  void reserve(ArenaLayout layout);
+  Slots slots() const { return layout_.slots; }
+  std::byte* address_of(Slot slot) const { return arena_.get() + layout_.offset_of(slot); }
+  std::byte* workspace() const { return address_of(slots().total()); }
   Index arena_bytes() const { return arena_bytes_; }
 
   /// Provides result buffers that each hold a slot.
   void reserve_result_buffers(int count);
-  std::byte* result_buffer(int index) const { return result_buffers_.get() + index * slot_bytes_; }
+  std::byte* result_buffer(int index) const {
+    return result_buffers_.get() + index * layout_.slot_bytes;
+  }
+
+  /// Gives why the device cannot emulate in that precision, or null if it can.
+  const char* prepare_for_emulation(Precision precision);
+  /// Where a lane's guards write, once the device is prepared.
+  emulation::Verdict* verdict(int lane) const;
 
   /// Stops all work. Nothing touches the caller's memory or the slots afterwards.
   void quiesce();
@@ -53,8 +77,9 @@ class ActiveDevice {
   std::array<std::vector<std::unique_ptr<Fence>>, polled_queues> fences_;
   Buffer arena_;
   Index arena_bytes_ = 0;
-  Index slot_bytes_ = 0;
-  int slots_ = 0;
+  ArenaLayout layout_;
+  Buffer verdicts_;
+  std::array<std::optional<const char*>, precision_count> obstacles_to_emulation_;
   Buffer result_buffers_;
   Index result_buffer_bytes_ = 0;  ///< Of them all.
   Stager stager_;

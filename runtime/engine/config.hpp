@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/device.hpp"
+#include "runtime/emulation/plan.hpp"
 #include "runtime/support/cores.hpp"
 
 namespace tileblas {
@@ -35,8 +36,9 @@ struct DeviceSpec {
   MemoryCap default_cap;
   /// How long it may take to open.
   std::chrono::seconds timeout = default_timeout;
-  /// Nominal, in single precision and in double. A card that does not say is taken for a good one.
-  std::array<double, 2> peak_flops{20e12, 10e12};
+  CardRates card;
+  /// What routing may count on: the card's flops, raised by emulation and divided among its users.
+  std::array<double, 2> peak_flops = card.flops;
 };
 
 /// What the user may choose anew for each call.
@@ -44,6 +46,7 @@ struct Tuning {
   std::optional<MemoryCap> memory;
   std::optional<Index> tile_edge;
   bool peer_copies = true;
+  Math math = Math::native;
 };
 
 struct EngineConfig {

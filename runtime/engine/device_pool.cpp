@@ -80,6 +80,15 @@ std::vector<DevicePool::Id> DevicePool::candidates() const {
   return ids;
 }
 
+CardRates DevicePool::common_card() const {
+  std::optional<CardRates> card;
+  for (const Entry& entry : entries_) {
+    if (entry.is_selected && (!card || entry.spec.card.integer_ops < card->integer_ops))
+      card = entry.spec.card;
+  }
+  return card.value_or(CardRates{});
+}
+
 std::vector<DevicePool::Id> DevicePool::open(std::span<const Id> ids) {
   std::list<std::pair<Id, Opening>> openings;
   for (const Id id : ids) {

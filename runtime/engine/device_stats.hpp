@@ -17,6 +17,8 @@ struct DeviceStats {
   Index misses = 0;
   Index evictions = 0;
   Index peak_bytes = 0;
+  double emulated_flops = 0;
+  double refused_flops = 0;  ///< What the guard sent to native arithmetic.
 
   void add(const DeviceStats& more) {
     tasks += more.tasks;
@@ -27,6 +29,8 @@ struct DeviceStats {
     misses += more.misses;
     evictions += more.evictions;
     peak_bytes = std::max(peak_bytes, more.peak_bytes);
+    emulated_flops += more.emulated_flops;
+    refused_flops += more.refused_flops;
   }
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/schedule/arithmetic.hpp"
 #include "runtime/support/log.hpp"
 
 namespace tileblas {
@@ -16,6 +17,10 @@ Outcome Execution::run_on_devices() {
   TileProgram& program = *tiling_->program;
   log::info("cut into ", program.task_rows(), " x ", program.task_cols(), " tiles of edge ",
             tiling_->edge);
+  if (tiling_->emulation) {
+    log::info("emulating products up to ", tiling_->depth, " deep, with planes ",
+              program.is_deep() ? "cached" : "made for each");
+  }
 
   finisher_.emplace(program, problem_.cpu_kernel);
   ledger_.emplace(program);
@@ -34,7 +39,7 @@ Outcome Execution::run_on_devices() {
 Outcome Execution::run_pass() {
   const TileProgram& program = *tiling_->program;
   for (Tasks tasks = all_tasks(program); !tasks.empty(); tasks = ledger_->unfinished()) {
-    add_workers(useful_devices(program, tasks), min_slots * program.slot_bytes());
+    add_workers(useful_devices(program, tasks), tiling_->least_bytes());
     if (is_shut_down_) return Outcome::shut_down;
     if (workers_.empty()) return Outcome::failed;
     run_round(tasks);
@@ -43,12 +48,38 @@ Outcome Execution::run_pass() {
 }
 
 bool Execution::can_take_part(DevicePool::Id id) {
-  const char* const obstacle =
-      problem_.has_panels ? check(pool_.active(id).device().prepare_for_panels()) : nullptr;
-  if (obstacle == nullptr) return true;
+  Device& device = pool_.active(id).device();
+  const char* obstacle =
+      problem_.moves_elements ? check(device.prepare(Feature::elements)) : nullptr;
+  if (obstacle == nullptr && problem_.has_panels) obstacle = check(device.prepare(Feature::panels));
+  if (obstacle == nullptr) return !(tiling_ && tiling_->emulation) || can_emulate(id);
   log::setback("going on without", "cannot factor on the GPUs: ", obstacle);
-  lacks_panels_ = true;
+  lacks_kernels_ = true;
   return false;
+}
+
+bool Execution::can_emulate(DevicePool::Id id) {
+  const char* const obstacle =
+      pool_.active(id).prepare_for_emulation(tiling_->program->input(0).precision);
+  if (obstacle != nullptr)
+    log::setback("going on without", "cannot emulate on ", pool_.spec(id).label, ": ", obstacle);
+  return obstacle == nullptr;
+}
+
+void Execution::choose_arithmetic(Index budget) {
+  std::optional<Tiling> emulated =
+      choose_emulation(problem_, *tiling_, budget,
+                       {tuning_.math, pool_.common_card(), tuning_.tile_edge.has_value()});
+  if (!emulated) return;
+  bool all_can = true;
+  for (int worker = static_cast<int>(workers_.size()) - 1; worker >= 0; --worker) {
+    try {
+      all_can &= can_emulate(workers_[worker].id);
+    } catch (const DeviceError& error) {
+      drop_worker(worker, error);
+    }
+  }
+  if (all_can) tiling_ = std::move(emulated);
 }
 
 // The tiles suit the roomiest worker, so that one full card does not shrink them for all.
@@ -65,15 +96,17 @@ std::optional<Outcome> Execution::cut() {
   for (const Index wanted :
        {useful_devices(*ideal->program, all_tasks(*ideal->program)), unlimited}) {
     add_workers(wanted, 0);
-    if (workers_.empty()) return lacks_panels_ ? Outcome::unsupported : Outcome::no_device;
+    if (workers_.empty()) return lacks_kernels_ ? Outcome::unsupported : Outcome::no_device;
     budget = std::ranges::max(workers_, {}, &Worker::budget).budget;
     tiling_ = choose_tiling(problem_, tuning_.tile_edge, budget);
     if (problem_.must_fit &&
-        (!tiling_ || budget < slots_to_reserve(*tiling_->program, {Task{}}, unlimited) *
+        (!tiling_ || budget < slots_to_reserve(*tiling_->program, {Task{}}, unlimited).general *
                                   tiling_->program->slot_bytes())) {
       return Outcome::no_memory;  // The CPU is the better choice, so there is nothing to warn of.
     }
-    if (tiling_) return std::nullopt;
+    if (!tiling_) continue;
+    choose_arithmetic(budget);
+    return std::nullopt;
   }
   log::setback(log::on_the_cpu, "only ", budget,
                " bytes of device memory are free within TILEBLAS_MEMORY, and a call of size ",
@@ -110,15 +143,16 @@ void Execution::run_round(const Tasks& tasks) {
   }
   const int count = static_cast<int>(std::min(usable, useful_devices(program, tasks)));
   // A panel's workspace may be as large as a slot.
-  const Index workspace = problem_.has_panels ? program.slot_bytes() : 0;
+  const Index kept = tiling_->workspace_bytes() + (problem_.has_panels ? program.slot_bytes() : 0);
   const std::span<const Worker> working = std::span(workers_).first(count);
   const std::vector<Tasks> shares = share_out(program, tasks, count);
   std::vector<ActiveDevice*> devices;
   for (int i = 0; i < count; ++i) {
     try {
       devices.push_back(&pool_.active(working[i].id));
-      devices[i]->reserve(slots_to_reserve(program, shares[i], working[i].budget - workspace),
-                          program.slot_bytes());
+      devices[i]->reserve({slots_to_reserve(program, shares[i], working[i].budget - kept),
+                           program.slot_bytes() + program.planes_bytes(),
+                           program.accumulator_bytes(), tiling_->workspace_bytes()});
       if (program.is_in_place())
         devices[i]->reserve_result_buffers(result_buffers_for(program.slot_bytes()));
     } catch (const DeviceError& error) {
@@ -130,7 +164,7 @@ void Execution::run_round(const Tasks& tasks) {
 
   std::optional<Round::Failure> failure;
   {
-    Round round(program, problem_.cpu_kernel, tasks, *ledger_, devices, std::move(plans));
+    Round round(*tiling_, problem_.cpu_kernel, tasks, *ledger_, devices, std::move(plans));
     failure = round.run(is_shut_down_);
     for (int i = 0; i < count; ++i) pool_.record(working[i].id, round.stats(i));
     // Trying the links between several devices would overwrite a slot.
@@ -142,15 +176,14 @@ void Execution::run_round(const Tasks& tasks) {
 
 void Execution::recover(const Round::Failure& failure) {
   const DeviceError error(failure.status);
-  const auto* fetch = std::get_if<Fetch>(&failure.command);
-  if (fetch == nullptr || !fetch->peer) return drop_worker(device_of(failure.command), error);
+  if (!failure.peer) return drop_worker(failure.device, error);
 
   // A copy between devices fails alike whether the fault is in either of them or in the link.
-  for (const int suspect : {fetch->peer->device, fetch->device}) {
+  for (const int suspect : {*failure.peer, failure.device}) {
     const Status health = pool_.active(workers_[suspect].id).device().memory().status;
     if (!health.ok()) return drop_worker(suspect, DeviceError(health));
   }
-  pool_.break_link(workers_[fetch->peer->device].id, workers_[fetch->device].id,
+  pool_.break_link(workers_[*failure.peer].id, workers_[failure.device].id,
                    concat("failed in ", error.what()));
 }
 

@@ -51,9 +51,12 @@ class Execution {
 
   /// Nothing if the call is now cut into tiles, and else why not.
   std::optional<Outcome> cut();
+  /// Replaces the native tiling, if emulation is better and every worker is able.
+  void choose_arithmetic(Index budget);
   void add_workers(Index wanted, Index least_budget);
   Outcome run_pass();
   bool can_take_part(DevicePool::Id id);
+  bool can_emulate(DevicePool::Id id);
   void run_round(const Tasks& tasks);
   void recover(const Round::Failure& failure);
   void drop_worker(int worker, const DeviceError& error);
@@ -66,7 +69,7 @@ class Execution {
 
   std::vector<Worker> workers_;
   std::vector<DevicePool::Id> spares_;  ///< Not yet opened for this call; the best first.
-  bool lacks_panels_ = false;
+  bool lacks_kernels_ = false;
   std::optional<Tiling> tiling_;
   std::optional<CpuFinisher> finisher_;
   std::optional<Ledger> ledger_;

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <utility>
 
+#include "runtime/emulation/launches.hpp"
 #include "runtime/support/spinning.hpp"
 #include "runtime/tile_layout.hpp"
 
@@ -16,12 +17,13 @@ constexpr std::chrono::milliseconds longest_sleep{2};
 
 }  // namespace
 
-Round::Round(const TileProgram& program, CpuKernel cpu_kernel, const Tasks& tasks, Ledger& ledger,
+Round::Round(const Tiling& tiling, CpuKernel cpu_kernel, const Tasks& tasks, Ledger& ledger,
              std::span<ActiveDevice* const> devices, std::vector<DevicePlan> plans)
-    : program_(program),
+    : program_(*tiling.program),
+      emulation_(tiling.emulation),
       cpu_kernel_(cpu_kernel),
       ledger_(ledger),
-      scheduler_(program, tasks, std::move(plans)) {
+      scheduler_(program_, tasks, std::move(plans)) {
   for (ActiveDevice* active : devices) members_.push_back({.active = active});
 }
 
@@ -76,9 +78,9 @@ DeviceStats Round::stats(int device) const {
 template <class Start>
 void Round::enqueue(const Part& part, int queue, Start start_on_device) {
   Member& member = members_[device_of(part.command)];
-  auto& [in_flight, finished] = member.queues[queue];
+  auto& [waiting, in_flight, finished] = member.queues[queue];
   Fence& fence = member.active->fence(queue, finished + std::ssize(in_flight));
-  if (!failure_ && succeeded(part.command, start_on_device(member.active->device(), fence))) {
+  if (!failure_ && succeeded(part, start_on_device(member.active->device(), fence))) {
     in_flight.push_back(part);
   }
 }
@@ -135,9 +137,60 @@ void Round::start(const Compute& compute) {
        notes_at(compute.device, compute.inputs[0]),
        notes_at(compute.device, compute.accumulator)});
   for (Launch& launch : launches.all()) launch.on_cpu = cpu_kernel_;
-  enqueue({compute}, compute.lane, [&](Device& device, Fence& done) {
-    return device.launch(compute.lane, launches.all(), done);
-  });
+  if (!emulation_) return submit(compute, compute.lane, {launches}, /*is_last=*/true);
+  const std::deque<Batch> batches = guarded_batches(launches, *emulation_, integers_for(compute));
+  for (const Batch& batch : batches)
+    submit(compute, compute.lane, batch, &batch == &batches.back());
+}
+
+void Round::submit(const Command& command, int lane, const Batch& batch, bool is_last) {
+  Member& member = members_[device_of(command)];
+  member.queues[lane].waiting.push_back({{command, is_last, /*is_copy=*/false}, batch});
+  feed_lane(member, lane);
+}
+
+// A lane is idle while its verdict travels, and the other lanes keep the card busy.
+void Round::feed_lane(Member& member, int lane) {
+  auto& [waiting, in_flight, finished] = member.queues[lane];
+  for (; !waiting.empty() && !failure_ && std::ssize(in_flight) < max_lane_depth;
+       waiting.pop_front()) {
+    const Part& part = waiting.front().part;
+    Batch& batch = waiting.front().batch;
+    if (batch.is_guarded) {
+      if (!in_flight.empty()) return;
+      using enum emulation::Verdict;
+      Launch& product = batch.launches.all().front();
+      const bool is_accepted = std::exchange(*product.integers.verdict, refused) == accepted;
+      if (is_accepted) product.kernel.operation = Operation::emulated_gemm;
+      (is_accepted ? member.stats.emulated_flops : member.stats.refused_flops) += product.flops();
+    }
+    enqueue(part, lane, [&](Device& device, Fence& done) {
+      return device.launch(lane, batch.launches.all(), done);
+    });
+  }
+}
+
+// A deep program's input has arrived only once it is packed.
+void Round::finish(const Part& part) {
+  if (!part.is_last) return;
+  const auto* fetch = std::get_if<Fetch>(&part.command);
+  if (fetch == nullptr || !part.is_copy || !program_.is_deep())
+    return scheduler_.complete(part.command);
+  const Launch pack =
+      emulation::pack_launch(on_device(fetch->device, fetch->slot, program_.input(fetch->tile)),
+                             program_.lines_of(fetch->tile), planes_at(fetch->device, fetch->slot));
+  submit(*fetch, urgent_lane, {{pack}}, /*is_last=*/true);
+}
+
+Integers Round::integers_for(const Compute& compute) const {
+  const ActiveDevice& active = *members_[compute.device].active;
+  return {planes_at(compute.device, compute.inputs[0]),
+          planes_at(compute.device, compute.inputs[1]),
+          active.workspace() + compute.lane * emulation_->lane_bytes, active.verdict(compute.lane)};
+}
+
+std::byte* Round::planes_at(int device, Slot slot) const {
+  return members_[device].active->address_of(slot) + program_.slot_bytes();
 }
 
 void Round::start(const Download& download) {
@@ -221,15 +274,16 @@ bool Round::poll_queues() {
   bool progressed = false;
   for (Member& member : members_) {
     for (int queue = 0; queue < ActiveDevice::polled_queues; ++queue) {
-      auto& [in_flight, finished] = member.queues[queue];
+      auto& [waiting, in_flight, finished] = member.queues[queue];
       while (!in_flight.empty()) {
         const auto [status, done] = member.active->fence(queue, finished).poll();
-        if (!succeeded(in_flight.front().command, status) || !done) break;
-        if (in_flight.front().is_last) scheduler_.complete(in_flight.front().command);
+        if (!succeeded(in_flight.front(), status) || !done) break;
+        finish(in_flight.front());
         in_flight.pop_front();
         ++finished;
         progressed = true;
       }
+      if (queue < compute_lanes) feed_lane(member, queue);
     }
   }
   return progressed;
@@ -240,10 +294,9 @@ bool Round::collect_staged() {
   if (std::exchange(collected_, count) == count) return false;
   const std::scoped_lock lock(mutex_);
   for (const auto& [part, status] : staged_) {
-    const Command& command = part.command;
-    if (!succeeded(command, status) || !part.is_last) continue;
-    scheduler_.complete(command);
-    if (const auto* commit = std::get_if<Commit>(&command)) {
+    if (!succeeded(part, status) || !part.is_last) continue;
+    finish(part);
+    if (const auto* commit = std::get_if<Commit>(&part.command)) {
       ledger_.close(commit->task);
       ++members_[commit->device].stats.tasks;
     }
@@ -253,9 +306,12 @@ bool Round::collect_staged() {
   return true;
 }
 
-bool Round::succeeded(const Command& command, Status status) {
-  if (!status.ok() && !failure_) failure_ = {command, status};
-  return status.ok();
+bool Round::succeeded(const Part& part, Status status) {
+  if (status.ok() || failure_) return status.ok();
+  failure_ = {.device = device_of(part.command), .status = status};
+  const auto* fetch = std::get_if<Fetch>(&part.command);
+  if (fetch != nullptr && fetch->peer && part.is_copy) failure_->peer = fetch->peer->device;
+  return false;
 }
 
 }  // namespace tileblas

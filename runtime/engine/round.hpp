@@ -8,9 +8,11 @@
 #include <vector>
 
 #include "runtime/engine/active_device.hpp"
+#include "runtime/engine/batches.hpp"
 #include "runtime/engine/device_stats.hpp"
 #include "runtime/engine/ledger.hpp"
 #include "runtime/schedule/scheduler.hpp"
+#include "runtime/schedule/tiling.hpp"
 
 namespace tileblas {
 
@@ -19,12 +21,13 @@ namespace tileblas {
 class Round {
  public:
   struct Failure {
-    Command command;
+    int device = 0;
+    std::optional<int> peer;  ///< If it was copying from another device.
     Status status;
   };
 
   /// There is one plan for each device.
-  Round(const TileProgram& program, CpuKernel cpu_kernel, const Tasks& tasks, Ledger& ledger,
+  Round(const Tiling& tiling, CpuKernel cpu_kernel, const Tasks& tasks, Ledger& ledger,
         std::span<ActiveDevice* const> devices, std::vector<DevicePlan> plans);
   Round(const Round&) = delete;
   Round& operator=(const Round&) = delete;
@@ -43,10 +46,17 @@ class Round {
   struct Part {
     Command command;
     bool is_last = true;
+    bool is_copy = true;
+  };
+
+  struct Waiting {
+    Part part;
+    Batch batch;
   };
 
   /// Operations that finish in order, each behind a fence.
   struct Queue {
+    std::deque<Waiting> waiting;  ///< On a lane: for a fence to be free, or for a verdict.
     std::deque<Part> in_flight;
     Index finished = 0;
   };
@@ -70,6 +80,11 @@ class Round {
   void start(const Commit& commit);
   void write_back(const Commit& commit);
   void copy(const Part& part, Link link, ConstMatrix from, Matrix to);
+  void submit(const Command& command, int lane, const Batch& batch, bool is_last);
+  void feed_lane(Member& member, int lane);
+  void finish(const Part& part);
+  Integers integers_for(const Compute& compute) const;
+  std::byte* planes_at(int device, Slot slot) const;
   Note* notes_at(int device, Slot slot) const;
   Stager::Deliver to_ledger(Task task);
   Matrix on_device(int device, Slot slot, ConstMatrix tile) const;
@@ -81,9 +96,10 @@ class Round {
   bool has_anything_to_poll() const;
   bool poll_queues();
   bool collect_staged();
-  bool succeeded(const Command& command, Status status);
+  bool succeeded(const Part& part, Status status);
 
   const TileProgram& program_;
+  std::optional<emulation::Plan> emulation_;
   CpuKernel cpu_kernel_;
   Ledger& ledger_;
   Scheduler scheduler_;

@@ -81,6 +81,16 @@ inline int result_buffers_for(Index slot_bytes) {
 /// One step's inputs and an accumulator: the least that a device can work with.
 inline constexpr int min_slots = inputs_per_step + 1;
 
+/// How many slots a device has.
+struct Slots {
+  int general = min_slots;
+  /// Only a deep program has these. They are numbered after the others, which then hold only
+  /// inputs.
+  int accumulators = 0;
+
+  int total() const { return general + accumulators; }
+};
+
 /// A part of a tile that a slot holds.
 struct CachedTile {
   Slot slot = 0;
@@ -89,7 +99,7 @@ struct CachedTile {
 
 /// All that the scheduler is told about a device. Its speed is not part of it.
 struct DevicePlan {
-  int slots = min_slots;
+  Slots slots;
   int lane_depth = max_lane_depth;
   std::vector<int> peers;  ///< The devices that it can copy from.
   int result_buffers = 2;

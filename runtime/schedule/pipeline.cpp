@@ -16,7 +16,7 @@ Pipeline::Pipeline(const TileProgram& program, CommitOrder& order, int device,
       device_(device),
       lane_depth_(plan.lane_depth),
       cache_(plan.slots, program.input_count()),
-      slots_(plan.slots),
+      slots_(plan.slots.total()),
       free_result_buffers_(plan.result_buffers),
       spare_end_(std::ssize(share)) {
   std::iota(free_result_buffers_.begin(), free_result_buffers_.end(), 0);
@@ -30,9 +30,9 @@ Pipeline::Pipeline(const TileProgram& program, CommitOrder& order, int device,
 }
 
 void Pipeline::take_on(const Tasks& tasks) {
-  const auto slots = static_cast<int>(slots_.size());
+  const Slots slots = cache_.slots();
   for (const Tasks& block : cut_into_blocks(program_, tasks, slots)) {
-    const PanelOrder order = panel_order(program_, block, slots);
+    const PanelOrder order = panel_order(program_, block, slots.general);
     for (const Task task : block) {
       if (program_.is_in_place()) chains_[task.col].push_back(std::ssize(jobs_));
       jobs_.push_back({.task = task,
@@ -231,7 +231,7 @@ Priority Pipeline::launch_priority(JobId id) const {
 }
 
 bool Pipeline::has_room_for(const Job& job, const Inputs& inputs) const {
-  int slots = job.admitted == 0 ? 1 : 0;
+  int slots = 0;
   int fetches = fetches_in_flight_;
   for (const auto& [tile, part] : inputs) {
     const auto slot = cache_.find(tile);
@@ -239,7 +239,7 @@ bool Pipeline::has_room_for(const Job& job, const Inputs& inputs) const {
     if (!slot || part.first < slots_[*slot].held.first) ++fetches;
     if (slot && part.end > slots_[*slot].held.end) ++fetches;
   }
-  return slots <= cache_.free_slots() && fetches <= max_fetches_in_flight;
+  return cache_.has_room_for(slots, job.admitted == 0 ? 1 : 0) && fetches <= max_fetches_in_flight;
 }
 
 bool Pipeline::admit_next(std::vector<Command>& commands) {
@@ -259,7 +259,7 @@ bool Pipeline::admit_next(std::vector<Command>& commands) {
 
   acquire_inputs(inputs, commands);
   if (job.admitted == 0) {
-    job.accumulator = cache_.claim();
+    job.accumulator = cache_.claim_accumulator();
     slots_[job.accumulator].accumulating = id;
   }
 

@@ -7,8 +7,6 @@
 #include <span>
 #include <tuple>
 
-#include "runtime/schedule/command.hpp"
-
 namespace tileblas {
 namespace {
 
@@ -85,17 +83,13 @@ struct Cuts {
   Index across = 0;
 };
 
-/// The grid of blocks over `box` that fetches the fewest tiles.
-Cuts best_cuts(const Box& box, int slots) {
-  // This depth gives the panels as many slots as the accumulators.
-  const auto balanced = static_cast<Index>(std::sqrt(slots / 8.0));
-  const Index panels = std::clamp<Index>(balanced, 1, std::min(most_panels_reserved, box.steps));
-
+/// The grid of blocks over `box` that fetches the fewest tiles, if a block of some height may be
+/// `widest(height)` wide.
+Cuts best_cuts(const Box& box, auto widest) {
   Cuts best{box.rows, box.cols};
   Index least_traffic = std::numeric_limits<Index>::max();
   for (Index down = 1; down <= box.rows; ++down) {
-    const Index height = ceil_div(box.rows, down);
-    const Index width = (slots - panels * height) / (height + panels);
+    const Index width = widest(ceil_div(box.rows, down));
     if (width < 1) continue;
     const Index across = ceil_div(box.cols, width);
     if (const Index traffic = box.rows * across + box.cols * down; traffic < least_traffic) {
@@ -106,12 +100,42 @@ Cuts best_cuts(const Box& box, int slots) {
   return best;
 }
 
+/// A deep program's block holds one panel and prefetches this many inputs. The next panel takes
+/// over the slots of each column as that is finished.
+constexpr Index spare_deep_inputs = 2;
+
+Cuts cuts_within(const Box& box, Slots slots) {
+  if (slots.accumulators > 0) {
+    return best_cuts(box, [&](Index height) {
+      return std::min(slots.accumulators / height, slots.general - height - spare_deep_inputs);
+    });
+  }
+  // This depth gives the panels as many slots as the accumulators.
+  const auto balanced = static_cast<Index>(std::sqrt(slots.general / 8.0));
+  const Index panels = std::clamp<Index>(balanced, 1, std::min(most_panels_reserved, box.steps));
+  return best_cuts(
+      box, [&](Index height) { return (slots.general - panels * height) / (height + panels); });
+}
+
+/// The accumulators of the best block that `budget` bytes hold beside that block's inputs.
+Index deep_accumulators(const TileProgram& program, const Box& box, Index budget) {
+  if (box.rows == 0) return 1;
+  const Index input = program.slot_bytes() + program.planes_bytes();
+  const Cuts cuts = best_cuts(box, [&](Index height) {
+    return std::min(box.cols, (budget - (height + spare_deep_inputs) * input) /
+                                  (height * program.accumulator_bytes() + input));
+  });
+  return ceil_div(box.rows, cuts.down) * ceil_div(box.cols, cuts.across);
+}
+
 /// Column by column, except that the first few columns go as growing squares: the first 2s tiles to
 /// arrive then feed s * s tasks, and each later tile feeds more work than it takes to fetch. Each
 /// column keeps the order of its rows.
-void sort_for_quick_start(Tasks& block, Task corner) {
-  const auto place = [corner](Task task) {
-    constexpr Index last_square_col = 3;
+void sort_for_quick_start(const TileProgram& program, Tasks& block) {
+  // A deep step is faster for the bytes that it reads, so an input has to feed more of them.
+  const Index last_square_col = program.is_deep() ? 7 : 3;
+  const Task corner = box_around(program, block).corner;
+  const auto place = [=](Task task) {
     const Index row = task.row - corner.row;
     const Index col = task.col - corner.col;
     return std::tuple(std::max(col, last_square_col), std::max(row, col), row, col);
@@ -198,11 +222,11 @@ std::vector<Tasks> share_out(const TileProgram& program, Tasks tasks, int parts)
   return shares;
 }
 
-std::vector<Tasks> cut_into_blocks(const TileProgram& program, const Tasks& share, int slots) {
+std::vector<Tasks> cut_into_blocks(const TileProgram& program, const Tasks& share, Slots slots) {
   if (share.empty()) return {};
-  if (is_one_chain(program, share)) return cut_chain(program, share, slots);
+  if (is_one_chain(program, share)) return cut_chain(program, share, slots.general);
   const Box box = box_around(program, share);
-  const Cuts cuts = best_cuts(box, slots);
+  const Cuts cuts = cuts_within(box, slots);
 
   std::vector<Tasks> blocks(cuts.down * cuts.across);
   for (const Task task : share) {
@@ -214,7 +238,7 @@ std::vector<Tasks> cut_into_blocks(const TileProgram& program, const Tasks& shar
   }
   std::erase_if(blocks, [](const Tasks& block) { return block.empty(); });
 
-  for (Tasks& block : blocks) sort_for_quick_start(block, box_around(program, block).corner);
+  for (Tasks& block : blocks) sort_for_quick_start(program, block);
   return blocks;
 }
 
@@ -226,6 +250,9 @@ PanelOrder panel_order(const TileProgram& program, const Tasks& block, int slots
     if (shared_inputs(program, block) + inputs_per_step <= spare) return {.first_tail_panel = 0};
     return {.window = std::max<Index>(1, spare / 2)};
   }
+
+  // One deep step lasts long enough to hide a download.
+  if (program.is_deep()) return {};
 
   Index last_panel = 0;
   for (const Task task : block) {
@@ -242,14 +269,18 @@ PanelOrder panel_order(const TileProgram& program, const Tasks& block, int slots
   return {.first_tail_panel = last_panel + 1 - (holds_all ? tail_panels : 1)};
 }
 
-int slots_to_reserve(const TileProgram& program, const Tasks& share, Index budget) {
+Slots slots_to_reserve(const TileProgram& program, const Tasks& share, Index budget) {
   const Box box = box_around(program, share);
-  const Index useful =
-      std::ssize(share) + (is_one_chain(program, share)
-                               ? shared_inputs(program, share) + most_private_inputs
-                               : std::min(most_panels_used, box.steps) * (box.rows + box.cols));
-  const Index slots = std::min(useful, budget / program.slot_bytes());
-  return static_cast<int>(std::clamp<Index>(slots, min_slots, std::numeric_limits<Slot>::max()));
+  const Index inputs = is_one_chain(program, share)
+                           ? shared_inputs(program, share) + most_private_inputs
+                           : std::min(most_panels_used, box.steps) * (box.rows + box.cols);
+  const Index accumulators = program.is_deep() ? deep_accumulators(program, box, budget) : 0;
+  const Index useful = program.is_deep() ? inputs + spare_deep_inputs : inputs + std::ssize(share);
+  const Index affordable = (budget - accumulators * program.accumulator_bytes()) /
+                           (program.slot_bytes() + program.planes_bytes());
+  constexpr Index most = std::numeric_limits<Slot>::max() / 2;
+  return {static_cast<int>(std::clamp<Index>(std::min(useful, affordable), min_slots, most)),
+          static_cast<int>(std::min(accumulators, most))};
 }
 
 }  // namespace tileblas

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/program.hpp"
+#include "runtime/schedule/command.hpp"
 
 namespace tileblas {
 
@@ -32,7 +32,7 @@ std::vector<Tasks> share_out(const TileProgram& program, Tasks tasks, int parts)
 /// Cuts a share into blocks: tasks whose accumulators stay on the device together while their
 /// inputs stream past. A block of p x q tasks uses each panel of p + q input tiles p * q times, so
 /// blocks are as large and square as `slots` allows, beside room to prefetch a few panels.
-std::vector<Tasks> cut_into_blocks(const TileProgram& program, const Tasks& share, int slots);
+std::vector<Tasks> cut_into_blocks(const TileProgram& program, const Tasks& share, Slots slots);
 
 /// The order of a block's steps: by turn, and within a turn task by task.
 struct PanelOrder {
@@ -48,6 +48,6 @@ struct PanelOrder {
 PanelOrder panel_order(const TileProgram& program, const Tasks& block, int slots);
 
 /// As many slots as `budget` bytes hold, but no more than a device can use on this share.
-int slots_to_reserve(const TileProgram& program, const Tasks& share, Index budget);
+Slots slots_to_reserve(const TileProgram& program, const Tasks& share, Index budget);
 
 }  // namespace tileblas

@@ -5,15 +5,28 @@
 
 namespace tileblas {
 
-TileCache::TileCache(int slots, Index tiles) : entries_(slots), slot_of_(tiles, none) {
-  for (Slot slot = 0; slot < slots; ++slot) {
-    entries_[slot].node = free_.insert(free_.end(), slot);
+TileCache::TileCache(Slots slots, Index tiles)
+    : slots_(slots), entries_(slots.total()), slot_of_(tiles, none) {
+  for (Slot slot = 0; slot < slots.total(); ++slot) {
+    std::list<Slot>& free = free_list_of(slot);
+    entries_[slot].node = free.insert(free.end(), slot);
   }
 }
 
-Slot TileCache::claim() {
-  if (free_.empty()) throw std::logic_error("every slot of the tile cache is in use");
-  const Slot slot = free_.front();
+bool TileCache::has_room_for(int inputs, int accumulators) const {
+  if (slots_.accumulators == 0) return inputs + accumulators <= std::ssize(free_);
+  return inputs <= std::ssize(free_) && accumulators <= std::ssize(free_accumulators_);
+}
+
+Slot TileCache::claim() { return claim_from(free_); }
+
+Slot TileCache::claim_accumulator() {
+  return claim_from(slots_.accumulators == 0 ? free_ : free_accumulators_);
+}
+
+Slot TileCache::claim_from(std::list<Slot>& free) {
+  if (free.empty()) throw std::logic_error("every slot of the tile cache is in use");
+  const Slot slot = free.front();
   if (forget(slot)) ++evictions_;
   acquire(slot);
   return slot;
@@ -38,14 +51,15 @@ bool TileCache::forget(Slot slot) {
 
 void TileCache::acquire(Slot slot) {
   Entry& entry = entries_[slot];
-  if (entry.users++ == 0) in_use_.splice(in_use_.end(), free_, entry.node);
+  if (entry.users++ == 0) in_use_.splice(in_use_.end(), free_list_of(slot), entry.node);
 }
 
 void TileCache::release(Slot slot, bool keep) {
   Entry& entry = entries_[slot];
   if (--entry.users > 0) return;
   if (!keep) forget(slot);
-  free_.splice(entry.tile == none ? free_.begin() : free_.end(), in_use_, entry.node);
+  std::list<Slot>& free = free_list_of(slot);
+  free.splice(entry.tile == none ? free.begin() : free.end(), in_use_, entry.node);
 }
 
 }  // namespace tileblas

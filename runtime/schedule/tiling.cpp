@@ -69,6 +69,11 @@ Index first_edge(const Problem& problem, std::optional<Index> requested) {
 
 }  // namespace
 
+Index Tiling::least_bytes() const {
+  return min_slots * (program->slot_bytes() + program->planes_bytes()) +
+         program->accumulator_bytes() + workspace_bytes();
+}
+
 std::optional<Tiling> choose_tiling(const Problem& problem, std::optional<Index> requested,
                                     Index budget) {
   Index edge = first_edge(problem, requested);

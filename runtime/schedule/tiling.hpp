@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "runtime/emulation/plan.hpp"
 #include "runtime/program.hpp"
 
 namespace tileblas {
@@ -11,6 +12,12 @@ namespace tileblas {
 struct Tiling {
   Index edge = 0;
   std::unique_ptr<TileProgram> program;
+  Index depth = 0;  ///< Of an emulated product.
+  std::optional<emulation::Plan> emulation;
+
+  Index workspace_bytes() const { return emulation ? emulation->workspace_bytes() : 0; }
+  /// The least device memory with which it can run.
+  Index least_bytes() const;
 };
 
 inline constexpr Index unlimited = std::numeric_limits<Index>::max();

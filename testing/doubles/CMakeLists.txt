@@ -2,7 +2,8 @@
 set(folder ${PROJECT_BINARY_DIR}/strict_cuda)
 
 add_library(strict_cuda SHARED strict_cublas.cpp strict_cuda.cpp strict_cuda_state.cpp
-            strict_element_kernels.cpp)
+            strict_element_kernels.cpp strict_emulation.cpp
+            ${PROJECT_SOURCE_DIR}/runtime/emulation/on_host.cpp)
 target_include_directories(strict_cuda PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(strict_cuda PRIVATE CUDA::toolkit)
 set_target_properties(strict_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1

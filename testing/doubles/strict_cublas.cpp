@@ -6,16 +6,6 @@
 namespace strict_cuda {
 namespace {
 
-template <class Body>
-cublasStatus_t blas_call(const char* name, Body body) {
-  switch (runtime_call(name, body)) {
-    case cudaSuccess: return CUBLAS_STATUS_SUCCESS;
-    case cudaErrorMemoryAllocation: return CUBLAS_STATUS_ALLOC_FAILED;
-    case cudaErrorNoKernelImageForDevice: return CUBLAS_STATUS_ARCH_MISMATCH;
-    default: return CUBLAS_STATUS_EXECUTION_FAILED;
-  }
-}
-
 bool holds(cublasFillMode_t uplo, long i, long j) {
   return uplo == CUBLAS_FILL_MODE_FULL || (uplo == CUBLAS_FILL_MODE_UPPER ? i <= j : i >= j);
 }
@@ -244,9 +234,7 @@ cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
 }
 
 cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
-  constexpr int emulated = CUBLAS_VERSION >= 130100 ? 8 : 0;  // Older ones have no such mode.
-  require(mode == CUBLAS_PEDANTIC_MATH || mode == (setting("EMULATION", 0) != 0 ? emulated : 0),
-          "the wrong math mode");
+  require(mode == CUBLAS_PEDANTIC_MATH || mode == CUBLAS_DEFAULT_MATH, "the wrong math mode");
   return blas_call(__func__, [&] {
     state().use(handle, Kind::handle).is_pedantic = mode == CUBLAS_PEDANTIC_MATH;
   });

@@ -6,7 +6,8 @@
 //   STRICT_CUDA_PEERS            0: no links; 1: good links; 2: links that corrupt data
 //   STRICT_CUDA_PINNED           1: the program has pinned all its memory; 2: each page by itself
 //   STRICT_CUDA_FP64_RATIO       how many times slower double precision claims to be
-//   STRICT_CUDA_EMULATION        1: double precision must be emulated; 0: it must not
+//   STRICT_CUDA_CAPABILITY       90 for compute capability 9.0
+//   STRICT_CUDA_INT8             0: no kernels for it; 1: good ones; 2: ones that give wrong sums
 //   STRICT_CUDA_EXCLUSIVE        1: each GPU allows only one context
 //   STRICT_CUDA_OLD              which GPU cuBLAS does not support
 //   STRICT_CUDA_HANG, _HANG_AT   which GPU stops answering, and at which kernel; 0 for on opening
@@ -169,11 +170,18 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
   return runtime_call(__func__, [&] {
-    const int mode = setting("EXCLUSIVE", 0) != 0 ? cudaComputeModeExclusiveProcess : 0;
-    *value = attribute == cudaDevAttrComputeMode           ? mode
-             : attribute == cudaDevAttrMultiProcessorCount ? 100
-             : attribute == cudaDevAttrClockRate           ? 1500000
-                                                 : static_cast<int>(setting("FP64_RATIO", 2));
+    const std::map<cudaDeviceAttr, long> values{
+        {cudaDevAttrComputeMode,
+         setting("EXCLUSIVE", 0) != 0 ? cudaComputeModeExclusiveProcess : 0},
+        {cudaDevAttrComputeCapabilityMajor, setting("CAPABILITY", 89) / 10},
+        {cudaDevAttrComputeCapabilityMinor, setting("CAPABILITY", 89) % 10},
+        {cudaDevAttrMultiProcessorCount, 100},
+        {cudaDevAttrClockRate, 1500000},
+        {cudaDevAttrMemoryClockRate, 10000000},
+        {cudaDevAttrGlobalMemoryBusWidth, 384},
+        {cudaDevAttrSingleToDoublePrecisionPerfRatio, setting("FP64_RATIO", 2)}};
+    require(values.contains(attribute), "an unknown attribute");
+    *value = static_cast<int>(values.at(attribute));
   });
 }
 

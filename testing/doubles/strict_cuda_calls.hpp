@@ -1,6 +1,7 @@
 // What the double's CUDA, cuBLAS and cuSOLVER functions have in common.
 #pragma once
 
+#include <cublas_v2.h>
 #include <cuda_runtime_api.h>
 #include <unistd.h>
 
@@ -20,6 +21,16 @@ cudaError_t runtime_call(const char* name, Body body) {
       return static_cast<int>(body());
     }
   }));
+}
+
+template <class Body>
+cublasStatus_t blas_call(const char* name, Body body) {
+  switch (runtime_call(name, body)) {
+    case cudaSuccess: return CUBLAS_STATUS_SUCCESS;
+    case cudaErrorMemoryAllocation: return CUBLAS_STATUS_ALLOC_FAILED;
+    case cudaErrorNoKernelImageForDevice: return CUBLAS_STATUS_ARCH_MISMATCH;
+    default: return CUBLAS_STATUS_EXECUTION_FAILED;
+  }
 }
 
 template <class Handle>

@@ -62,6 +62,7 @@ class Settings(ProcessTest):
             "evictions": 0,
             "peak_bytes": 3 * tiles * 16 * 16 * 8,
         }
+        expected |= {"emulated_flops": 0, "refused_flops": 0}
         self.assertEqual(report["devices"], [expected])
 
     def test_the_memory_cap_holds(self):

@@ -154,12 +154,56 @@ class Routing(StrictCuda):
         run = self.auto(2400, 1, STRICT_CUDA_FP64_RATIO=100000)
         self.assertEqual((run.counts(), contexts(run)), ({"slow_device": 1}, []))
 
-    def test_emulation_is_used_only_on_request_and_with_its_guard(self):
-        emulated = {"TILEBLAS_MATH": "Emulated"}
-        unguarded = {"CUBLAS_FIXEDPOINT_EMULATION_MANTISSA_BIT_COUNT": 20}
-        self.gpus(**emulated, **unguarded)
-        self.gpus(STRICT_CUDA_EMULATION=1, **emulated)
-        self.gpus(TILEBLAS_MATH="native")
+    def test_a_card_with_weak_fp64_is_used_if_it_may_emulate(self):
+        self.addCleanup(os.sched_setaffinity, 0, os.sched_getaffinity(0))
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+        # The double is slow, so the card fails to open once it has been chosen.
+        weak = {"STRICT_CUDA_FP64_RATIO": 100000, "STRICT_CUDA_MIB": 0, "STRICT_CUDA_GPUS": 1}
+        for capability, gpus in [(89, [0]), (61, [])]:
+            run = self.auto(2400, 1, TILEBLAS_MATH="auto", STRICT_CUDA_CAPABILITY=capability, **weak)
+            self.assertEqual(contexts(run), gpus)
+
+
+class Emulation(StrictCuda):
+    def flops(self, run):
+        return total(run, "emulated_flops"), total(run, "refused_flops")
+
+    def test_it_is_used_where_it_is_forced_or_the_card_gains(self):
+        whole = 2 * 70**3
+        for math, ratio, flops in [
+            ("forced", 2, whole),
+            ("auto", 2, 0),
+            ("auto", 100000, whole),
+            ("Emulated", 100000, whole),
+            ("native", 100000, 0),
+        ]:
+            run = self.gpus(TILEBLAS_MATH=math, STRICT_CUDA_FP64_RATIO=ratio, STRICT_CUDA_GPUS=1)
+            self.assertEqual((self.flops(run), run.stderr), ((flops, 0), ""), (math, ratio))
+
+    def test_a_host_device_keeps_auto_native(self):
+        run = self.gpus(TILEBLAS_MATH="auto", TILEBLAS_DEVICES="0,host", STRICT_CUDA_FP64_RATIO=100000)
+        self.assertEqual((run.counts(), self.flops(run)), ({"offloaded": 1}, (0, 0)))
+
+    def test_a_card_that_gets_the_trial_wrong_computes_natively(self):
+        run = self.gpus("three_calls", TILEBLAS_MATH="forced", STRICT_CUDA_INT8=2, STRICT_CUDA_GPUS=1)
+        self.assertEqual((run.counts(), self.flops(run)), ({"offloaded": 3}, (0, 0)))
+        self.assert_one_line(run.stderr, "cannot emulate on GPU 0", "trial product")
+
+    def test_a_card_without_int8_kernels_computes_natively(self):
+        run = self.gpus("three_calls", TILEBLAS_MATH="forced", STRICT_CUDA_INT8=0, STRICT_CUDA_GPUS=1)
+        self.assertEqual((run.counts(), self.flops(run)), ({"offloaded": 3}, (0, 0)))
+        self.assert_one_line(run.stderr, "cannot emulate on GPU 0", "cuBLASLt")
+
+    def test_any_function_may_fail(self):
+        functions = "cublasLtCreate cublasLtMatmulAlgoGetHeuristic cublasLtMatmul emulationKernel"
+        for function, call, error in product(functions.split(), (1, 3, 7), (2, 1, 700)):
+            with self.subTest(function=function, call=call, error=error):
+                failure = {"FAIL": function, "AT": call, "ERROR": error}
+                settings = {f"STRICT_CUDA_{name}": value for name, value in failure.items()}
+                run = self.gpus("three_calls", TILEBLAS_MATH="forced", **settings)
+                self.assertEqual(run.counts(), {"offloaded": 3})
+                self.assertGreater(total(run, "emulated_flops"), 0)
+                self.assert_one_line(run.stderr, "GPU")
 
 
 class Faults(StrictCuda):

@@ -15,12 +15,13 @@ constexpr int n = 53;
 template <class T>
 class Lapack : public ::testing::Test {
  protected:
-  // A strip is larger than the suite's tiles, so a cap is raised to a few of them.
+  // A strip is larger than the suite's tiles, so a cap is raised to a few of them, and to the
+  // workspace of emulation.
   Lapack() {
     if (std::getenv("TILEBLAS_MEMORY") == nullptr) return;
-    tileblas_set("MEMORY", std::to_string(
-                               5 * (64 * sizeof(T) * std::atoi(std::getenv("TILEBLAS_TILE")) + 512))
-                               .c_str());
+    const std::size_t strip = 64 * sizeof(T) * std::atoi(std::getenv("TILEBLAS_TILE")) + 512;
+    const std::size_t workspace = std::getenv("TILEBLAS_MATH") != nullptr ? 300 << 10 : 0;
+    tileblas_set("MEMORY", std::to_string(5 * strip + workspace).c_str());
   }
   ~Lapack() override { tileblas_set("MEMORY", std::getenv("TILEBLAS_MEMORY")); }
 

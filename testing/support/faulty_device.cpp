@@ -129,10 +129,10 @@ class FaultyDevice final : public Device {
         std::move(targets), [&](Fence& inner) { return inner_->launch(lane, launches, inner); });
   }
 
-  Result<const char*> prepare_for_panels() override {
-    return fate_.attempt([this] {
-      is_prepared_ = true;
-      return inner_->prepare_for_panels();
+  Result<const char*> prepare(Feature feature) override {
+    return fate_.attempt([&] {
+      is_prepared_ |= feature == Feature::panels;
+      return inner_->prepare(feature);
     });
   }
 

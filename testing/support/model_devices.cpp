@@ -16,7 +16,7 @@ ModelDevices::ModelDevices(const TileProgram& program, const Tasks& tasks,
                            const std::vector<DevicePlan>& plans)
     : program_(program), plans_(plans) {
   for (const DevicePlan& plan : plans) {
-    slots_.emplace_back(plan.slots);
+    slots_.emplace_back(plan.slots.total());
     for (const auto& [slot, input] : plan.cached) {
       slots_.back().at(slot) = {.content = SlotState::input,
                                 .tile = input.tile,

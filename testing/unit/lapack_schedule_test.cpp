@@ -49,7 +49,7 @@ std::vector<DevicePlan> random_plans(Random& random) {
   const int links = pick(random, 0, 2);  // None, about half, or all.
   std::vector<DevicePlan> plans(count);
   for (int device = 0; device < count; ++device) {
-    plans[device].slots = min_slots + pick(random, 0, most_spare_slots);
+    plans[device].slots.general = min_slots + pick(random, 0, most_spare_slots);
     plans[device].lane_depth = pick(random, 1, max_lane_depth);
     plans[device].result_buffers = pick(random, 1, max_result_buffers);
     for (int peer = 0; peer < count; ++peer) {
@@ -109,8 +109,8 @@ TEST(Scheduler, ASolveFetchesEachTriangleOfAStripOnceIntoOneSlot) {
   RandomProgram operands(random, lapack::getrs, 30);
   const TileProgram& program = operands.get();
   const Tasks tasks = all_tasks(program);
-  Scheduler scheduler(program, tasks, {{.slots = 40}});
-  ModelDevices devices(program, tasks, {{.slots = 40}});
+  Scheduler scheduler(program, tasks, {{.slots = {40}}});
+  ModelDevices devices(program, tasks, {{.slots = {40}}});
   devices.drive(scheduler, random, -1);
   // One of the ten strips is all in the triangle that is read first.
   EXPECT_EQ(devices.extensions(), 9);

@@ -36,11 +36,11 @@ ModelDevices run(const TileProgram& program, const Tasks& tasks,
 
 Index fetches(Index m, Index n, Index k, int slots) {
   const auto program = gemm_of_tiles(m, n, k);
-  return run(*program, all_tasks(*program), {{slots}}, 1).host_fetches();
+  return run(*program, all_tasks(*program), {{.slots = {slots}}}, 1).host_fetches();
 }
 
 TEST(TileCache, EvictsTheLeastRecentlyUsedTile) {
-  TileCache cache(3, 10);
+  TileCache cache({3}, 10);
   for (const TileId tile : {0, 1, 2}) cache.release(cache.claim_for(tile));
   cache.acquire(*cache.find(0));
   cache.release(*cache.find(0));
@@ -51,7 +51,7 @@ TEST(TileCache, EvictsTheLeastRecentlyUsedTile) {
 }
 
 TEST(TileCache, NeverEvictsATileInUse) {
-  TileCache cache(2, 10);
+  TileCache cache({2}, 10);
   const Slot busy = cache.claim_for(0);
   cache.acquire(busy);
   cache.release(busy);
@@ -62,7 +62,7 @@ TEST(TileCache, NeverEvictsATileInUse) {
 }
 
 TEST(TileCache, ReusesAFreedAccumulatorBeforeEvicting) {
-  TileCache cache(2, 10);
+  TileCache cache({2}, 10);
   cache.release(cache.claim_for(0));
   cache.release(cache.claim());
   cache.claim_for(1);
@@ -84,7 +84,7 @@ TEST_P(AnyRoutine, CommitsEachTaskOnceUnderAnyOrderAndCap) {
     const int count = pick(random, 1, 4);
     std::vector<DevicePlan> plans(count);
     for (int device = 0; device < count; ++device) {
-      plans[device].slots = min_slots + pick(random, 0, seed % 2 == 0 ? 3 : 90);
+      plans[device].slots.general = min_slots + pick(random, 0, seed % 2 == 0 ? 3 : 90);
       plans[device].lane_depth = pick(random, 1, max_lane_depth);
       plans[device].result_buffers = pick(random, 1, max_result_buffers);
       for (int peer = 0; peer < count; ++peer) {
@@ -146,7 +146,8 @@ TEST(Scheduler, FetchesEachInputOncePerBlock) {
 
 TEST(Scheduler, WithPeersEachInputLeavesTheHostOnce) {
   const auto program = gemm_of_tiles(8, 8, 8);
-  const std::vector<DevicePlan> linked{{.slots = 200, .peers = {1}}, {.slots = 200, .peers = {0}}};
+  const std::vector<DevicePlan> linked{{.slots = {200}, .peers = {1}},
+                                       {.slots = {200}, .peers = {0}}};
   EXPECT_EQ(run(*program, all_tasks(*program), linked, 1).host_fetches(), 2 * 8 * 8);
   EXPECT_GE(run(*program, all_tasks(*program), {{200}, {200}}, 1).host_fetches(), 3 * 8 * 8);
 }
@@ -161,7 +162,7 @@ TEST(Placement, SharesAreCompactAndEven) {
   const auto program = gemm_of_tiles(8, 8, 3);
   for (const Tasks& share : share_out(*program, all_tasks(*program), 4)) {
     EXPECT_EQ(share.size(), 16U);
-    EXPECT_EQ(slots_to_reserve(*program, share, gib), 4 * 4 + 3 * (4 + 4));
+    EXPECT_EQ(slots_to_reserve(*program, share, gib).general, 4 * 4 + 3 * (4 + 4));
   }
 }
 

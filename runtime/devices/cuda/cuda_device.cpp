@@ -14,14 +14,13 @@
 namespace tileblas::cuda {
 namespace {
 
-/// cuBLAS takes this from the card as it goes, and quietly computes natively if it cannot.
-constexpr std::size_t emulation_workspace = std::size_t{2} << 30;
+constexpr bool has_own_kernels = TILEBLAS_HAS_NVCC;
 
 class CudaDevice final : public Device {
  public:
   /// `context` must be current.
   CudaDevice(int ordinal, GpuOptions options, std::shared_ptr<Context> context)
-      : context_(std::move(context)), math_(options.math), after_loading_(options.after_loading) {
+      : context_(std::move(context)), after_loading_(options.after_loading) {
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, ordinal), "cudaGetDeviceProperties");
     name_ = properties.name;
@@ -39,9 +38,7 @@ class CudaDevice final : public Device {
       std::size_t free = 0;
       std::size_t total = 0;
       check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
-      const std::size_t kept =
-          math_ == Math::emulated ? std::min(free / 2, emulation_workspace) : 0;
-      return MemoryInfo{static_cast<Index>(total), static_cast<Index>(free - kept)};
+      return MemoryInfo{static_cast<Index>(total), static_cast<Index>(free)};
     });
   }
 
@@ -95,15 +92,13 @@ class CudaDevice final : public Device {
     });
   }
 
-  Result<const char*> prepare_for_panels() override {
-    return context_->run([this] {
-      const char* const obstacle = solver_ ? nullptr : Solver::obstacle();
-      if (obstacle == nullptr && !solver_) {
-        solver_.emplace(*context_, streams_[urgent_lane].get());
-        static std::once_flag first_time;
-        std::call_once(first_time, after_loading_);
-      }
-      return obstacle;
+  Result<const char*> prepare(Feature feature) override {
+    if (!has_own_kernels) return {{}, "tileblas was built without nvcc"};
+    return context_->run([&]() -> const char* {
+      if (feature == Feature::panels) return prepare_solver();
+      if (feature == Feature::emulation && !lane(0).emulator().has_integer_kernels())
+        return "cuBLASLt has no INT8 kernel for this card";
+      return nullptr;
     });
   }
 
@@ -126,8 +121,17 @@ class CudaDevice final : public Device {
     });
   }
 
+  const char* prepare_solver() {
+    if (solver_) return nullptr;
+    if (const char* obstacle = Solver::obstacle()) return obstacle;
+    solver_.emplace(*context_, streams_[urgent_lane].get());
+    static std::once_flag first_time;
+    std::call_once(first_time, after_loading_);
+    return nullptr;
+  }
+
   Lane& lane(int number) {
-    if (!lanes_[number]) lanes_[number].emplace(*context_, streams_[number].get(), math_);
+    if (!lanes_[number]) lanes_[number].emplace(*context_, streams_[number].get());
     return *lanes_[number];
   }
 
@@ -155,7 +159,6 @@ class CudaDevice final : public Device {
 
   std::shared_ptr<Context> context_;
   EventClock clock_{*context_};
-  Math math_;
   void (*after_loading_)();
   std::string name_;
   Index max_pitch_ = 0;
@@ -198,20 +201,23 @@ Result<GpuInfo> describe(int ordinal) {
   });
 }
 
-Result<std::array<double, 2>> peak_flops(int ordinal, Math math) {
+Result<CardModel> model(int ordinal) {
   return guarded([=] {
     const auto attribute = [ordinal](cudaDeviceAttr which) {
       int value = 0;
       check(cudaDeviceGetAttribute(&value, which, ordinal), "cudaDeviceGetAttribute");
-      return static_cast<double>(std::max(value, 1));
+      return value;
     };
-    // 128 multiply-adds a cycle, or half that on older cards: timings will correct it.
-    const double single =
-        256 * attribute(cudaDevAttrMultiProcessorCount) * 1e3 * attribute(cudaDevAttrClockRate);
-    const double ratio = attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio);
-    constexpr double emulated_ratio = 8;
-    return std::array{single,
-                      single / (math == Math::emulated ? std::min(ratio, emulated_ratio) : ratio)};
+    const auto positive = [&](cudaDeviceAttr which) { return std::max(attribute(which), 1); };
+    // Clocks are in kHz, and the memory bus moves its width in bits twice in a cycle.
+    return CardModel{.capability = 10 * attribute(cudaDevAttrComputeCapabilityMajor) +
+                                   attribute(cudaDevAttrComputeCapabilityMinor),
+                     .processors = positive(cudaDevAttrMultiProcessorCount),
+                     .cycles = 1e3 * positive(cudaDevAttrClockRate),
+                     .memory_bytes = 2e3 / 8 * positive(cudaDevAttrMemoryClockRate) *
+                                     positive(cudaDevAttrGlobalMemoryBusWidth),
+                     .single_to_double = positive(cudaDevAttrSingleToDoublePrecisionPerfRatio),
+                     .can_emulate = has_own_kernels};
   });
 }
 
@@ -226,6 +232,6 @@ OpenedDevice open(int ordinal, GpuOptions options) {
 }  // namespace
 
 extern "C" [[gnu::visibility("default")]] const CudaModule tileblas_module{
-    {}, CUDART_VERSION, list_gpus, describe, peak_flops, open};
+    {}, CUDART_VERSION, list_gpus, describe, model, open};
 
 }  // namespace tileblas::cuda

@@ -12,16 +12,8 @@ namespace {
 // The environment can turn cuBLAS's other modes into TF32, or into an emulation with as few bits as
 // it likes. The pedantic mode ignores it. That is free in single precision, but costs a seventh of
 // the rate in double, so there it is kept for when the environment does ask.
-cublasMath_t math_mode(Math math, Precision precision) {
+cublasMath_t math_mode(Precision precision) {
   if (real_part(precision) == Precision::s) return CUBLAS_PEDANTIC_MATH;
-#if CUBLAS_VERSION >= 130100
-  static const bool is_guarded =
-      std::getenv("CUBLAS_FIXEDPOINT_EMULATION_MANTISSA_BIT_COUNT") == nullptr &&
-      std::getenv("CUBLAS_EMULATION_SPECIAL_VALUES_SUPPORT_MASK") == nullptr;
-  if (math == Math::emulated && is_guarded) return CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH;
-#else
-  static_cast<void>(math);
-#endif
   static const bool may_emulate = is_set("CUBLAS_EMULATE_DOUBLE_PRECISION");
   return may_emulate ? CUBLAS_PEDANTIC_MATH : CUBLAS_DEFAULT_MATH;
 }
@@ -66,8 +58,7 @@ bool is_set(const char* variable) {
   return value != nullptr && std::string_view(value) != "0";
 }
 
-Lane::Lane(const Context& context, cudaStream_t stream, Math math)
-    : context_(context), stream_(stream), math_(math) {
+Lane::Lane(const Context& context, cudaStream_t stream) : context_(context), stream_(stream) {
   cublasHandle_t raw = nullptr;
   check(cublasCreate(&raw), "cublasCreate");
   handle_ = Blas(raw, {&context});
@@ -89,9 +80,14 @@ void Lane::run(const Launch& launch) {
           swap_rows(stream_, plain(launch.c), launch.notes.data(), std::ssize(launch.notes),
                     operation == Operation::unswap_rows, swap_scratch_.get()),
           "a swapping kernel");
+    case Operation::pack:
+    case Operation::guard:
+    case Operation::emulated_gemm: return emulation::run_on(emulator(), launch);
     default: return run_level3(launch);
   }
 }
+
+Emulator& Lane::emulator() { return emulator_ ? *emulator_ : emulator_.emplace(context_, stream_); }
 
 void Lane::copy_adjoint(ConstMatrix from, Matrix to) {
   add_b_to_c(handle_.get(), {.kernel = {.op_b = Op::adjoint}, .b = from, .c = to});
@@ -99,12 +95,7 @@ void Lane::copy_adjoint(ConstMatrix from, Matrix to) {
 
 void Lane::run_level3(Launch launch) {
   cublasHandle_t handle = handle_.get();
-  const auto set_mode = [&](Math wanted) {
-    return cublasSetMathMode(handle, math_mode(wanted, launch.c.precision));
-  };
-  // The program's cuBLAS may be older than ours, and lack emulation.
-  if (math_ == Math::native || set_mode(math_) != CUBLAS_STATUS_SUCCESS)
-    check(set_mode(Math::native), "cublasSetMathMode");
+  check(cublasSetMathMode(handle, math_mode(launch.c.precision)), "cublasSetMathMode");
   if (launch.kernel.operation == Operation::trsm && launch.b != launch.c) {
     add_b_to_c(handle, launch);
     launch.kernel.alpha = 1;

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
+
 #include "runtime/devices/cuda/context.hpp"
-#include "runtime/devices/cuda/module.hpp"
+#include "runtime/devices/cuda/emulator.hpp"
 #include "runtime/kernel.hpp"
 
 namespace tileblas::cuda {
@@ -14,21 +16,22 @@ bool is_set(const char* variable);
 /// be current in every method, and failures are thrown as `Error`.
 class Lane {
  public:
-  Lane(const Context& context, cudaStream_t stream, Math math);
+  Lane(const Context& context, cudaStream_t stream);
 
   /// Any kernel but `getrf` and `potrf`.
   void run(const Launch& launch);
   /// to = from'
   void copy_adjoint(ConstMatrix from, Matrix to);
+  Emulator& emulator();
 
  private:
   void run_level3(Launch launch);
 
   const Context& context_;
   cudaStream_t stream_;
-  Math math_;
   Blas handle_;
   DeviceMemory swap_scratch_;
+  std::optional<Emulator> emulator_;
 };
 
 }  // namespace tileblas::cuda

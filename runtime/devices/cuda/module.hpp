@@ -1,22 +1,16 @@
 // The boundary between libtileblas.so and its CUDA module. No CUDA type crosses it.
 #pragma once
 
-#include <array>
 #include <string>
 #include <vector>
 
+#include "runtime/card.hpp"
 #include "runtime/device.hpp"
 #include "runtime/support/module.hpp"
 
 namespace tileblas {
 
-enum class Math : std::uint8_t {
-  native,
-  emulated,  ///< cuBLAS may emulate a precision, as accurately, where that is faster.
-};
-
 struct GpuOptions {
-  Math math = Math::native;
   /// How long an operation may take, beyond what the slowest card needs, before the card is given
   /// up.
   std::chrono::seconds timeout{};
@@ -35,8 +29,7 @@ struct CudaModule : Module {
   /// The PCI address of each visible GPU, by ordinal. It opens no context.
   Result<std::vector<std::string>> (*list_gpus)();
   Result<GpuInfo> (*describe)(int ordinal);
-  /// Nominal, in single precision and in double.
-  Result<std::array<double, 2>> (*peak_flops)(int ordinal, Math math);
+  Result<CardModel> (*model)(int ordinal);
   OpenedDevice (*open)(int ordinal, GpuOptions options);
 };
 

@@ -10,6 +10,7 @@
 #include <new>
 #include <utility>
 
+#include "runtime/emulation/on_host.hpp"
 #include "runtime/program.hpp"
 #include "runtime/support/address_space.hpp"
 #include "runtime/support/work_queue.hpp"
@@ -108,11 +109,14 @@ class HostDevice final : public Device {
     Launches kept;
     for (const Launch& launch : launches) kept.add(launch);
     return enqueue(queues_[lane], done, [kept] {
-      for (const Launch& launch : kept.all()) launch.on_cpu(launch);
+      for (const Launch& launch : kept.all()) {
+        is_emulation(launch.kernel.operation) ? emulation::run_on_host(launch)
+                                              : launch.on_cpu(launch);
+      }
     });
   }
 
-  Result<const char*> prepare_for_panels() override { return {}; }
+  Result<const char*> prepare(Feature /*feature*/) override { return {}; }
 
   void drain() override {
     for (WorkQueue& queue : queues_) queue.flush();

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cublasLt.h>
+
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "runtime/devices/cuda/context.hpp"
+#include "runtime/emulation/launches.hpp"
+
+namespace tileblas::cuda {
+
+/// Queues the kernels of emulation on one stream: our own, and cuBLASLt's for the integer products.
+/// The context must be current in every method, and failures are thrown as `Error`.
+class Emulator {
+ public:
+  Emulator(const Context& context, cudaStream_t stream);
+
+  /// Whether cuBLASLt can multiply bytes on this card.
+  bool has_integer_kernels() const;
+
+  void run(emulation::Stage stage, const emulation::Job& job) const;
+  void multiply(const emulation::IntegerProduct& product);
+  void copy_to_host(const emulation::Verdict* from, emulation::Verdict* to) const;
+
+ private:
+  class Matmul;
+  using Algorithm = cublasLtMatmulHeuristicResult_t;
+
+  std::vector<Algorithm> candidates_for(const Matmul& matmul) const;
+  Algorithm fastest_for(const Matmul& matmul);
+  float milliseconds_for(const Matmul& matmul, const Algorithm& algorithm);
+  void queue(const Matmul& matmul, const Algorithm& algorithm);
+
+  const Context& context_;
+  cudaStream_t stream_;
+  std::unique_ptr<cublasLtContext, Releaser<cublasLtDestroy>> handle_;
+  DeviceMemory workspace_;
+  std::map<std::tuple<Index, Index, Index, int>, Algorithm> by_shape_;
+};
+
+}  // namespace tileblas::cuda

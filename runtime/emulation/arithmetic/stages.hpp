@@ -1,0 +1,28 @@
+#pragma once
+
+#include "runtime/emulation/arithmetic/guard.hpp"
+#include "runtime/emulation/arithmetic/pack.hpp"
+#include "runtime/emulation/arithmetic/rebuild.hpp"
+
+namespace tileblas::emulation {
+
+/// `grid(width, height, item)` must call `item(x, y)` for each x and y, in any order, and after all
+/// that it was given before. Neighbours in x touch neighbouring memory.
+template <class Grid>
+void run_stage(const Grid& grid, Stage stage, const Job& job) {
+  const auto run = [&](auto scheme) {
+    using S = decltype(scheme);
+    switch (stage) {
+      case Stage::pack: return pack<S>(grid, job.a);
+      case Stage::check: return check<S>(grid, job);
+      case Stage::rebuild: return rebuild<S>(grid, job);
+    }
+  };
+  if (job.real_bytes == sizeof(float)) {
+    job.parts == 1 ? run(Scheme<float, 1>{}) : run(Scheme<float, 2>{});
+  } else {
+    job.parts == 1 ? run(Scheme<double, 1>{}) : run(Scheme<double, 2>{});
+  }
+}
+
+}  // namespace tileblas::emulation

@@ -1,0 +1,117 @@
+// GEMM in exact integers: the kernels `pack`, `guard` and `emulated_gemm`, for any device.
+#pragma once
+
+#include "runtime/emulation/arithmetic/job.hpp"
+#include "runtime/tile_layout.hpp"
+
+namespace tileblas::emulation {
+
+/// The op under which the lines of op(b), its columns, are rows.
+constexpr Op lines_of_b(Op op) { return op == Op::none ? Op::transpose : Op::none; }
+
+inline Packing packing_of(Index lines, Index depth, Precision precision) {
+  return Packing::of(lines, depth, static_cast<int>(element_bytes(real_part(precision))),
+                     is_complex(precision) ? 2 : 1);
+}
+
+/// The memory that `pack` fills from that many lines.
+inline Index planes_bytes(Index lines, Index depth, Precision precision) {
+  return round_up(packing_of(lines, depth, precision).bytes(), slot_alignment);
+}
+
+/// The scratch memory of `guard` and `emulated_gemm` for an m x n result: a verdict, then products.
+inline Index scratch_bytes(Index m, Index n, Precision precision) {
+  const Packing a = packing_of(m, 1, precision);
+  const Packing b = packing_of(n, 1, precision);
+  return slot_alignment + a.residue_planes() * a.lines * b.lines * Index{sizeof(std::int32_t)};
+}
+
+/// The rows of op(x) as lines.
+inline Operand operand_of(ConstMatrix x, Op op, std::byte* planes) {
+  const bool is_plain = op == Op::none;
+  const Index lines = is_plain ? x.rows : x.cols;
+  const Index depth = is_plain ? x.cols : x.rows;
+  return {.values = x.data,
+          .line_stride = is_plain ? 1 : x.ld,
+          .depth_stride = is_plain ? x.ld : 1,
+          .lines = lines,
+          .depth = depth,
+          .packing = packing_of(lines, depth, x.precision),
+          .packed = reinterpret_cast<std::int8_t*>(planes)};
+}
+
+/// The kernel that packs the rows of op(x). Conjugation is left to the product.
+inline Launch pack_launch(ConstMatrix x, Op op, std::byte* planes) {
+  const Index reals = operand_of(x, op, planes).packing.bytes() / element_bytes(x.precision);
+  return {.kernel = {.operation = Operation::pack, .op_a = op},
+          .a = x,
+          .c = {planes, x.precision, reals, 1, reals}};
+}
+
+/// c = a' * b, exactly, for each of `count` triples that follow one another in memory. All are
+/// column-major and dense, and a and b have `depth` rows.
+struct IntegerProduct {
+  const std::int8_t* a;
+  const std::int8_t* b;
+  std::int32_t* c;
+  Index m;
+  Index n;
+  Index depth;
+  int count;
+};
+
+/// What a device brings. Each call takes effect after those before it.
+template <class T>
+concept Backend = requires(T& backend, Stage stage, Job job, IntegerProduct product, Verdict* to) {
+  backend.run(stage, job);
+  backend.multiply(product);
+  backend.copy_to_host(job.verdict, to);
+};
+
+inline Job job_of(const Launch& launch) {
+  const Kernel& kernel = launch.kernel;
+  const Precision precision = launch.c.precision;
+  const bool packs = kernel.operation == Operation::pack;
+  Job job{.real_bytes = static_cast<int>(element_bytes(real_part(precision))),
+          .parts = is_complex(precision) ? 2 : 1,
+          .a = operand_of(launch.a, kernel.op_a, packs ? launch.c.data : launch.integers.a)};
+  if (packs) return job;
+  job.b = operand_of(launch.b, lines_of_b(kernel.op_b), launch.integers.b);
+  job.c = launch.c.data;
+  job.ldc = launch.c.ld;
+  job.alpha[0] = kernel.alpha.real();
+  job.alpha[1] = kernel.alpha.imag();
+  job.adds = kernel.beta != 0.0;
+  job.verdict = reinterpret_cast<Verdict*>(launch.integers.scratch);
+  job.products = reinterpret_cast<std::int32_t*>(launch.integers.scratch + slot_alignment);
+  return job;
+}
+
+/// Runs one of the three kernels.
+void run_on(Backend auto& backend, const Launch& launch) {
+  const Job job = job_of(launch);
+  if (launch.kernel.operation == Operation::pack) return backend.run(Stage::pack, job);
+
+  const Packing& a = job.a.packing;
+  const Packing& b = job.b.packing;
+  if (launch.kernel.operation == Operation::guard) {
+    // The parts' magnitudes follow one another, so one product pairs each with each.
+    backend.multiply({job.a.plane(a.residue_planes()), job.b.plane(b.residue_planes()),
+                      job.products, a.parts * a.lines, b.parts * b.lines, a.depth, 1});
+    backend.run(Stage::check, job);
+    return backend.copy_to_host(job.verdict, launch.integers.verdict);
+  }
+
+  for (int part = 0; part < job.parts; ++part) {
+    // Conjugation exchanges the two sets of planes.
+    const auto first_plane = [&](Op op) {
+      return (op == Op::adjoint ? job.parts - 1 - part : part) * a.moduli;
+    };
+    backend.multiply(
+        {job.a.plane(first_plane(launch.kernel.op_a)), job.b.plane(first_plane(launch.kernel.op_b)),
+         job.products + a.lines * b.lines * a.moduli * part, a.lines, b.lines, a.depth, a.moduli});
+  }
+  backend.run(Stage::rebuild, job);
+}
+
+}  // namespace tileblas::emulation

@@ -1,0 +1,19 @@
+// Emulation on a CPU, with the code that a GPU runs. It is slow, and serves to test that code.
+#pragma once
+
+#include "runtime/emulation/launches.hpp"
+
+namespace tileblas::emulation {
+
+struct OnHost {
+  static void run(Stage stage, const Job& job);
+  static void multiply(const IntegerProduct& product);
+  static void copy_to_host(const Verdict* from, Verdict* to) { *to = *from; }
+};
+
+inline void run_on_host(const Launch& launch) {
+  OnHost host;
+  run_on(host, launch);
+}
+
+}  // namespace tileblas::emulation

@@ -1,0 +1,34 @@
+// What a GEMM takes on a card, natively and emulated, with its operands already there.
+#pragma once
+
+#include "runtime/card.hpp"
+#include "runtime/matrix.hpp"
+
+namespace tileblas::emulation {
+
+/// The longest side of a piece that is packed anew for each product.
+inline constexpr Index largest_piece = 2048;
+
+/// The card must have INT8 tensor cores. Times are in seconds.
+class Speed {
+ public:
+  Speed(const CardRates& card, Precision precision) : card_(card), precision_(precision) {}
+
+  double native(Index m, Index n, Index depth) const;
+  double packing(Index lines, Index depth) const;
+  /// The guard and the product.
+  double emulated(Index m, Index n, Index depth) const;
+
+  /// Whether emulation is clearly faster even if both operands are packed just for this product.
+  bool gains_uncached(Index m, Index n, Index depth) const;
+  /// How many times as fast as native that is for the largest piece, or 1 if it does not gain.
+  double uncached_gain() const;
+
+ private:
+  double uncached(Index m, Index n, Index depth) const;
+
+  CardRates card_;
+  Precision precision_;
+};
+
+}  // namespace tileblas::emulation

@@ -1,0 +1,150 @@
+#include "runtime/schedule/arithmetic.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "runtime/emulation/launches.hpp"
+#include "runtime/schedule/placement.hpp"
+
+namespace tileblas {
+namespace {
+
+using emulation::Speed;
+
+/// Rebuilding a result costs as much as its products over a depth of 2048, so steps are much deeper
+/// than that. Wider tiles would gain nothing, and would start later.
+constexpr Index deep_edge = 2048;
+constexpr Index most_depth_per_edge = 16;
+constexpr Index most_depth = 32768;
+static_assert(most_depth <= emulation::max_depth && most_depth <= max_tile_edge);
+
+/// The tensor cores' operands are padded to this.
+constexpr Index smallest_piece = 16;
+
+/// From pageable memory, over PCIe 5.
+constexpr double link_bytes_per_second = 45e9;
+
+/// The estimate is rough, so a near tie goes to native arithmetic.
+constexpr double most_share_of_native_time = 0.95;
+
+Precision precision_in(const TileProgram& program) { return program.input(0).precision; }
+
+/// Cuts the problem into steps of equal depth, as near to `limit` as they can be.
+Tiling deep_tiling(const Problem& problem, Index edge, Index limit) {
+  const Index even = ceil_div(problem.depth, ceil_div(problem.depth, limit));
+  const Index depth = std::min({round_up(even, 128), limit, problem.depth});
+  Tiling tiling{edge, problem.cut_deep(edge, depth), depth};
+  const Matrix c = tiling.program->output({}).tile;
+  tiling.emulation = {.lanes = tiling.program->lanes(),
+                      .lane_bytes = emulation::scratch_bytes(c.rows, c.cols, c.precision)};
+  return tiling;
+}
+
+/// How many tiles a block fetches for each of its steps.
+Index panel_size(const TileProgram& program, const Tasks& block) {
+  std::set<TileId> tiles;
+  for (const Task task : block) {
+    for (const Input input : program.inputs(task, 0)) tiles.insert(input.tile);
+  }
+  return std::ssize(tiles);
+}
+
+/// What a deep tiling takes on one card, as a share of the time of native arithmetic.
+double share_of_native_time(const Tiling& tiling, Index budget, const Speed& speed) {
+  const TileProgram& program = *tiling.program;
+  const Tasks tasks = all_tasks(program);
+  const Matrix corner = program.output({}).tile;
+  const auto steps = static_cast<double>(program.step_count({}));
+
+  double native = 0;
+  double computing = 0;
+  double downloading = 0;
+  for (const Task task : tasks) {
+    const Output output = program.output(task);
+    const Matrix& c = output.tile;
+    native += steps * speed.native(c.rows, c.cols, tiling.depth) / (output.triangle ? 2 : 1);
+    computing += steps * speed.emulated(c.rows, c.cols, tiling.depth);
+    downloading += static_cast<double>(c.value_bytes()) / link_bytes_per_second;
+  }
+
+  double fetches = 0;
+  const Slots slots = slots_to_reserve(program, tasks, budget - tiling.workspace_bytes());
+  for (const Tasks& block : cut_into_blocks(program, tasks, slots))
+    fetches += steps * static_cast<double>(panel_size(program, block));
+  const Index lines = std::max(corner.rows, corner.cols);
+  const double upload =
+      static_cast<double>(lines * tiling.depth * element_bytes(corner.precision)) /
+      link_bytes_per_second;
+  computing += fetches * speed.packing(lines, tiling.depth);
+
+  // The first 2s inputs feed s * s steps, so the card is short of work until s = upload / step.
+  const double start = upload * (1 + upload / speed.emulated(lines, lines, tiling.depth));
+  return (start + std::max({computing, fetches * upload, downloading})) / native;
+}
+
+/// Where the edge was requested, so that results repeat, memory may not change the tiles or the
+/// choice. Each function below then tries only its first size.
+struct Constraints {
+  std::optional<Speed> speed;  ///< None if emulation is forced.
+  Index budget = 0;
+  bool may_shrink = true;
+};
+
+std::optional<Tiling> with_cached_planes(const Problem& problem, Index edge,
+                                         const Constraints& given) {
+  const Index deepest = std::min(most_depth_per_edge * edge, most_depth);
+  const Index budget = given.may_shrink ? given.budget : unlimited;
+  std::optional<Tiling> best;
+  double best_share = most_share_of_native_time;
+  for (Index limit = deepest; limit >= (given.may_shrink ? edge : deepest); limit /= 2) {
+    Tiling tiling = deep_tiling(problem, edge, limit);
+    if (tiling.least_bytes() > budget) continue;
+    if (!given.speed) return tiling;
+    if (const double share = share_of_native_time(tiling, budget, *given.speed);
+        share < best_share) {
+      best_share = share;
+      best = std::move(tiling);
+    }
+  }
+  return best;
+}
+
+std::optional<Tiling> in_pieces(const Problem& problem, const Tiling& native,
+                                const Constraints& given) {
+  const Precision precision = precision_in(*native.program);
+  for (Index piece = std::clamp(native.edge, smallest_piece, emulation::largest_piece);
+       piece >= smallest_piece &&
+       (!given.speed || given.speed->gains_uncached(piece, piece, piece));
+       piece /= 2) {
+    const emulation::Plan plan{piece, given.speed, compute_lanes,
+                               2 * emulation::planes_bytes(piece, piece, precision) +
+                                   emulation::scratch_bytes(piece, piece, precision)};
+    if (!given.may_shrink || plan.workspace_bytes() <= given.budget / 2)
+      return Tiling{native.edge, problem.cut(native.edge), piece, plan};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Tiling> choose_emulation(const Problem& problem, const Tiling& native, Index budget,
+                                       const ArithmeticOptions& options) {
+  // A problem that must fit has only thin products, and no memory to spare.
+  if (options.math == Math::native || problem.must_fit) return std::nullopt;
+  Constraints given{.budget = budget, .may_shrink = !options.is_edge_requested};
+  if (options.math == Math::automatic) {
+    if (options.card.integer_ops == 0) return std::nullopt;
+    given.speed.emplace(options.card, precision_in(*native.program));
+  }
+  std::optional<Tiling> tiling;
+  if (problem.cut_deep) {
+    tiling = with_cached_planes(
+        problem, given.may_shrink ? std::min(native.edge, deep_edge) : native.edge, given);
+  }
+  if (!tiling) tiling = in_pieces(problem, native, given);
+  const Index for_panels = problem.has_panels ? native.program->slot_bytes() : 0;
+  if (tiling && tiling->least_bytes() + for_panels > budget) return std::nullopt;
+  return tiling;
+}
+
+}  // namespace tileblas

@@ -1,0 +1,20 @@
+// Chooses between native arithmetic and emulation. Neither timing nor the number of devices has a
+// say, so that results repeat.
+#pragma once
+
+#include "runtime/schedule/tiling.hpp"
+
+namespace tileblas {
+
+struct ArithmeticOptions {
+  Math math = Math::native;
+  CardRates card;
+  bool is_edge_requested = false;
+};
+
+/// The tiling with which to emulate a problem, within `budget` bytes on each device. Nothing if it
+/// is better left to `native`, its tiling for native arithmetic.
+std::optional<Tiling> choose_emulation(const Problem& problem, const Tiling& native, Index budget,
+                                       const ArithmeticOptions& options);
+
+}  // namespace tileblas
