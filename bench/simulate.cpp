@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <string>
 
+#include "bench/cards.hpp"
 #include "bench/simulator.hpp"
 #include "runtime/support/text.hpp"
 
@@ -18,6 +19,25 @@ void print_row(const std::string& label, const SimulatedMachine& machine, Index 
   std::printf("| %-32s | %6ld | %8.3f | %5.3f | %10.2f | %11.3f | %8ld |\n", label.c_str(), n,
               run.seconds, run.share_of_peak, run.host_reads, run.scheduler_seconds,
               usage.ru_maxrss >> 10);
+}
+
+void print_emulation() {
+  std::puts(
+      "\nWith TILEBLAS_MATH=auto, on one H100 that stages 45 GB/s:\n\n"
+      "| Call | n | Tile memory, GiB | Times the native rate | Host reads "
+      "|\n|---|---|---|---|---|");
+  const auto row = [](const blas::Routine& routine, Precision precision, Index n, Index gib) {
+    const SimulatedMachine machine{{{53.5e12, gib << 30, 50e9}}, 0, 45e9, CardRates::of(h100)};
+    const Simulation run = simulate(machine, n, routine, precision);
+    std::printf("| %s | %ld | %ld | %.2f | %.2f |\n",
+                concat(letter(precision), routine.name).c_str(), n, gib, run.share_of_peak,
+                run.host_reads);
+  };
+  for (const Index n : {16384, 24576, 32768, 50000}) row(blas::gemm, Precision::d, n, 60);
+  row(blas::gemm, Precision::d, 50000, 10);
+  row(blas::syrk, Precision::d, 32768, 60);
+  row(blas::gemm, Precision::s, 32768, 60);
+  row(blas::gemm, Precision::z, 24576, 60);
 }
 
 void print_table() {
@@ -46,4 +66,7 @@ void print_table() {
 }  // namespace
 }  // namespace tileblas::bench
 
-int main() { tileblas::bench::print_table(); }
+int main() {
+  tileblas::bench::print_table();
+  tileblas::bench::print_emulation();
+}

@@ -8,8 +8,8 @@
 
 #include "bench/peer.hpp"
 #include "frontend/machine/device_selection.hpp"
+#include "runtime/schedule/arithmetic.hpp"
 #include "runtime/schedule/scheduler.hpp"
-#include "runtime/schedule/tiling.hpp"
 
 namespace tileblas::bench {
 namespace {
@@ -82,11 +82,21 @@ class Simulator {
                          {{program_.input(first.tile), program_.input(second.tile)},
                           program_.output(compute.task).tile});
     double flops = 1;
+    const double rate = machine_.gpus[compute.device].flops;
     for (const Launch& launch : launches.all()) {
-      flops +=
-          std::max(launch.flops(), panel_seconds(launch) * machine_.gpus[compute.device].flops);
+      flops += program_.is_deep()
+                   ? speed().emulated(launch.c.rows, launch.c.cols, launch.depth()) * rate
+                   : std::max(launch.flops(), panel_seconds(launch) * rate);
     }
     queues_[compute.device][compute.lane].entries.push_back({compute, flops});
+  }
+
+  emulation::Speed speed() const { return {machine_.card.value(), program_.input(0).precision}; }
+
+  void pack(const Fetch& fetch) {
+    const ConstMatrix tile = program_.input(fetch.tile);
+    queues_[fetch.device][urgent_lane].entries.push_back(
+        {fetch, speed().packing(tile.rows, tile.cols) * machine_.gpus[fetch.device].flops});
   }
 
   void start(const Download& download) { bring_down(download, download.task); }
@@ -159,12 +169,20 @@ class Simulator {
     if (wait == never) throw std::logic_error("the scheduler is stuck");
 
     result_.seconds += wait;
+    std::vector<Fetch> to_pack;
     for_each_busy_queue([&](Queue& queue, Queue::Entry& first) {
       first.left -= wait * queue.rate;
       if (first.left >= 1) return;
-      done.push_back(first.command);
+      const auto* fetch = std::get_if<Fetch>(&first.command);
+      if (fetch != nullptr && program_.is_deep() &&
+          &queue != &queues_[fetch->device][urgent_lane]) {
+        to_pack.push_back(*fetch);
+      } else {
+        done.push_back(first.command);
+      }
       queue.entries.pop_front();
     });
+    for (const Fetch& fetch : to_pack) pack(fetch);
   }
 
   const SimulatedMachine& machine_;
@@ -177,7 +195,12 @@ class Simulator {
 Simulation simulate(const SimulatedMachine& machine, const Description& call, double input_bytes,
                     double seconds_afterwards) {
   const Index memory = std::ranges::max(machine.gpus, {}, &SimulatedGpu::memory_bytes).memory_bytes;
-  const Tiling tiling = choose_tiling(call.problem(), std::nullopt, memory).value();
+  Tiling tiling = choose_tiling(call.problem(), std::nullopt, memory).value();
+  if (machine.card) {
+    auto emulated =
+        choose_emulation(call.problem(), tiling, memory, {Math::automatic, *machine.card});
+    if (emulated) tiling = std::move(*emulated);
+  }
   const TileProgram& program = *tiling.program;
   const Tasks tasks = all_tasks(program);
   const int gpus = static_cast<int>(machine.gpus.size());
@@ -186,7 +209,8 @@ Simulation simulate(const SimulatedMachine& machine, const Description& call, do
   double peak = 0;
   for (int gpu = 0; gpu < gpus; ++gpu) {
     plans[gpu].result_buffers = result_buffers_for(program.slot_bytes());
-    plans[gpu].slots = slots_to_reserve(program, shares[gpu], machine.gpus[gpu].memory_bytes);
+    plans[gpu].slots = slots_to_reserve(program, shares[gpu],
+                                        machine.gpus[gpu].memory_bytes - tiling.workspace_bytes());
     for (int peer = 0; peer < gpus && machine.peer_bytes > 0; ++peer) {
       if (peer != gpu) plans[gpu].peers.push_back(peer);
     }
@@ -221,8 +245,9 @@ Simulation simulate(const SimulatedMachine& machine, Index n, const lapack::Rout
   return simulate(machine, call.describe(), bytes * routine.triangles / 2, afterwards);
 }
 
-Simulation simulate(const SimulatedMachine& machine, Index n, const Routine& routine) {
-  const Call call = Case{.routine = &routine, .shape = {n, n, n}}.call();
+Simulation simulate(const SimulatedMachine& machine, Index n, const Routine& routine,
+                    Precision precision) {
+  const Call call = Case{.precision = precision, .routine = &routine, .shape = {n, n, n}}.call();
   return simulate(machine, call.describe(), call.input_bytes(), 0);
 }
 

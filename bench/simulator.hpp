@@ -1,10 +1,12 @@
 // Drives the real scheduler in virtual time, on a machine that is described by its rates.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "blas/routines.hpp"
 #include "lapack/routines.hpp"
+#include "runtime/card.hpp"
 
 namespace tileblas::bench {
 
@@ -19,6 +21,9 @@ struct SimulatedMachine {
   std::vector<SimulatedGpu> gpus;
   double peer_bytes = 0;     ///< Into or out of each GPU; 0 for no peer links.
   double staging_bytes = 0;  ///< All the host's copying together.
+  /// If set, the arithmetic is chosen as for this card, and deep steps take the times that its
+  /// rates give.
+  std::optional<CardRates> card;
 };
 
 struct Simulation {
@@ -32,9 +37,9 @@ struct Simulation {
 std::vector<SimulatedGpu> gpus(int count, double teraflops, Index memory_gib,
                                double link_gigabytes);
 
-/// A square call in double precision.
+/// A square call. LAPACK's are in double precision.
 Simulation simulate(const SimulatedMachine& machine, Index n,
-                    const blas::Routine& routine = blas::gemm);
+                    const blas::Routine& routine = blas::gemm, Precision precision = Precision::d);
 Simulation simulate(const SimulatedMachine& machine, Index n, const lapack::Routine& routine);
 
 }  // namespace tileblas::bench

@@ -56,7 +56,18 @@ measure() {
     cpu) sweep cpu --sizes=2048,4096,8192 --peers=openblas,xt --ceiling=0 --repetitions=1 ;;
     numpy) preloaded python3 bench/numpy_products.py 16384 4 ;;
     numpy-alone) say "numpy alone" && python3 bench/numpy_products.py 16384 1 ;;
-    emulated) TILEBLAS_MATH=emulated sweep emulated --sizes=16384 "${alone[@]}" ;;
+    emulated)
+      for math in native auto; do
+        TILEBLAS_MATH=$math sweep "dgemm-$math" --sizes=8192,16384,24576,32768 --peers=tileblas
+        TILEBLAS_MATH=$math sweep "dsyrk-$math" --routines=syrk --sizes=32768 "${alone[@]}"
+        TILEBLAS_MATH=$math sweep "sgemm-$math" --precisions=s --sizes=32768 --peers=tileblas
+        TILEBLAS_MATH=$math sweep "zgemm-$math" --precisions=z --sizes=24576 --peers=tileblas
+      done
+      ;;
+    emulated-client)
+      TILEBLAS_MATH=auto preloaded build/clients/square_dgemm 50000 3
+      TILEBLAS_MATH=auto TILEBLAS_MEMORY=10G preloaded build/clients/square_dgemm 50000 3
+      ;;
     factor)
       sweep factor --routines=getrf,potrf --uplo=L $orders --peers=tileblas,resident --ceiling=0
       sweep factor-upper --routines=potrf $orders "${alone[@]}"
@@ -84,6 +95,6 @@ measure() {
 }
 
 (($# > 0)) || set -- bounds gemm odd beta storage skinny two-cores large huge capped client several \
-  routines precisions transposes cpu numpy numpy-alone emulated routing beyond \
+  routines precisions transposes cpu numpy numpy-alone emulated emulated-client routing beyond \
   factor factor-capped inverse solve-beyond scipy scipy-cpu
 for part; do measure "$part"; done

@@ -5,7 +5,9 @@ set(skipped 77)
 add_executable(unit_tests
   support/faulty_device.cpp
   support/model_devices.cpp
+  unit/arithmetic_test.cpp
   unit/cost_model_test.cpp
+  unit/emulated_engine_test.cpp
   unit/engine_test.cpp
   unit/front_end_test.cpp
   unit/lapack_fault_test.cpp

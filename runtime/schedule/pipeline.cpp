@@ -222,12 +222,13 @@ Priority Pipeline::admission_priority(JobId id) const {
 
 // The oldest panel goes first, which frees slots for prefetch soonest. But a job whose last step is
 // admitted runs to its end: jobs then finish one by one, and each commit hides behind the next job.
+// A deep program has too few slots for that: the new panel's inputs would be evicted before the
+// old one's are free.
 Priority Pipeline::launch_priority(JobId id) const {
   const Job& job = jobs_[id];
-  return {
-      job.block,
-      job.admitted == job.steps ? -1 : program_.panel(job.task, job.launched) / job.order.window,
-      id};
+  const bool runs_to_end = job.admitted == job.steps && !program_.is_deep();
+  return {job.block, runs_to_end ? -1 : program_.panel(job.task, job.launched) / job.order.window,
+          id};
 }
 
 bool Pipeline::has_room_for(const Job& job, const Inputs& inputs) const {

@@ -20,9 +20,12 @@ def with_values(text, label, values):
 
 
 class NetlibTest(ProcessTest):
+    math = "native"
+
     def run_tester(self, program, text, libraries, settings):
         """Returns what it printed. These programs exit with 0 whatever they find."""
         path = os.pathsep.join([*map(str, libraries), os.environ.get("LD_LIBRARY_PATH", "")])
+        settings = settings | {"TILEBLAS_MATH": self.math}
         run = self.launch([program], settings, stdin=text, LD_LIBRARY_PATH=path.strip(os.pathsep))
         output = run.stdout + "".join(file.read_text() for file in self.folder.glob("*.out"))
         self.assertNotRegex(output, r"\*\*\*|(?i:failed|fatal|suspect)")
@@ -35,6 +38,8 @@ class NetlibTest(ProcessTest):
                     entry["offloaded"], entry["declined"].get("unsupported", 0), name
                 )
             self.assertLessEqual(set(entry["declined"]), reasons, name)
+        emulated = sum(device["emulated_flops"] for device in run.report["devices"])
+        self.assertEqual(emulated > 0, self.math == "forced")
         for file in self.folder.glob("*.out"):
             file.unlink()
         return output, run.report
@@ -67,6 +72,14 @@ class Level3(NetlibTest):
 @unittest.skipUnless(machine_has_gpu(), "this machine has no GPU")
 class Level3OnTheGpu(Level3):
     devices = "0"
+
+
+class EmulatedLevel3(Level3):
+    math = "forced"
+
+
+class EmulatedLevel3OnTheGpu(Level3OnTheGpu):
+    math = "forced"
 
 
 @needs((LAPACK / "xlintstd").exists() and (LAPACK / "liblapack.so.3").exists(), "liblapack-test")
@@ -120,6 +133,10 @@ class LinearEquations(LapackTest):
                 output, routines = self.check(f"xlintstrf{precision}", text, tile=4)
                 self.assertRegex(output, r"PF drivers +passed the threshold")
                 self.assertLessEqual({"potrf", "trtri", "lauum"}, routines)
+
+
+class EmulatedLinearEquations(LinearEquations):
+    math = "forced"
 
 
 class LinearEquationsOnThreeDevices(LinearEquations):

@@ -121,6 +121,7 @@ class FaultyDevice final : public Device {
     for (const Launch& launch : launches) {
       targets.push_back(launch.c);
       const Operation operation = launch.kernel.operation;
+      if (operation == Operation::pack) ++sabotage_.packs;
       if (operation != Operation::getrf && operation != Operation::potrf) continue;
       targets.push_back(as_column(launch.notes));
       if (lane != urgent_lane || !is_prepared_) ++sabotage_.misplaced_panels;

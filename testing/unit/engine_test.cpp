@@ -187,6 +187,7 @@ struct Sweep {
   Form form;
   bool is_pinned = false;
   double beta = -3;
+  Math math = Math::native;
 };
 
 class FaultSweep : public ::testing::TestWithParam<Sweep> {};
@@ -200,10 +201,12 @@ TEST_P(FaultSweep, EveryResultIsExact) {
     Sabotage sabotage{
         .failing_operation = failing, .fault = sweep.fault, .all_is_pinned = sweep.is_pinned};
     TestEngine engine(sabotage, sweep.devices, sweep.edge);
+    engine.tuning.math = sweep.math;
     Messages messages;
     const Outcome outcome = product.run(engine);
     if (!sabotage.has_struck()) {
       EXPECT_GT(failing, 30);
+      EXPECT_EQ(engine.stats().at(0).emulated_flops > 0, sweep.math == Math::forced);
       return;
     }
     EXPECT_TRUE(outcome == Outcome::done || sweep.devices == 1);
@@ -234,6 +237,22 @@ std::vector<Sweep> sweeps() {
     all.push_back({form.routine + "OneDeviceIsLost", 1, Fault::fatal, 4, shape, form});
     all.push_back({form.routine + "OneOfThreeRecovers", 3, Fault::recoverable, 3, shape, form});
     all.push_back({form.routine + "OneOfThreeIsLost", 3, Fault::fatal, 3, shape, form});
+  }
+  for (const Form& form :
+       {Form{"gemm"}, Form{"syrk", 'L', 'L', 'T'}, Form{"trsm", 'L', 'U', 'T'}}) {
+    const auto add = [&](const char* name, int devices, Fault fault) {
+      all.push_back({"Emulated" + form.routine + name,
+                     devices,
+                     fault,
+                     3,
+                     {8, 7, 50},
+                     form,
+                     false,
+                     -3,
+                     Math::forced});
+    };
+    add("OneDeviceIsLost", 1, Fault::fatal);
+    add("OneOfTwoRecovers", 2, Fault::recoverable);
   }
   return all;
 }

@@ -81,13 +81,13 @@ class System {
   int info_ = -1;
 };
 
-using SolverSweep = std::tuple<const lapack::Routine*, int, Fault>;
+using SolverSweep = std::tuple<const lapack::Routine*, int, Fault, Math>;
 
 class SolverFaultSweep : public ::testing::TestWithParam<SolverSweep> {};
 
 // Fails the first device operation, then the second, and so on, until a call outlives its fault.
 TEST_P(SolverFaultSweep, EveryResultIsRight) {
-  const auto [routine, devices, fault] = GetParam();
+  const auto [routine, devices, fault, math] = GetParam();
   Random random(8);
   System system(*routine, random);
   int calls_saved = 0;
@@ -95,12 +95,14 @@ TEST_P(SolverFaultSweep, EveryResultIsRight) {
     SCOPED_TRACE(failing);
     Sabotage sabotage{.failing_operation = failing, .fault = fault};
     TestEngine engine(sabotage, devices, devices < 3 ? 3 : 2);
+    engine.tuning.math = math;
     Messages messages;
     const Outcome outcome = system.run(engine);
     EXPECT_EQ(sabotage.misplaced_panels, 0);
     if (!sabotage.has_struck()) {
       EXPECT_EQ(outcome, Outcome::done);
       for (const DeviceStats& device : engine.stats()) EXPECT_GT(device.tasks, 0);
+      EXPECT_EQ(engine.stats().at(0).emulated_flops > 0, math == Math::forced);
       break;
     }
     EXPECT_TRUE(outcome == Outcome::done || devices == 1);
@@ -113,7 +115,7 @@ TEST_P(SolverFaultSweep, EveryResultIsRight) {
 }
 
 std::string name_of_sweep(const ::testing::TestParamInfo<SolverSweep>& sweep) {
-  const auto [routine, devices, fault] = sweep.param;
+  const auto [routine, devices, fault, math] = sweep.param;
   return concat(routine->name, "OneOf", devices, fault == Fault::fatal ? "IsLost" : "Recovers");
 }
 
@@ -121,12 +123,19 @@ INSTANTIATE_TEST_SUITE_P(Engine, SolverFaultSweep,
                          ::testing::Combine(::testing::Values(&lapack::getrf, &lapack::gesv,
                                                               &lapack::potrf, &lapack::getri),
                                             ::testing::Values(1, 2),
-                                            ::testing::Values(Fault::recoverable, Fault::fatal)),
+                                            ::testing::Values(Fault::recoverable, Fault::fatal),
+                                            ::testing::Values(Math::native)),
                          name_of_sweep);
 
 // What is left of the chain is then dealt round the other two.
 INSTANTIATE_TEST_SUITE_P(SharedAgain, SolverFaultSweep,
-                         ::testing::Values(SolverSweep{&lapack::getrf, 3, Fault::fatal}),
+                         ::testing::Values(SolverSweep{&lapack::getrf, 3, Fault::fatal,
+                                                       Math::native}),
+                         name_of_sweep);
+
+INSTANTIATE_TEST_SUITE_P(Emulated, SolverFaultSweep,
+                         ::testing::Values(SolverSweep{&lapack::gesv, 2, Fault::fatal,
+                                                       Math::forced}),
                          name_of_sweep);
 
 }  // namespace

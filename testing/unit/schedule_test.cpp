@@ -13,12 +13,13 @@ namespace {
 
 constexpr Index gib = Index{1} << 30;
 
-/// A program whose sides are given in tiles.
+/// A program whose sides are given in tiles. It is deep if that is asked for and the routine can
+/// be.
 std::unique_ptr<TileProgram> of_tiles(const Routine* routine, Index m, Index n, Index k,
-                                      Kernel flags = {}) {
-  return problem_of(bench::Case{.routine = routine, .kernel = flags, .shape = {4 * m, 4 * n, 4 * k}}
-                        .call())
-      .cut(4);
+                                      Kernel flags = {}, bool is_deep = false) {
+  const Problem problem = problem_of(
+      bench::Case{.routine = routine, .kernel = flags, .shape = {4 * m, 4 * n, 4 * k}}.call());
+  return is_deep && problem.cut_deep ? problem.cut_deep(4, 8) : problem.cut(4);
 }
 
 std::unique_ptr<TileProgram> gemm_of_tiles(Index m, Index n, Index k) {
@@ -69,6 +70,17 @@ TEST(TileCache, ReusesAFreedAccumulatorBeforeEvicting) {
   EXPECT_EQ(cache.evictions(), 0);
 }
 
+TEST(TileCache, AccumulatorsWithSlotsOfTheirOwnNeitherEvictNorTakeInputs) {
+  TileCache cache({.general = 2, .accumulators = 1}, 10);
+  for (const TileId tile : {0, 1}) cache.release(cache.claim_for(tile));
+  EXPECT_EQ(cache.claim_accumulator(), 2);
+  EXPECT_EQ(cache.evictions(), 0);
+  EXPECT_FALSE(cache.has_room_for(0, 1));
+  cache.release(2);
+  EXPECT_TRUE(cache.has_room_for(2, 1));
+  EXPECT_FALSE(cache.has_room_for(3, 0));
+}
+
 class AnyRoutine : public ::testing::TestWithParam<const Routine*> {};
 
 TEST_P(AnyRoutine, CommitsEachTaskOnceUnderAnyOrderAndCap) {
@@ -80,11 +92,12 @@ TEST_P(AnyRoutine, CommitsEachTaskOnceUnderAnyOrderAndCap) {
     const int n = pick(random, 1, 9);
     const Kernel kernel{.side = static_cast<Side>(pick(random, 0, 1)),
                         .uplo = static_cast<Uplo>(pick(random, 0, 1))};
-    const auto program = of_tiles(GetParam(), m, n, pick(random, 1, 9), kernel);
+    const auto program = of_tiles(GetParam(), m, n, pick(random, 1, 9), kernel, seed % 5 < 2);
     const int count = pick(random, 1, 4);
     std::vector<DevicePlan> plans(count);
     for (int device = 0; device < count; ++device) {
       plans[device].slots.general = min_slots + pick(random, 0, seed % 2 == 0 ? 3 : 90);
+      if (program->is_deep()) plans[device].slots.accumulators = pick(random, 1, 30);
       plans[device].lane_depth = pick(random, 1, max_lane_depth);
       plans[device].result_buffers = pick(random, 1, max_result_buffers);
       for (int peer = 0; peer < count; ++peer) {

@@ -3,6 +3,8 @@
 
 #include <gtest/gtest.h>
 
+#include "bench/cards.hpp"
+
 namespace tileblas::bench {
 namespace {
 
@@ -40,6 +42,16 @@ TEST(Simulator, FactorisationsKeepFourGpusBusy) {
     const Simulation run = simulate(hopper_node(4), 131072, *routine);
     EXPECT_GE(run.share_of_peak, share) << routine->name;
     EXPECT_LT(run.share_of_peak, 1) << routine->name;
+  }
+}
+
+TEST(Simulator, DeepStepsKeepAnH100BusyAndReadEachInputOnceForEachBlock) {
+  const SimulatedMachine machine{gpus(1, 53.5, 80, 50), 0, 45e9, CardRates::of(h100)};
+  for (const auto& [n, gain, reads] :
+       {std::tuple{16384, 1.03, 1.0}, {32768, 1.34, 1.0}, {50000, 1.38, 1.5}}) {
+    const Simulation run = simulate(machine, n);
+    EXPECT_GE(run.share_of_peak, gain - 10 * rounding) << n;
+    EXPECT_LE(run.host_reads, reads + rounding) << n;
   }
 }
 

@@ -151,8 +151,10 @@ struct Convert {
     };
 
     Limbs integers[S::parts][run_length];
+    TILEBLAS_UNROLL
     for (int part = 0; part < S::parts; ++part) {
       Run magnitudes{};
+      TILEBLAS_UNROLL
       for (int i = 0; i < run_length; ++i) {
         if (line.nonzeros == 0 || first + i >= x.depth) continue;
         const Number number = element_of<S>(x, index, first + i, part);

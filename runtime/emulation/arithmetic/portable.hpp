@@ -11,6 +11,13 @@
 #define TILEBLAS_PORTABLE inline
 #endif
 
+// A GPU keeps an array in registers only if the loops over it are unrolled.
+#ifdef __CUDA_ARCH__
+#define TILEBLAS_UNROLL _Pragma("unroll")
+#else
+#define TILEBLAS_UNROLL
+#endif
+
 namespace tileblas::emulation {
 
 using Int64 = long long;  // The type that CUDA's atomic functions take, as is the next.

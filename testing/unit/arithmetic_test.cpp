@@ -1,0 +1,122 @@
+// Which calls are emulated, on cards whose rates are given.
+#include "runtime/schedule/arithmetic.hpp"
+
+#include <gtest/gtest.h>
+
+#include "bench/cards.hpp"
+#include "runtime/schedule/placement.hpp"
+#include "testing/support/calls.hpp"
+
+namespace tileblas::test {
+namespace {
+
+using bench::h100;
+using bench::rtx_4090;
+
+constexpr Index operator""_gib(unsigned long long count) { return static_cast<Index>(count) << 30; }
+
+std::optional<Tiling> choice(const Problem& problem, const CardModel& card, Index budget = 60_gib,
+                             std::optional<Index> edge = {}, Math math = Math::automatic) {
+  return choose_emulation(problem, choose_tiling(problem, edge, budget).value(), budget,
+                          {math, CardRates::of(card), edge.has_value()});
+}
+
+Problem blas_problem(Index m, Index n, Index k, const Routine& routine = blas::gemm,
+                     Precision precision = Precision::d) {
+  return problem_of(
+      bench::Case{.precision = precision, .routine = &routine, .shape = {m, n, k}}.call());
+}
+
+Problem lapack_problem(Index n, const lapack::Routine& routine) {
+  lapack::Call call = bench::Case{.shape = {n, n, n}, .solver = &routine}.solver_call();
+  call.a = shape_only(n, n, n).c;
+  return problem_of(call);
+}
+
+TEST(CardRates, AreThoseOfTheDataSheets) {
+  const auto expect_near = [](double rate, double tera) {
+    EXPECT_NEAR(rate / 1e12 / tera, 1, 0.1);
+  };
+  expect_near(CardRates::of(h100).flops[0], 67);
+  expect_near(CardRates::of(h100).flops[1], 67);
+  expect_near(CardRates::of(h100).integer_ops, 1979);
+  expect_near(CardRates::of(rtx_4090).flops[0], 82.6);
+  expect_near(CardRates::of(rtx_4090).flops[1], 1.29);
+  expect_near(CardRates::of(rtx_4090).integer_ops, 661);
+}
+
+TEST(Arithmetic, AnH100EmulatesLargeProductsWithCachedPlanes) {
+  for (const Precision precision : precisions) {
+    for (const Routine* routine : {&blas::gemm, &blas::syrk, &blas::syr2k}) {
+      const auto tiling = choice(blas_problem(32768, 32768, 32768, *routine, precision), h100);
+      ASSERT_TRUE(tiling) << letter(precision) << routine->name;
+      EXPECT_TRUE(tiling->program->is_deep());
+      EXPECT_GE(tiling->depth, 8192);
+    }
+  }
+}
+
+TEST(Arithmetic, AnH100LeavesSmallAndSkinnyCallsAndTheFactorisationsNative) {
+  EXPECT_FALSE(choice(blas_problem(8192, 8192, 8192), h100));
+  EXPECT_FALSE(choice(blas_problem(32768, 32768, 1024), h100));
+  EXPECT_FALSE(choice(blas_problem(4096, 4096, 262144), h100));
+  EXPECT_FALSE(choice(blas_problem(262144, 2048, 2048), h100));
+  EXPECT_FALSE(choice(blas_problem(32768, 32768, 32768, blas::trsm), h100));
+  EXPECT_FALSE(choice(lapack_problem(49152, lapack::getrf), h100));
+  EXPECT_FALSE(choice(lapack_problem(49152, lapack::potrf), h100));
+}
+
+TEST(Arithmetic, AGeForceEmulatesEveryRoutineInDoublePrecision) {
+  for (const Routine* routine : blas::routines)
+    EXPECT_TRUE(choice(blas_problem(4096, 4096, 4096, *routine), rtx_4090, 19_gib))
+        << routine->name;
+  EXPECT_TRUE(choice(lapack_problem(16384, lapack::getrf), rtx_4090, 19_gib));
+  EXPECT_FALSE(
+      choice(blas_problem(32768, 32768, 32768, blas::gemm, Precision::s), rtx_4090, 19_gib));
+  EXPECT_GT(emulation::Speed(CardRates::of(rtx_4090), Precision::d).uncached_gain(), 5);
+}
+
+TEST(Arithmetic, NeedsTheSettingAndTheTensorCores) {
+  const Problem problem = blas_problem(32768, 32768, 32768);
+  EXPECT_FALSE(choice(problem, rtx_4090, 19_gib, {}, Math::native));
+  CardModel card = rtx_4090;
+  card.can_emulate = false;
+  EXPECT_FALSE(choice(problem, card));
+  card = rtx_4090;
+  card.capability = 61;
+  EXPECT_FALSE(choice(problem, card));
+  EXPECT_TRUE(choice(problem, card, 19_gib, {}, Math::forced));
+}
+
+TEST(Arithmetic, ARequestedEdgeFixesTheDepthUnderAnyCapThatHasRoom) {
+  for (const Index budget : {6_gib, 10_gib, 60_gib})
+    EXPECT_EQ(choice(blas_problem(50000, 50000, 50000), h100, budget, 2048).value().depth, 25088);
+  EXPECT_FALSE(choice(blas_problem(50000, 50000, 50000), h100, 1_gib, 2048));
+}
+
+TEST(Arithmetic, SlotsAndWorkspaceStayWithinTheBudget) {
+  Random random(3);
+  int emulated = 0;
+  for (int trial = 0; trial < 300; ++trial) {
+    const auto size = [&] { return pick(random, 1, 1 << pick(random, 6, 15)); };
+    const Routine& routine = *blas::routines[pick(random, 0, blas::routines.size() - 1)];
+    const Index m = size(), n = size(), k = size();
+    const Problem problem = blas_problem(m, n, k, routine, precisions[pick(random, 0, 3)]);
+    const Index budget = Index{pick(random, 1, 64)} << pick(random, 24, 30);
+    const auto tiling =
+        choice(problem, rtx_4090, budget, {}, trial % 2 == 0 ? Math::forced : Math::automatic);
+    if (!tiling) continue;
+    ++emulated;
+    const TileProgram& program = *tiling->program;
+    const Slots slots =
+        slots_to_reserve(program, all_tasks(program), budget - tiling->workspace_bytes());
+    ASSERT_LE(slots.general * (program.slot_bytes() + program.planes_bytes()) +
+                  slots.accumulators * program.accumulator_bytes() + tiling->workspace_bytes(),
+              budget)
+        << trial;
+  }
+  EXPECT_GT(emulated, 150);
+}
+
+}  // namespace
+}  // namespace tileblas::test

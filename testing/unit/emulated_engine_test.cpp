@@ -1,0 +1,85 @@
+#include <gtest/gtest.h>
+
+#include "testing/support/test_engine.hpp"
+
+namespace tileblas::test {
+namespace {
+
+struct EmulatingEngine : TestEngine {
+  EmulatingEngine(Sabotage& sabotage, int devices, Index edge, std::optional<MemoryCap> cap = {})
+      : TestEngine(sabotage, devices, edge, cap) {
+    tuning.math = Math::forced;
+  }
+
+  DeviceStats total() const {
+    DeviceStats sum;
+    for (const DeviceStats& device : stats()) sum.add(device);
+    return sum;
+  }
+};
+
+TEST(EmulatingEngine, PacksAndMovesEachStripOnceWhenAllFit) {
+  Random random(1);
+  for (const auto& [routine, lines] : {std::pair{"gemm", 2 * 20}, {"syrk", 20}}) {
+    Sabotage sabotage;
+    EmulatingEngine engine(sabotage, 1, 4);
+    Level3<double> problem(random, {routine}, {20, 20, 100});
+    ASSERT_EQ(engine.run(call_of(problem)), Outcome::done);
+    EXPECT_TRUE(same(problem.c, problem.want));
+    EXPECT_EQ(engine.total().bytes_up, lines * 100 * 8);
+    constexpr int in_the_trial = 2;
+    EXPECT_EQ(sabotage.packs, lines / 4 * 2 + in_the_trial);
+  }
+}
+
+TEST(EmulatingEngine, OnlyTheStepsThatTheGuardRefusesRunNatively) {
+  Random random(2);
+  Sabotage sabotage;
+  EmulatingEngine engine(sabotage, 1, 4);
+  Level3<double> problem(random, {"gemm"}, {12, 8, 128});
+  problem.a.view()(5, 70) = not_a_number<double>();
+  for (int j = 0; j < 8; ++j) problem.want.view()(5, j) = not_a_number<double>();
+  ASSERT_EQ(engine.run(call_of(problem)), Outcome::done);
+  EXPECT_TRUE(same(problem.c, problem.want));
+  // One strip of A, 4 x 64, meets both tiles of a row of C.
+  EXPECT_EQ(engine.total().refused_flops, 2 * 4 * 8 * 64);
+  EXPECT_EQ(engine.total().emulated_flops, 2 * 12 * 8 * 128 - 2 * 4 * 8 * 64);
+}
+
+TEST(EmulatingEngine, TheBitsDependOnNeitherTheDevicesNorTheCap) {
+  Random random(4);
+  Dense<double> a(random, 30, 200);
+  a.view().fill([&] { return 1.0 / pick(random, 1, 999); });
+  a.view()(3, 3) = 1e30;  // So that some steps are refused.
+  const auto product = [&](int devices, Index cap) {
+    Sabotage sabotage;
+    EmulatingEngine engine(sabotage, devices, 4, MemoryCap{.bytes = cap});
+    Random same_every_time(5);
+    Dense<double> c(same_every_time, 30, 30);
+    const Gemm<double> gemm{'N', 'T', 0.3, a.view(), a.view(), 0.7, c.view()};
+    EXPECT_EQ(engine.run(call_of(gemm)), Outcome::done);
+    EXPECT_GT(engine.total().emulated_flops, 0);
+    EXPECT_GT(engine.total().refused_flops, 0);
+    EXPECT_LE(engine.total().peak_bytes, cap);
+    return c;
+  };
+  const Dense<double> first = product(1, 10 << 20);
+  for (const int devices : {1, 2, 5}) {
+    for (const Index cap : {100 << 10, 200 << 10, 10 << 20})
+      EXPECT_TRUE(same(product(devices, cap), first));
+  }
+}
+
+TEST(EmulatingEngine, MakesDoWithTheMemoryThatItGets) {
+  Random random(6);
+  Sabotage sabotage{.allocatable_bytes = 300 << 10};
+  EmulatingEngine engine(sabotage, 1, 4);
+  Level3<double> problem(random, {"gemm"}, {40, 40, 128});
+  ASSERT_EQ(engine.run(call_of(problem)), Outcome::done);
+  EXPECT_TRUE(same(problem.c, problem.want));
+  EXPECT_EQ(engine.total().emulated_flops, 2 * 40 * 40 * 128);
+  EXPECT_GT(engine.total().evictions, 0);
+}
+
+}  // namespace
+}  // namespace tileblas::test
