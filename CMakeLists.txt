@@ -31,7 +31,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 # What uses cuBLAS keeps the toolkit's folder as its run path.
-set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+option(CMAKE_INSTALL_RPATH_USE_LINK_PATH "Let the CUDA module look in the toolkit's folder" ON)
 
 # A program that reaches level 3 only through LAPACK would lose tileblas to --as-needed.
 set(TILEBLAS_KEEP_LINKED
@@ -89,6 +89,9 @@ if(TILEBLAS_BUILD_CLI)
   add_subdirectory(cli)
 endif()
 add_subdirectory(scripts/packaging)
+if(SKBUILD)
+  add_subdirectory(python)
+endif()
 if(BUILD_TESTING AND PROJECT_IS_TOP_LEVEL)
   enable_testing()
   add_subdirectory(testing)

@@ -8,7 +8,7 @@
 
 #include "bench/peer.hpp"
 #include "frontend/machine/device_selection.hpp"
-#include "runtime/schedule/arithmetic.hpp"
+#include "runtime/schedule/emulation_choice.hpp"
 #include "runtime/schedule/scheduler.hpp"
 
 namespace tileblas::bench {

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <iostream>
 #include <map>
+#include <span>
 
 #include "cli/commands.hpp"
 #include "frontend/settings/settings.hpp"
@@ -48,6 +49,18 @@ void drop_bad_settings() {
   }
 }
 
+/// The parser knows only --strict and --strict=1. So both words of --strict 1 become the latter,
+/// which leaves every other word in its place.
+std::vector<const char*> with_strict_joined(std::span<char*> given) {
+  std::vector<const char*> words(given.begin(), given.end());
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    const std::string_view value = words[i];
+    if (std::string_view(words[i - 1]) == "--strict" && (value == "0" || value == "1"))
+      words[i - 1] = words[i] = value == "1" ? "--strict=1" : "--strict=0";
+  }
+  return words;
+}
+
 int main(int argc, char** argv) {
   // The sweep has its own parser, since it must build where this one's library is missing.
   if (argc > 1 && std::string_view(argv[1]) == "bench") return bench({argv + 2, argv + argc});
@@ -77,7 +90,8 @@ int main(int argc, char** argv) {
   // What follows -- is the program's, whatever it looks like.
   char** const own_end = std::find(argv, argv + argc, std::string_view("--"));
   try {
-    app.parse(static_cast<int>(own_end - argv), argv);
+    const std::vector<const char*> words = with_strict_joined({argv, own_end});
+    app.parse(static_cast<int>(words.size()), words.data());
     if (!program.empty()) {
       // Without --, the parser has only told where the program begins.
       program.assign(own_end - program.size(), argv + argc);

@@ -1,6 +1,7 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
 #include <iostream>
 #include <system_error>
@@ -73,8 +74,18 @@ int run_with_summary(const std::vector<std::string>& command) {
     become(command);
   }
   setenv("TILEBLAS_RUN_FOLDER", reports.path().c_str(), 1);
+  if (!prepare_for_totals(reports.path()))
+    log::warn("no room in ", reports.path().native(),
+              ", so only processes that call exit are counted");
+  const auto start = std::chrono::steady_clock::now();
   const int status = run_child(command);
-  std::cerr << summarise(reports.path(), WIFSIGNALED(status));
+  const std::chrono::duration<double> wall = std::chrono::steady_clock::now() - start;
+  RunTotals totals = read_totals(reports.path());
+  if (WIFSIGNALED(status)) {
+    log::write_line("a signal ended the program, so a call that it was making is not counted");
+    if (totals.routines.empty()) return status;
+  }
+  std::cerr << summarise(std::move(totals), wall.count());
   return status;
 }
 

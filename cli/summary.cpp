@@ -1,86 +1,112 @@
 #include "cli/summary.hpp"
 
-#include <fstream>
+#include <algorithm>
+#include <cmath>
 #include <iomanip>
-#include <map>
-#include <nlohmann/json.hpp>
-#include <set>
 #include <sstream>
 #include <utility>
 
+#include "cli/commands.hpp"
+#include "frontend/machine/device_selection.hpp"
 #include "frontend/routing/route.hpp"
-#include "runtime/matrix.hpp"
 
 namespace tileblas::cli {
 namespace {
 
-struct Sum {
-  Index calls = 0;
-  Index offloaded = 0;
-  double flops = 0;
-  double seconds = 0;
-  std::map<std::string, Index> declined;
-
-  void add(const nlohmann::json& entry) {
-    calls += entry.at("calls").get<Index>();
-    offloaded += entry.at("offloaded").get<Index>();
-    flops += entry.at("flops").get<double>();
-    seconds += entry.at("seconds").get<double>();
-    for (const auto& route : entry.at("declined").items())
-      declined[route.key()] += route.value().get<Index>();
-  }
-};
-
-std::map<std::string, Sum> read_reports(const std::filesystem::path& folder) {
-  std::map<std::string, Sum> routines;
-  std::error_code ignored;
-  for (const auto& file : std::filesystem::directory_iterator(folder, ignored)) {
-    try {
-      const auto report = nlohmann::json::parse(std::ifstream(file.path()));
-      for (const auto& entry : report.at("routines").items())
-        routines[entry.key()].add(entry.value());
-    } catch (const nlohmann::json::exception&) {
-      continue;  // A process that lives on may be writing it just now.
-    }
-  }
-  return routines;
-}
+constexpr const char* indent = "          ";
 
 constexpr const char* no_calls =
     R"(tileblas: saw no level-3 BLAS call, and none of its LAPACK routines. Likely causes:
   - The program multiplies no matrices, or uses only levels 1 and 2, as R's lm, qr and cor do.
   - It finds eigenvalues, an SVD or a QR with OpenBLAS's or MKL's LAPACK, which bypass the BLAS.
-  - Its BLAS is linked statically, or opened by name, as Julia's is.
+  - Its BLAS is linked statically. Link it to a shared one.
+  - It is a Julia program. Include share/tileblas/tileblas.jl in it.
   - It ran on another node or in a container, is set-user-ID, or cleared its environment.
-  - Its calls were in processes that ended through _exit or exec, as Python's multiprocessing
-    workers do. Those write no report, but --log calls shows each call at once.
 )";
+
+bool has_route(const RunTotals& totals, Route route) {
+  return std::ranges::any_of(totals.routines, [=](const auto& routine) {
+    return route == Route::offloaded ? routine.second.offloaded > 0
+                                     : routine.second.declined.contains(name_of(route));
+  });
+}
+
+/// The program may never have looked for one. Looking takes most of a second if there is one, so
+/// it is done only where the answer changes the advice.
+bool lacks_a_gpu(const RunTotals& totals) {
+  if (has_route(totals, Route::offloaded) ||
+      !wants_gpus(parse_settings(environment_entries()).settings))
+    return false;
+  if (!driver_version()) return true;
+  return has_route(totals, Route::startup) &&
+         load_cuda(prefix() / "lib" / "tileblas", {}, [] {}).pci_addresses.empty();
+}
+
+/// More work would not have helped the calls that were waiting to repay the GPUs' start.
+void blame_the_missing_gpu(RunTotals& totals) {
+  for (auto& [name, sum] : totals.routines) {
+    if (const auto waiting = sum.declined.extract(name_of(Route::startup)))
+      sum.declined[name_of(Route::no_device)] += waiting.mapped();
+  }
+}
+
+void print_routines(std::ostream& text, const RunTotals& totals) {
+  text << "tileblas: routine      calls  offloaded    seconds  TFLOP/s  stayed on the CPU\n";
+  for (const auto& [name, sum] : totals.routines) {
+    const double seconds = sum.offloaded_seconds + sum.cpu_seconds;
+    text << indent << std::left << std::setw(7) << name << std::right << std::setw(11) << sum.calls
+         << std::setw(11) << sum.offloaded << std::setw(11) << seconds << std::setw(9)
+         << (seconds > 0 ? sum.flops / seconds / 1e12 : 0);
+    const char* separator = "  ";
+    for (const auto& [reason, count] : sum.declined)
+      text << std::exchange(separator, ", ") << count << ' ' << reason;
+    text << '\n';
+  }
+  for (const RouteText& reason : routes) {
+    if (reason.route == Route::offloaded || !has_route(totals, reason.route)) continue;
+    text << indent << reason.name << ": " << reason.meaning << '\n'
+         << indent << "  " << reason.cure << '\n';
+  }
+}
+
+void print_times(std::ostream& text, const RunTotals& totals, double wall) {
+  double offloaded = 0;
+  double on_cpu = 0;
+  for (const auto& [name, sum] : totals.routines) {
+    offloaded += sum.offloaded_seconds;
+    on_cpu += sum.cpu_seconds;
+  }
+  const auto row = [&](double seconds, const char* where) {
+    text << indent << std::setw(10) << seconds << " s" << std::setw(5)
+         << std::lround(100 * seconds / wall) << "%  " << where << '\n';
+  };
+  text << "tileblas: the program took " << wall << " s of wall time\n";
+  row(offloaded, "in offloaded calls");
+  row(totals.startup_seconds, "starting the devices");
+  row(on_cpu, "in calls left on the CPU");
+  const double elsewhere = wall - offloaded - totals.startup_seconds - on_cpu;
+  if (elsewhere > 0) {
+    row(elsewhere, totals.has_several_callers ? "or more elsewhere, which tileblas cannot speed up"
+                                              : "elsewhere, which tileblas cannot speed up");
+  }
+  if (totals.has_several_callers)
+    text << indent << "The calls' times are summed over threads and processes, and may overlap.\n";
+}
 
 }  // namespace
 
-std::string summarise(const std::filesystem::path& folder, bool was_killed) {
-  const std::map<std::string, Sum> routines = read_reports(folder);
-  const char* const lost =
-      was_killed ? "tileblas: a signal ended the program, so its own calls are not counted.\n" : "";
-  if (routines.empty()) return was_killed ? lost : no_calls;
+std::string summarise(RunTotals totals, double wall_seconds) {
+  if (totals.routines.empty()) return no_calls;
+  const bool has_no_gpu = lacks_a_gpu(totals);
+  if (has_no_gpu) blame_the_missing_gpu(totals);
 
   std::ostringstream text;
-  text << lost << "tileblas: routine      calls  offloaded    seconds  TFLOP/s  stayed on the CPU\n"
-       << std::fixed << std::setprecision(3);
-  std::set<std::string> reasons;
-  for (const auto& [name, sum] : routines) {
-    text << "          " << std::left << std::setw(7) << name << std::right << std::setw(11)
-         << sum.calls << std::setw(11) << sum.offloaded << std::setw(11) << sum.seconds
-         << std::setw(9) << (sum.seconds > 0 ? sum.flops / sum.seconds / 1e12 : 0);
-    const char* separator = "  ";
-    for (const auto& [reason, count] : sum.declined) {
-      text << std::exchange(separator, ", ") << count << ' ' << reason;
-      reasons.insert(reason);
-    }
-    text << '\n';
-  }
-  for (const auto& [route, name, meaning] : routes) {
-    if (reasons.contains(name)) text << "          " << name << ": " << meaning << '\n';
+  text << std::fixed << std::setprecision(3);
+  print_routines(text, totals);
+  print_times(text, totals, wall_seconds);
+  if (!has_route(totals, Route::offloaded)) {
+    text << "tileblas: nothing was offloaded, so the program gained nothing"
+         << (has_no_gpu ? ". There is no usable GPU; tileblas doctor says why.\n" : ".\n");
   }
   return text.str();
 }

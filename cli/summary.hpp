@@ -1,11 +1,12 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
+
+#include "cli/run_totals.hpp"
 
 namespace tileblas::cli {
 
-/// What the reports in a folder add up to, for a person to read.
-std::string summarise(const std::filesystem::path& folder, bool was_killed);
+/// What `tileblas run` prints once the program has ended: did tileblas help, and if not, why?
+std::string summarise(RunTotals totals, double wall_seconds);
 
 }  // namespace tileblas::cli

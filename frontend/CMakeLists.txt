@@ -19,6 +19,7 @@ add_library(tileblas_frontend STATIC
   settings/settings.cpp
   telemetry/files.cpp
   telemetry/report.cpp
+  telemetry/run_counts.cpp
   telemetry/telemetry.cpp
   telemetry/trace.cpp
   telemetry/traced_device.cpp)

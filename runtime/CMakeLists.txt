@@ -16,7 +16,7 @@ add_library(tileblas_runtime STATIC
   engine/round.cpp
   host_kernels.cpp
   matrix.cpp
-  schedule/arithmetic.cpp
+  schedule/emulation_choice.cpp
   schedule/pipeline.cpp
   schedule/placement.cpp
   schedule/scheduler.cpp

@@ -16,14 +16,14 @@ double double_boost(int capability) { return capability == 80 || capability == 9
 
 double int8_ops(int capability) {
   switch (capability) {
-    case 75:
     case 86:
     case 89:
     case 120: return 2048;
     case 80: return 4096;
     case 90: return 8192;
     case 100: return 16384;
-    // Some models have lost most of their INT8 rate, so one that is not known gets a low guess.
+    // Some models have lost most of their INT8 rate, and some of 7.5 have no tensor cores at all.
+    // So the rest get a low guess.
     default: return capability < 75 ? 0 : 512;
   }
 }

@@ -107,7 +107,7 @@ constexpr Op mirror_op(Operation operation) {
 ///   getrf           factors c in place, and notes the pivots; it needs room for twice as many
 ///   potrf           factors the `uplo` triangle of c in place, and notes LAPACK's `info`
 ///
-/// And these make a GEMM from integer products, on the memory in `Integers`.
+/// And these make a GEMM from integer products, on the memory in `EmulationMemory`.
 ///
 ///   pack            c = the planes of the rows of op_a(a)
 ///   guard           gives the verdict on a GEMM whose operands are packed
@@ -137,7 +137,7 @@ enum class Verdict : std::int32_t;
 }
 
 /// The memory of an emulated product, beside its operands.
-struct Integers {
+struct EmulationMemory {
   std::byte* a = nullptr;  ///< Its planes; likewise `b`.
   std::byte* b = nullptr;
   std::byte* scratch = nullptr;
@@ -162,7 +162,7 @@ struct Launch {
   Matrix c;
   std::span<Note> notes;
   CpuKernel on_cpu;  ///< For a device that has no kernels of its own.
-  Integers integers;
+  EmulationMemory memory;
 
   /// The inner dimension of the product.
   Index depth() const { return kernel.op_a == Op::none ? a.cols : a.rows; }

@@ -5,9 +5,9 @@ set(skipped 77)
 add_executable(unit_tests
   support/faulty_device.cpp
   support/model_devices.cpp
-  unit/arithmetic_test.cpp
   unit/cost_model_test.cpp
   unit/emulated_engine_test.cpp
+  unit/emulation_choice_test.cpp
   unit/engine_test.cpp
   unit/front_end_test.cpp
   unit/lapack_fault_test.cpp
@@ -62,13 +62,15 @@ add_subdirectory(accuracy)
 if(NOT TILEBLAS_SANITIZE)
   add_subdirectory(clients)
   find_package(Python3 REQUIRED COMPONENTS Interpreter)
-  foreach(topic bench binding cli gpu hangs install library lifecycle limits loading netlib no_gpu
-                programs release strict_cuda trace)
+  foreach(topic bench binding cli gpu hangs install julia library lifecycle limits loading netlib no_gpu
+                programs python release strict_cuda trace)
     add_test(NAME process.${topic} COMMAND Python3::Interpreter -B -m unittest -v test_${topic}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/process)
     set_tests_properties(process.${topic} PROPERTIES ENVIRONMENT BUILD_FOLDER=${PROJECT_BINARY_DIR}
                          SKIP_REGULAR_EXPRESSION "Ran 0 tests" TIMEOUT 600)
   endforeach()
+  # It builds the project twice.
+  set_tests_properties(process.python PROPERTIES TIMEOUT 1200 PROCESSORS 2)
   # One of these tests takes nearly all of the card's memory.
   set_tests_properties(process.gpu PROPERTIES RUN_SERIAL ON)
 endif()

@@ -121,6 +121,18 @@ Definitions find_loaded(Names names) {
   return found;
 }
 
+const char* blas_ahead_of_us() {
+  const Search search;
+  const char* ahead = nullptr;
+  for (const link_map* map : search.objects().global_scope()) {
+    const LoadedObject object(*map);
+    if (object.find({own_marker}) != nullptr) return ahead;
+    if (ahead == nullptr && (search.in(object, {"dgemm_"}) || search.in(object, {"cblas_dgemm"})))
+      ahead = *map->l_name != '\0' ? map->l_name : "the program's own BLAS";
+  }
+  return nullptr;
+}
+
 const void* load_library(const char* file) {
   void* const handle = open_cpu_library(file);
   const link_map* map = nullptr;

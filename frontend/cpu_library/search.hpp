@@ -53,6 +53,9 @@ Definition find_beside(Names names, const void* address);
 /// In any loaded library.
 Definitions find_loaded(Names names);
 
+/// A BLAS that comes before us in the global scope, and so gets the program's calls; or null.
+const char* blas_ahead_of_us();
+
 /// Loads a library for good, since it may start threads. Returns an address in it, or null.
 const void* load_library(const char* file);
 

@@ -162,7 +162,14 @@ void* open_cpu_library(const char* file) {
   };
   if (!wait_until(longest_wait_around_fork, enter)) ++openers;
   void* const handle = dlopen(file, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+  // A fork that has begun does not run the handler with which OpenBLAS has just arranged to stop
+  // its threads, and the child would wait for them for ever. They start again when they are needed.
+  const bool is_forking = forkers > 0;
+  if (void* stop =
+          is_forking && handle != nullptr ? dlsym(handle, "blas_thread_shutdown_") : nullptr)
+    reinterpret_cast<int (*)()>(stop)();
   --openers;
+  if (is_forking) wait_until(longest_wait_around_fork, [] { return forkers == 0; });
   return handle;
 }
 

@@ -6,8 +6,10 @@
 #include "frontend/loader/loader.hpp"
 #include "frontend/machine/device_selection.hpp"
 #include "frontend/machine/programs_cublas.hpp"
+#include "frontend/process/thread_state.hpp"
 #include "runtime/devices/cuda/driver_errors.hpp"
 #include "runtime/support/path.hpp"
+#include "runtime/support/stopwatch.hpp"
 
 namespace tileblas {
 namespace {
@@ -57,9 +59,11 @@ Offloader::Result Offloader::run(const Description& call, CpuKernel cpu_kernel) 
   problem.cpu_kernel = cpu_kernel;
   const bool is_typical = calls_in_flight_++ == 0 && engine_.is_warm();
   const auto start = std::chrono::steady_clock::now();
-  const Outcome outcome =
-      engine_.run(problem, {settings->memory, settings->tile, settings->peer, settings->math});
+  std::chrono::nanoseconds opening{};
+  const Outcome outcome = engine_.run(
+      problem, {settings->memory, settings->tile, settings->peer, settings->math}, &opening);
   --calls_in_flight_;
+  ThreadState::get().startup_time += opening;
   // Nothing may throw from here on: the CPU would make the call a second time.
   const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - start;
   if (trace) trace->record_call(call, {start, elapsed});
@@ -73,6 +77,7 @@ std::shared_ptr<const Selection> Offloader::devices() {
   const int changes = changes_;
   lock.unlock();
 
+  const Stopwatch finding(ThreadState::get().startup_time);
   const SettingsSnapshot settings = settings_.get();
   const std::optional<Cuda> cuda =
       wants_gpus(*settings) ? wait_for_cuda(settings->timeout) : Cuda{};

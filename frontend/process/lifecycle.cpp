@@ -4,12 +4,28 @@
 
 #include <cstdlib>
 
+#include "frontend/cpu_library/search.hpp"
 #include "frontend/process/caller_state.hpp"
 #include "frontend/process/process.hpp"
 
 namespace tileblas {
+namespace {
+
+/// It cannot wait for the first call, since there will be none.
+void log_wrong_link_order() noexcept try {
+  const char* const ahead = secure_getenv("TILEBLAS_LOG") != nullptr ? blas_ahead_of_us() : nullptr;
+  if (ahead == nullptr || parse_settings(environment_entries()).settings.log < log::Level::info)
+    return;
+  log::write_line(concat(
+      ahead, " comes before tileblas, and takes the calls; link tileblas first, or preload it"));
+} catch (const std::bad_alloc&) {
+  return;
+}
+
+}  // namespace
 
 void Lifecycle::at_load() {
+  log_wrong_link_order();
   pthread_atfork(nullptr, nullptr, [] {
     report::restart_in_forked_child();
     Process::abandon_in_forked_child();

@@ -56,12 +56,14 @@ Route Process::offload(const Description& call, const void* cpu_function) noexce
 }
 
 void Process::finish(ThreadState& thread, const Description& call, Route route,
-                     std::chrono::nanoseconds elapsed,
-                     std::chrono::nanoseconds in_inner_calls) noexcept {
+                     std::chrono::nanoseconds elapsed, std::chrono::nanoseconds in_inner_calls,
+                     std::chrono::nanoseconds startup) noexcept {
   const std::chrono::nanoseconds own_time = elapsed - in_inner_calls;
   thread.time_counted += own_time;
-  report::count(thread, call.routine(), call.precision(),
-                {route, has_flops(route) ? call.flops() : 0, own_time.count()});
+  const double flops = has_flops(route) ? call.flops() : 0;
+  report::count(thread, call.routine(), call.precision(), {route, flops, own_time.count()});
+  telemetry.count_for_run(thread, call,
+                          {route, flops, (own_time - startup).count(), startup.count()});
   const bool is_modelled = has_flops(route) && !is_smaller_than(call.shape(), least_automatic_size);
   const bool is_logged = log::enabled(log::Level::calls);
   if (!is_modelled && !is_logged && !lifecycle.is_past_unloading()) return;

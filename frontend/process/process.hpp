@@ -32,9 +32,10 @@ class Process {
   Route offload(const Description& call, const void* cpu_function) noexcept;
 
   /// Counts, logs and learns from a call that has been made, wherever it ran. The time of the calls
-  /// that it made in turn has been counted already.
+  /// that it made in turn has been counted already, and `startup` went on starting the devices.
   void finish(ThreadState& thread, const Description& call, Route route,
-              std::chrono::nanoseconds elapsed, std::chrono::nanoseconds in_inner_calls) noexcept;
+              std::chrono::nanoseconds elapsed, std::chrono::nanoseconds in_inner_calls,
+              std::chrono::nanoseconds startup) noexcept;
 
   void save_report() noexcept;
 

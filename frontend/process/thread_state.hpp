@@ -36,6 +36,10 @@ struct ThreadState {
   /// wait for the engine, which is waiting for them.
   bool is_in_kernel = false;
   std::chrono::nanoseconds time_counted{};  ///< In the report, over all of the thread's calls.
+  std::chrono::nanoseconds startup_time{};  ///< What its present call has spent starting devices.
+  /// Its number among the callers of a run, and the process's telemetry that gave it that.
+  unsigned caller = 0;
+  const void* caller_in = nullptr;
 
   bool is_in_a_call() const { return forwarded.routine != nullptr || is_in_kernel; }
 

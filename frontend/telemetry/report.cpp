@@ -40,7 +40,7 @@ void append_routine(report::Text& json, const Totals& totals) {
          R"(, "flops": )", totals.flops, R"(, "seconds": )", totals.seconds(),
          R"(, "declined": {)");
   const char* separator = "";
-  for (const auto& [route, name, meaning] : routes) {
+  for (const auto& [route, name, meaning, cure] : routes) {
     const Index count = totals.calls[static_cast<int>(route)];
     if (count > 0 && route != Route::offloaded)
       append(json, std::exchange(separator, ", "), '"', name, "\": ", count);

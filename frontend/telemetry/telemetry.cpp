@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <utility>
 
 #include "frontend/telemetry/files.hpp"
 
@@ -19,6 +20,13 @@ std::shared_ptr<Trace> Telemetry::trace() {
   return trace_;
 }
 
+void Telemetry::count_for_run(ThreadState& thread, const Description& call,
+                              const RunCounts::Call& sample) {
+  if (!run_counts_) return;
+  if (std::exchange(thread.caller_in, this) != this) thread.caller = run_counts_->callers++;
+  run_counts_->add(call.precision(), call.routine().name, thread.caller, sample);
+}
+
 void Telemetry::save_report(std::span<const DeviceStats> devices) {
   const SettingsSnapshot now = settings_.get();
   if ((now->report.empty() && now->run_folder.empty()) || !report::has_calls()) return;
@@ -30,7 +38,9 @@ void Telemetry::save_report(std::span<const DeviceStats> devices) {
   }
   // The folder is gone if this process outlived the command, or runs on another node.
   if (!now->run_folder.empty())
-    write_file(Path(now->run_folder, '/', getpid(), ".json"), json.view());
+    write_file(
+        Path(now->run_folder, '/', getpid(), run_counts_ ? RunCounts::counted_report : ".json"),
+        json.view());
 }
 
 void log_call(const Description& call, Route route, std::chrono::duration<double> time,

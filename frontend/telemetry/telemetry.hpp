@@ -7,23 +7,30 @@
 
 #include "frontend/settings/live_settings.hpp"
 #include "frontend/telemetry/report.hpp"
+#include "frontend/telemetry/run_counts.hpp"
 #include "frontend/telemetry/trace.hpp"
 
 namespace tileblas {
 
-/// The files that the settings ask for: the report and the trace. Safe from any thread.
+/// The files that the settings ask for: the report, the trace and the counts of a run. Safe from
+/// any thread.
 class Telemetry {
  public:
-  explicit Telemetry(const LiveSettings& settings) : settings_(settings) {}
+  explicit Telemetry(const LiveSettings& settings)
+      : settings_(settings), run_counts_(RunCounts::map(settings.get()->run_folder)) {}
 
   /// Null unless TILEBLAS_TRACE is set.
   std::shared_ptr<Trace> trace();
+
+  /// Counts a call for the summary of `tileblas run`, if there is to be one.
+  void count_for_run(ThreadState& thread, const Description& call, const RunCounts::Call& sample);
 
   /// For the thread that ends the process. It does not allocate.
   void save_report(std::span<const DeviceStats> devices);
 
  private:
   const LiveSettings& settings_;
+  RunCounts::Mapping run_counts_;
   std::mutex mutex_;
   std::string trace_path_;
   std::shared_ptr<Trace> trace_;

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "frontend/telemetry/json.hpp"
@@ -26,9 +27,10 @@ double microseconds(std::chrono::nanoseconds time) {
   return static_cast<double>(time.count()) / 1e3;
 }
 
-/// Perfetto takes 0 for the kernel's idle thread.
+/// Perfetto takes 0 for the kernel's idle thread. The calls' further lanes come after all others.
 json::Object on_lane(int track, int lane) {
-  return json::Object().add("pid", track + 1).add("tid", 10 * (track + 1) + lane);
+  const int first = track == 0 && lane > 0 ? 100000 : 10 * (track + 1);
+  return json::Object().add("pid", track + 1).add("tid", first + lane);
 }
 
 std::string name_event(const char* what, int track, int lane, std::string_view name) {
@@ -100,8 +102,18 @@ void Trace::record(const Event& event) noexcept {
   if (pending_.size() == most_pending) write_pending();
 }
 
+// Threads that call at once overlap while they wait their turn, and a lane cannot show that.
+int Trace::claim_call_lane(Interval time) {
+  const std::scoped_lock lock(mutex_);
+  const auto lane = std::find_if(call_lane_ends_.begin(), call_lane_ends_.end() - 1,
+                                 [&](auto end) { return end < time.start; });
+  *lane = time.start + time.length;
+  return static_cast<int>(lane - call_lane_ends_.begin());
+}
+
 void Trace::record_call(const Description& call, Interval time) noexcept {
-  record({.time = time,
+  record({.lane = claim_call_lane(time),
+          .time = time,
           .name = call.routine().name,
           .precision = call.precision(),
           .shape = call.shape()});

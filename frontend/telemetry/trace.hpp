@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <memory>
 #include <mutex>
@@ -40,6 +41,7 @@ class Trace {
   void record_call(const Description& call, Interval time) noexcept;
 
  private:
+  int claim_call_lane(Interval time);
   void write_pending() noexcept;
   void write(const std::string& events);
 
@@ -48,6 +50,8 @@ class Trace {
   std::mutex mutex_;
   Index length_ = 0;  ///< Of the file, without its closing brackets.
   std::vector<Event> pending_;
+  /// When the last call on each lane of the calls' track ended.
+  std::array<std::chrono::steady_clock::time_point, 1024> call_lane_ends_{};
   int devices_ = 0;
   bool has_failed_ = false;
 };

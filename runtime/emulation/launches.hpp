@@ -42,10 +42,10 @@ inline Operand operand_of(ConstMatrix x, Op op, std::byte* planes) {
 
 /// The kernel that packs the rows of op(x). Conjugation is left to the product.
 inline Launch pack_launch(ConstMatrix x, Op op, std::byte* planes) {
-  const Index reals = operand_of(x, op, planes).packing.bytes() / element_bytes(x.precision);
+  const Index elements = operand_of(x, op, planes).packing.bytes() / element_bytes(x.precision);
   return {.kernel = {.operation = Operation::pack, .op_a = op},
           .a = x,
-          .c = {planes, x.precision, reals, 1, reals}};
+          .c = {planes, x.precision, elements, 1, elements}};
 }
 
 /// c = a' * b, exactly, for each of `count` triples that follow one another in memory. All are
@@ -74,16 +74,16 @@ inline Job job_of(const Launch& launch) {
   const bool packs = kernel.operation == Operation::pack;
   Job job{.real_bytes = static_cast<int>(element_bytes(real_part(precision))),
           .parts = is_complex(precision) ? 2 : 1,
-          .a = operand_of(launch.a, kernel.op_a, packs ? launch.c.data : launch.integers.a)};
+          .a = operand_of(launch.a, kernel.op_a, packs ? launch.c.data : launch.memory.a)};
   if (packs) return job;
-  job.b = operand_of(launch.b, lines_of_b(kernel.op_b), launch.integers.b);
+  job.b = operand_of(launch.b, lines_of_b(kernel.op_b), launch.memory.b);
   job.c = launch.c.data;
   job.ldc = launch.c.ld;
   job.alpha[0] = kernel.alpha.real();
   job.alpha[1] = kernel.alpha.imag();
   job.adds = kernel.beta != 0.0;
-  job.verdict = reinterpret_cast<Verdict*>(launch.integers.scratch);
-  job.products = reinterpret_cast<std::int32_t*>(launch.integers.scratch + slot_alignment);
+  job.verdict = reinterpret_cast<Verdict*>(launch.memory.scratch);
+  job.products = reinterpret_cast<std::int32_t*>(launch.memory.scratch + slot_alignment);
   return job;
 }
 
@@ -99,7 +99,7 @@ void run_on(Backend auto& backend, const Launch& launch) {
     backend.multiply({job.a.plane(a.residue_planes()), job.b.plane(b.residue_planes()),
                       job.products, a.parts * a.lines, b.parts * b.lines, a.depth, 1});
     backend.run(Stage::check, job);
-    return backend.copy_to_host(job.verdict, launch.integers.verdict);
+    return backend.copy_to_host(job.verdict, launch.memory.verdict);
   }
 
   for (int part = 0; part < job.parts; ++part) {

@@ -46,7 +46,7 @@ void add_guarded(const Launch& product, Launches before, std::deque<Batch>& batc
 
 void add_pieces(Launch whole, Index size, std::deque<Batch>& batches) {
   const Index planes = emulation::planes_bytes(size, size, whole.c.precision);
-  Integers& at = whole.integers;
+  EmulationMemory& at = whole.memory;
   at.a = std::exchange(at.scratch, at.scratch + 2 * planes);
   at.b = at.a + planes;
   for (Index j = 0; j < whole.c.cols; j += size) {
@@ -67,10 +67,10 @@ void add_pieces(Launch whole, Index size, std::deque<Batch>& batches) {
 }  // namespace
 
 std::deque<Batch> guarded_batches(const Launches& step, const emulation::Plan& plan,
-                                  const Integers& integers) {
+                                  const EmulationMemory& memory) {
   std::deque<Batch> batches;
   for (Launch launch : step.all()) {
-    launch.integers = integers;
+    launch.memory = memory;
     if (!is_worth_emulating(launch, plan)) {
       if (batches.empty() || batches.back().is_guarded) batches.emplace_back();
       batches.back().launches.add(launch);

@@ -15,8 +15,8 @@ struct Batch {
   bool is_guarded = false;
 };
 
-/// `integers` gives the lane's workspace and verdict, and the planes if they are cached.
+/// `memory` gives the lane's workspace and verdict, and the planes if they are cached.
 std::deque<Batch> guarded_batches(const Launches& step, const emulation::Plan& plan,
-                                  const Integers& integers);
+                                  const EmulationMemory& memory);
 
 }  // namespace tileblas

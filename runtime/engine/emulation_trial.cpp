@@ -30,13 +30,13 @@ class Trial {
     const Matrix a{base, precision_, m, depth, m};
     const Matrix b{a.column(depth), precision_, depth, n, depth};
     std::byte* const planes = base + planes_at();
-    const Integers at{planes, planes + planes_bytes(), planes + 2 * planes_bytes(), verdict};
+    const EmulationMemory at{planes, planes + planes_bytes(), planes + 2 * planes_bytes(), verdict};
     const auto product = [&](Operation operation) {
       return Launch{.kernel = {.operation = operation, .alpha = 0.3, .beta = 1},
                     .a = a,
                     .b = b,
                     .c = {b.column(n), precision_, m, n, m},
-                    .integers = at};
+                    .memory = at};
     };
     return {emulation::pack_launch(a, Op::none, at.a),
             emulation::pack_launch(b, Op::transpose, at.b), product(Operation::guard),

@@ -17,7 +17,8 @@ void Engine::select(const std::vector<DeviceSpec>& specs) {
   });
 }
 
-Outcome Engine::run(const Problem& problem, const Tuning& tuning) noexcept {
+Outcome Engine::run(const Problem& problem, const Tuning& tuning,
+                    std::chrono::nanoseconds* opening) noexcept {
   Execution execution(problem, tuning, pool_, is_shut_down_);
   Outcome outcome = Outcome::failed;
   try {
@@ -30,6 +31,7 @@ Outcome Engine::run(const Problem& problem, const Tuning& tuning) noexcept {
   } catch (const std::exception& error) {
     log::setback(log::on_the_cpu, "cannot use the devices: ", error.what());
   }
+  if (opening != nullptr) *opening = execution.time_opening();
   if (outcome == Outcome::done) return outcome;
   const SignalsAllowed while_computing;
   config_.before_cpu();

@@ -27,7 +27,9 @@ class Engine {
   /// Replaces the devices, after the calls in progress. It opens none.
   void select(const std::vector<DeviceSpec>& specs);
 
-  Outcome run(const Problem& problem, const Tuning& tuning) noexcept;
+  /// `opening` gets the time that went on opening devices and loading their libraries.
+  Outcome run(const Problem& problem, const Tuning& tuning,
+              std::chrono::nanoseconds* opening = nullptr) noexcept;
 
   /// Whether a call would find the devices open.
   bool is_warm() const { return is_warm_; }

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "runtime/schedule/arithmetic.hpp"
+#include "runtime/schedule/emulation_choice.hpp"
 #include "runtime/support/log.hpp"
+#include "runtime/support/stopwatch.hpp"
 
 namespace tileblas {
 
@@ -120,6 +121,7 @@ void Execution::add_workers(Index wanted, Index least_budget) {
     std::erase_if(workers_, [=](const Worker& worker) { return worker.budget < least_budget; });
     const Index count = std::min(wanted - std::ssize(workers_), std::ssize(spares_));
     if (count <= 0 || is_shut_down_) return;
+    const Stopwatch opening(time_opening_);
     const std::vector<DevicePool::Id> opened = pool_.open(std::span(spares_).first(count));
     spares_.erase(spares_.begin(), spares_.begin() + count);
     for (const DevicePool::Id id : opened) {

@@ -41,6 +41,8 @@ class Execution {
     return finisher_->run(*ledger_) ? Outcome::done : Outcome::unsupported;
   }
 
+  std::chrono::nanoseconds time_opening() const { return time_opening_; }
+
  private:
   /// A device that takes part in the call.
   struct Worker {
@@ -69,6 +71,7 @@ class Execution {
 
   std::vector<Worker> workers_;
   std::vector<DevicePool::Id> spares_;  ///< Not yet opened for this call; the best first.
+  std::chrono::nanoseconds time_opening_{};
   bool lacks_kernels_ = false;
   std::optional<Tiling> tiling_;
   std::optional<CpuFinisher> finisher_;

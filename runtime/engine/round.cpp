@@ -138,7 +138,7 @@ void Round::start(const Compute& compute) {
        notes_at(compute.device, compute.accumulator)});
   for (Launch& launch : launches.all()) launch.on_cpu = cpu_kernel_;
   if (!emulation_) return submit(compute, compute.lane, {launches}, /*is_last=*/true);
-  const std::deque<Batch> batches = guarded_batches(launches, *emulation_, integers_for(compute));
+  const std::deque<Batch> batches = guarded_batches(launches, *emulation_, memory_for(compute));
   for (const Batch& batch : batches)
     submit(compute, compute.lane, batch, &batch == &batches.back());
 }
@@ -160,7 +160,7 @@ void Round::feed_lane(Member& member, int lane) {
       if (!in_flight.empty()) return;
       using enum emulation::Verdict;
       Launch& product = batch.launches.all().front();
-      const bool is_accepted = std::exchange(*product.integers.verdict, refused) == accepted;
+      const bool is_accepted = std::exchange(*product.memory.verdict, refused) == accepted;
       if (is_accepted) product.kernel.operation = Operation::emulated_gemm;
       (is_accepted ? member.stats.emulated_flops : member.stats.refused_flops) += product.flops();
     }
@@ -182,7 +182,7 @@ void Round::finish(const Part& part) {
   submit(*fetch, urgent_lane, {{pack}}, /*is_last=*/true);
 }
 
-Integers Round::integers_for(const Compute& compute) const {
+EmulationMemory Round::memory_for(const Compute& compute) const {
   const ActiveDevice& active = *members_[compute.device].active;
   return {planes_at(compute.device, compute.inputs[0]),
           planes_at(compute.device, compute.inputs[1]),

@@ -83,7 +83,7 @@ class Round {
   void submit(const Command& command, int lane, const Batch& batch, bool is_last);
   void feed_lane(Member& member, int lane);
   void finish(const Part& part);
-  Integers integers_for(const Compute& compute) const;
+  EmulationMemory memory_for(const Compute& compute) const;
   std::byte* planes_at(int device, Slot slot) const;
   Note* notes_at(int device, Slot slot) const;
   Stager::Deliver to_ledger(Task task);

@@ -208,6 +208,8 @@ Index useful_devices(const TileProgram& program, const Tasks& tasks) {
   if (is_one_chain(program, tasks)) pieces = std::ssize(tasks);
   Index steps = 0;
   for (const Task task : tasks) steps += program.step_count(task);
+  // A deep step does the work of as many as its inputs are larger than its accumulator.
+  if (program.is_deep()) steps *= program.slot_bytes() / program.accumulator_bytes();
   constexpr int steps_to_fill_a_device = 2 * max_lane_depth;
   return std::min(pieces, ceil_div(steps, steps_to_fill_a_device));
 }

@@ -12,6 +12,8 @@ install(FILES ${PROJECT_SOURCE_DIR}/docs/tileblas.1 DESTINATION share/man/man1)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/tileblas)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/tileblas PATTERN *.1 EXCLUDE)
 install(PROGRAMS ${PROJECT_SOURCE_DIR}/scripts/plot.py DESTINATION share/tileblas)
+configure_file(${PROJECT_SOURCE_DIR}/julia/tileblas.jl ${PROJECT_BINARY_DIR}/share/tileblas/tileblas.jl COPYONLY)
+install(FILES ${PROJECT_SOURCE_DIR}/julia/tileblas.jl DESTINATION share/tileblas)
 
 if(NOT PROJECT_IS_TOP_LEVEL)
   return()

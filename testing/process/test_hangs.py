@@ -99,6 +99,33 @@ class Hangs(ProcessTest):
                   pthread_join(thread, NULL);"""
         self.launch([self.main(body, before)], TILEBLAS_CPU_BLAS=self.folder / "slow.so")
 
+    def test_a_fork_while_another_thread_loads_openblas_and_its_threads(self):
+        source = """#include <dlfcn.h>
+        #include <pthread.h>
+        #include <stdlib.h>
+        #include <unistd.h>
+        #include <sys/wait.h>
+        static void* call(void* size) {
+          const int n = (long)size;
+          double one = 1, *x = calloc(2 * n * n, sizeof *x);
+          void (*gemm)() = dlsym(RTLD_DEFAULT, "dgemm_");
+          gemm("N", "N", &n, &n, &n, &one, x, &n, x, &n, &one, x + n * n, &n);
+          return NULL;
+        }
+        int main(int count, char** words) {
+          pthread_t thread;
+          pthread_create(&thread, NULL, call, (void*)2);
+          usleep(atoi(words[1]));
+          int status = -1;
+          if (fork() == 0) alarm(30), call((void*)400), _exit(0);
+          wait(&status);
+          pthread_join(thread, NULL);
+          return status != 0;
+        }"""
+        program = self.build("program", source, "-pthread", "-ldl")
+        for microseconds in (200, 500, 1000, 2000):
+            self.launch([program, microseconds], OPENBLAS_NUM_THREADS=2, TILEBLAS_OFFLOAD="never")
+
     @needs((SYSTEM_LIBRARIES / "libgslcblas.so.0").exists(), "GSL's CBLAS")
     def test_forks_while_another_thread_loads_and_unloads_and_makes_first_calls(self):
         before = """

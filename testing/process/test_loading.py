@@ -26,6 +26,18 @@ class Loading(ProcessTest):
             run = self.launch(command, FORCED, preload=None, TILEBLAS_OFFLOAD=offload)
             self.assertEqual(run.counts(), {route: 1})
 
+    def test_linked_after_the_cpu_blas_the_log_says_so(self):
+        ours = [LIBRARY, f"-Wl,-rpath,{LIBRARY.parent}"]
+        source = "int main(void) { multiply(40); }"
+        program = self.program(source, "-lopenblas", *ours)
+        run = self.launch([program], FORCED, preload=None, TILEBLAS_LOG="info")
+        self.assert_one_line(
+            run.stderr, "libopenblas", "comes before tileblas", "link tileblas first"
+        )
+        self.assertEqual(self.launch([program], FORCED, preload=None).stderr, "")
+        run = self.launch([self.program(source, *ours)], FORCED, preload=None, TILEBLAS_LOG="info")
+        self.assertNotIn("comes before", run.stderr)
+
     def test_opened_closed_and_opened_again(self):
         source = f"""
 from ctypes import CDLL, byref, c_float, c_int

@@ -160,7 +160,9 @@ class Routing(StrictCuda):
         # The double is slow, so the card fails to open once it has been chosen.
         weak = {"STRICT_CUDA_FP64_RATIO": 100000, "STRICT_CUDA_MIB": 0, "STRICT_CUDA_GPUS": 1}
         for capability, gpus in [(89, [0]), (61, [])]:
-            run = self.auto(2400, 1, TILEBLAS_MATH="auto", STRICT_CUDA_CAPABILITY=capability, **weak)
+            run = self.auto(
+                2400, 1, TILEBLAS_MATH="auto", STRICT_CUDA_CAPABILITY=capability, **weak
+            )
             self.assertEqual(contexts(run), gpus)
 
 
@@ -181,16 +183,22 @@ class Emulation(StrictCuda):
             self.assertEqual((self.flops(run), run.stderr), ((flops, 0), ""), (math, ratio))
 
     def test_a_host_device_keeps_auto_native(self):
-        run = self.gpus(TILEBLAS_MATH="auto", TILEBLAS_DEVICES="0,host", STRICT_CUDA_FP64_RATIO=100000)
+        run = self.gpus(
+            TILEBLAS_MATH="auto", TILEBLAS_DEVICES="0,host", STRICT_CUDA_FP64_RATIO=100000
+        )
         self.assertEqual((run.counts(), self.flops(run)), ({"offloaded": 1}, (0, 0)))
 
     def test_a_card_that_gets_the_trial_wrong_computes_natively(self):
-        run = self.gpus("three_calls", TILEBLAS_MATH="forced", STRICT_CUDA_INT8=2, STRICT_CUDA_GPUS=1)
+        run = self.gpus(
+            "three_calls", TILEBLAS_MATH="forced", STRICT_CUDA_INT8=2, STRICT_CUDA_GPUS=1
+        )
         self.assertEqual((run.counts(), self.flops(run)), ({"offloaded": 3}, (0, 0)))
         self.assert_one_line(run.stderr, "cannot emulate on GPU 0", "trial product")
 
     def test_a_card_without_int8_kernels_computes_natively(self):
-        run = self.gpus("three_calls", TILEBLAS_MATH="forced", STRICT_CUDA_INT8=0, STRICT_CUDA_GPUS=1)
+        run = self.gpus(
+            "three_calls", TILEBLAS_MATH="forced", STRICT_CUDA_INT8=0, STRICT_CUDA_GPUS=1
+        )
         self.assertEqual((run.counts(), self.flops(run)), ({"offloaded": 3}, (0, 0)))
         self.assert_one_line(run.stderr, "cannot emulate on GPU 0", "cuBLASLt")
 

@@ -54,6 +54,17 @@ class Trace(ProcessTest):
                 self.assertLessEqual(first["ts"], first["ts"] + first["dur"])
                 self.assertLessEqual(first["ts"] + first["dur"], second["ts"] + slack)
 
+    def test_calls_from_many_threads_do_not_overlap_on_a_lane(self):
+        run = self.launch(scenario("many_threads"), FORCED, TILEBLAS_TRACE="trace")
+        lanes = defaultdict(list)
+        for event in json.loads((self.folder / "trace").read_text())["traceEvents"]:
+            if event["ph"] == "X" and event["pid"] == 1:
+                lanes[event["tid"]].append((event["ts"], event["ts"] + event["dur"]))
+        self.assertEqual(sum(map(len, lanes.values())), run.counts()["offloaded"])
+        for bars in lanes.values():
+            for (_, end), (start, _) in pairwise(sorted(bars)):
+                self.assertLessEqual(end, start + 0.01)
+
     def test_host_devices(self):
         self.check({})
 

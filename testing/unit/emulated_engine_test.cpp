@@ -70,6 +70,15 @@ TEST(EmulatingEngine, TheBitsDependOnNeitherTheDevicesNorTheCap) {
   }
 }
 
+TEST(EmulatingEngine, AFewDeepStepsAreSharedByAllTheDevices) {
+  Random random(3);
+  Sabotage sabotage;
+  EmulatingEngine engine(sabotage, 4, 32);
+  Level3<double> problem(random, {"gemm"}, {128, 128, 128});
+  ASSERT_EQ(engine.run(call_of(problem)), Outcome::done);
+  for (const DeviceStats& device : engine.stats()) EXPECT_GT(device.emulated_flops, 0);
+}
+
 TEST(EmulatingEngine, MakesDoWithTheMemoryThatItGets) {
   Random random(6);
   Sabotage sabotage{.allocatable_bytes = 300 << 10};

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runtime/devices/cuda/context.hpp"
+#include "runtime/devices/cuda/emulator.hpp"
 #include "runtime/devices/cuda/fence.hpp"
 #include "runtime/devices/cuda/kernels.hpp"
 #include "runtime/devices/cuda/module.hpp"
@@ -85,9 +86,13 @@ class CudaDevice final : public Device {
       for (const Launch& launch : launches) {
         context_->allow_for(launch.flops());
         const Operation operation = launch.kernel.operation;
-        operation == Operation::getrf || operation == Operation::potrf
-            ? solver_->run(launch, lane(number))
-            : lane(number).run(launch);
+        if (operation == Operation::getrf || operation == Operation::potrf) {
+          solver_->run(launch, lane(number));
+        } else if (is_emulation(operation)) {
+          emulate(number, launch);
+        } else {
+          lane(number).run(launch);
+        }
       }
     });
   }
@@ -96,7 +101,7 @@ class CudaDevice final : public Device {
     if (!has_own_kernels) return {{}, "tileblas was built without nvcc"};
     return context_->run([&]() -> const char* {
       if (feature == Feature::panels) return prepare_solver();
-      if (feature == Feature::emulation && !lane(0).emulator().has_integer_kernels())
+      if (feature == Feature::emulation && !emulator(0).has_integer_kernels())
         return "cuBLASLt has no INT8 kernel for this card";
       return nullptr;
     });
@@ -128,6 +133,20 @@ class CudaDevice final : public Device {
     static std::once_flag first_time;
     std::call_once(first_time, after_loading_);
     return nullptr;
+  }
+
+  Emulator& emulator(int number) {
+    if (!emulators_[number])
+      emulators_[number].emplace(*context_, streams_[number].get(), integer_kernels_);
+    return *emulators_[number];
+  }
+
+  /// cuBLASLt may register exit handlers at its first integer product, as cuBLAS does.
+  void emulate(int number, const Launch& launch) {
+    emulation::run_on(emulator(number), launch);
+    static std::once_flag first_product;
+    if (launch.kernel.operation == Operation::emulated_gemm)
+      std::call_once(first_product, after_loading_);
   }
 
   Lane& lane(int number) {
@@ -165,6 +184,8 @@ class CudaDevice final : public Device {
   std::array<Stream, compute_lanes + link_count> streams_;
   std::array<std::mutex, compute_lanes + link_count> stream_mutexes_;
   std::array<std::optional<Lane>, compute_lanes> lanes_;
+  IntegerKernels integer_kernels_;
+  std::array<std::optional<Emulator>, compute_lanes> emulators_;
   std::optional<Solver> solver_;
 };
 

@@ -82,8 +82,8 @@ class Emulator::Matmul {
   Layout c = make_layout(CUDA_R_32I, product.m, product.n, product.count);
 };
 
-Emulator::Emulator(const Context& context, cudaStream_t stream)
-    : context_(context), stream_(stream) {
+Emulator::Emulator(const Context& context, cudaStream_t stream, IntegerKernels& known)
+    : context_(context), stream_(stream), known_(known) {
   cublasLtHandle_t raw = nullptr;
   check(cublasLtCreate(&raw), "cublasLtCreate");
   handle_ = {raw, {&context}};
@@ -100,11 +100,12 @@ void Emulator::copy_to_host(const emulation::Verdict* from, emulation::Verdict* 
 void Emulator::multiply(const emulation::IntegerProduct& product) {
   const Matmul matmul(product);
   const std::tuple shape(product.m, product.n, product.depth, product.count);
-  if (!by_shape_.contains(shape)) {
-    if (by_shape_.size() == most_shapes) by_shape_.clear();
-    by_shape_.emplace(shape, fastest_for(matmul));
+  const std::scoped_lock lock(known_.mutex);
+  if (!known_.by_shape.contains(shape)) {
+    if (known_.by_shape.size() == most_shapes) known_.by_shape.clear();
+    known_.by_shape.emplace(shape, fastest_for(matmul));
   }
-  queue(matmul, by_shape_.at(shape));
+  queue(matmul, known_.by_shape.at(shape));
 }
 
 bool Emulator::has_integer_kernels() const {
@@ -120,6 +121,7 @@ std::vector<Emulator::Algorithm> Emulator::candidates_for(const Matmul& matmul) 
   if (status == CUBLAS_STATUS_NOT_SUPPORTED) return {};
   check(status, "cublasLtMatmulAlgoGetHeuristic");
   found.resize(count);
+  std::erase_if(found, [](const Algorithm& one) { return one.state != CUBLAS_STATUS_SUCCESS; });
   return found;
 }
 

@@ -3,6 +3,7 @@
 #include <cublasLt.h>
 
 #include <map>
+#include <mutex>
 #include <tuple>
 #include <vector>
 
@@ -11,11 +12,17 @@
 
 namespace tileblas::cuda {
 
+/// The INT8 kernel that was found best for each shape, shared by the lanes of a device.
+struct IntegerKernels {
+  std::mutex mutex;
+  std::map<std::tuple<Index, Index, Index, int>, cublasLtMatmulHeuristicResult_t> by_shape;
+};
+
 /// Queues the kernels of emulation on one stream: our own, and cuBLASLt's for the integer products.
 /// The context must be current in every method, and failures are thrown as `Error`.
 class Emulator {
  public:
-  Emulator(const Context& context, cudaStream_t stream);
+  Emulator(const Context& context, cudaStream_t stream, IntegerKernels& known);
 
   /// Whether cuBLASLt can multiply bytes on this card.
   bool has_integer_kernels() const;
@@ -35,9 +42,9 @@ class Emulator {
 
   const Context& context_;
   cudaStream_t stream_;
+  IntegerKernels& known_;
   std::unique_ptr<cublasLtContext, Releaser<cublasLtDestroy>> handle_;
   DeviceMemory workspace_;
-  std::map<std::tuple<Index, Index, Index, int>, Algorithm> by_shape_;
 };
 
 }  // namespace tileblas::cuda

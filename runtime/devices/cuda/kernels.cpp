@@ -80,14 +80,9 @@ void Lane::run(const Launch& launch) {
           swap_rows(stream_, plain(launch.c), launch.notes.data(), std::ssize(launch.notes),
                     operation == Operation::unswap_rows, swap_scratch_.get()),
           "a swapping kernel");
-    case Operation::pack:
-    case Operation::guard:
-    case Operation::emulated_gemm: return emulation::run_on(emulator(), launch);
     default: return run_level3(launch);
   }
 }
-
-Emulator& Lane::emulator() { return emulator_ ? *emulator_ : emulator_.emplace(context_, stream_); }
 
 void Lane::copy_adjoint(ConstMatrix from, Matrix to) {
   add_b_to_c(handle_.get(), {.kernel = {.op_b = Op::adjoint}, .b = from, .c = to});

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <optional>
-
 #include "runtime/devices/cuda/context.hpp"
-#include "runtime/devices/cuda/emulator.hpp"
 #include "runtime/kernel.hpp"
 
 namespace tileblas::cuda {
@@ -18,11 +15,10 @@ class Lane {
  public:
   Lane(const Context& context, cudaStream_t stream);
 
-  /// Any kernel but `getrf` and `potrf`.
+  /// Any kernel but `getrf`, `potrf` and those of emulation.
   void run(const Launch& launch);
   /// to = from'
   void copy_adjoint(ConstMatrix from, Matrix to);
-  Emulator& emulator();
 
  private:
   void run_level3(Launch launch);
@@ -31,7 +27,6 @@ class Lane {
   cudaStream_t stream_;
   Blas handle_;
   DeviceMemory swap_scratch_;
-  std::optional<Emulator> emulator_;
 };
 
 }  // namespace tileblas::cuda

@@ -1,7 +1,8 @@
-#include "runtime/schedule/arithmetic.hpp"
+#include "runtime/schedule/emulation_choice.hpp"
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "runtime/emulation/launches.hpp"
 #include "runtime/schedule/placement.hpp"
@@ -95,10 +96,12 @@ std::optional<Tiling> with_cached_planes(const Problem& problem, Index edge,
   const Index deepest = std::min(most_depth_per_edge * edge, most_depth);
   const Index budget = given.may_shrink ? given.budget : unlimited;
   std::optional<Tiling> best;
+  Index last_depth = 0;
   double best_share = most_share_of_native_time;
   for (Index limit = deepest; limit >= (given.may_shrink ? edge : deepest); limit /= 2) {
     Tiling tiling = deep_tiling(problem, edge, limit);
-    if (tiling.least_bytes() > budget) continue;
+    if (std::exchange(last_depth, tiling.depth) == tiling.depth || tiling.least_bytes() > budget)
+      continue;
     if (!given.speed) return tiling;
     if (const double share = share_of_native_time(tiling, budget, *given.speed);
         share < best_share) {
@@ -112,10 +115,14 @@ std::optional<Tiling> with_cached_planes(const Problem& problem, Index edge,
 std::optional<Tiling> in_pieces(const Problem& problem, const Tiling& native,
                                 const Constraints& given) {
   const Precision precision = precision_in(*native.program);
+  const Matrix c = native.program->output({}).tile;
+  const auto gains = [&](Index piece) {
+    return !given.speed ||
+           given.speed->gains_uncached(std::min(piece, c.rows), std::min(piece, c.cols),
+                                       problem.cut_deep ? std::min(piece, problem.depth) : piece);
+  };
   for (Index piece = std::clamp(native.edge, smallest_piece, emulation::largest_piece);
-       piece >= smallest_piece &&
-       (!given.speed || given.speed->gains_uncached(piece, piece, piece));
-       piece /= 2) {
+       piece >= smallest_piece && gains(piece); piece /= 2) {
     const emulation::Plan plan{piece, given.speed, compute_lanes,
                                2 * emulation::planes_bytes(piece, piece, precision) +
                                    emulation::scratch_bytes(piece, piece, precision)};

@@ -1,5 +1,5 @@
 // Which calls are emulated, on cards whose rates are given.
-#include "runtime/schedule/arithmetic.hpp"
+#include "runtime/schedule/emulation_choice.hpp"
 
 #include <gtest/gtest.h>
 
@@ -73,6 +73,7 @@ TEST(Arithmetic, AGeForceEmulatesEveryRoutineInDoublePrecision) {
   EXPECT_TRUE(choice(lapack_problem(16384, lapack::getrf), rtx_4090, 19_gib));
   EXPECT_FALSE(
       choice(blas_problem(32768, 32768, 32768, blas::gemm, Precision::s), rtx_4090, 19_gib));
+  EXPECT_FALSE(choice(blas_problem(1000000, 16, 16), rtx_4090, 19_gib));
   EXPECT_GT(emulation::Speed(CardRates::of(rtx_4090), Precision::d).uncached_gain(), 5);
 }
 

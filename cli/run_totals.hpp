@@ -1,0 +1,33 @@
+// What the processes of a run have left in its folder, added up.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "runtime/matrix.hpp"
+
+namespace tileblas::cli {
+
+struct RoutineTotals {
+  Index calls = 0;
+  Index offloaded = 0;
+  double flops = 0;
+  double offloaded_seconds = 0;
+  double cpu_seconds = 0;
+  std::map<std::string, Index> declined;
+};
+
+struct RunTotals {
+  std::map<std::string, RoutineTotals> routines;
+  double startup_seconds = 0;
+  /// Whether several threads or processes made calls, whose times may then overlap.
+  bool has_several_callers = false;
+};
+
+/// Before the run. False if there is no room.
+bool prepare_for_totals(const std::filesystem::path& folder);
+
+RunTotals read_totals(const std::filesystem::path& folder);
+
+}  // namespace tileblas::cli

@@ -1,0 +1,49 @@
+#include "frontend/telemetry/run_counts.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <bit>
+
+#include "frontend/telemetry/files.hpp"
+#include "runtime/support/file.hpp"
+
+namespace tileblas {
+
+void RunCounts::Unmapper::operator()(RunCounts* counts) const { munmap(counts, sizeof *counts); }
+
+RunCounts::Mapping RunCounts::map(std::string_view folder) {
+  if (folder.empty()) return nullptr;
+  const Descriptor file(open(Path(folder, '/', file_name).c_str(), O_RDWR | O_CLOEXEC));
+  if (!file || lseek(file.get(), 0, SEEK_END) != sizeof(RunCounts)) return nullptr;
+  void* const address =
+      mmap(nullptr, sizeof(RunCounts), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  return Mapping(address != MAP_FAILED ? static_cast<RunCounts*>(address) : nullptr);
+}
+
+void RunCounts::add(Precision precision, std::string_view routine, unsigned caller,
+                    const Call& call) {
+  static_assert(std::atomic<Name>::is_always_lock_free, "a lock would be one process's own");
+  Name name{letter(precision)};
+  routine.copy(&name[1], name.size() - 1);
+
+  // A hash table, in which the first caller of a routine claims its entry.
+  const std::size_t first = std::bit_cast<std::uint64_t>(name) % (routines.size() - 5);
+  for (std::size_t step = 0; step < routines.size(); ++step) {
+    Routine& entry = routines[(first + step) % routines.size()];
+    Name holder = entry.name;
+    if (holder == Name{} && entry.name.compare_exchange_strong(holder, name)) holder = name;
+    if (holder != name) continue;
+
+    Shard& shard = entry.shards[caller % entry.shards.size()];
+    ++shard.calls[static_cast<int>(call.route)];
+    shard.flops += call.flops;
+    (call.route == Route::offloaded ? shard.offloaded_nanoseconds : shard.cpu_nanoseconds) +=
+        call.nanoseconds;
+    shard.startup_nanoseconds += call.startup_nanoseconds;
+    return;
+  }
+}
+
+}  // namespace tileblas

@@ -1,0 +1,58 @@
+// The counts behind the summary of `tileblas run`. They lie in a file that all the program's
+// processes map, so a call counts however its process ends: by `_exit`, `exec` or a signal.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <string_view>
+
+#include "frontend/routing/route.hpp"
+#include "runtime/matrix.hpp"
+
+namespace tileblas {
+
+/// A file of zeros is a valid one.
+struct RunCounts {
+  /// In the run's folder. Another layout needs another name.
+  static constexpr const char* file_name = ".counts-1";
+  /// Ends the name of a report whose calls are counted here too.
+  static constexpr const char* counted_report = ".counted.json";
+
+  struct Unmapper {
+    void operator()(RunCounts* counts) const;
+  };
+  using Mapping = std::unique_ptr<RunCounts, Unmapper>;
+  /// Null if the folder has no such file.
+  static Mapping map(std::string_view folder);
+
+  struct Call {
+    Route route = Route::small;
+    double flops = 0;
+    Index nanoseconds = 0;  ///< Without the next.
+    Index startup_nanoseconds = 0;
+  };
+
+  /// Callers take turns at these, so that they seldom write the same cache line.
+  struct alignas(64) Shard {
+    std::array<std::atomic<Index>, routes.size()> calls;
+    std::atomic<double> flops;
+    std::atomic<Index> offloaded_nanoseconds;
+    std::atomic<Index> cpu_nanoseconds;
+    std::atomic<Index> startup_nanoseconds;
+  };
+
+  using Name = std::array<char, 8>;  ///< Padded with zeros.
+  struct Routine {
+    alignas(8) std::atomic<Name> name;
+    std::array<Shard, 8> shards;
+  };
+
+  /// `caller` is a number that the thread took from `callers`.
+  void add(Precision precision, std::string_view routine, unsigned caller, const Call& call);
+
+  std::atomic<unsigned> callers;  ///< The threads, of all processes, that have made a call.
+  std::array<Routine, 256> routines;
+};
+
+}  // namespace tileblas

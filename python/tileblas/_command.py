@@ -1,0 +1,38 @@
+"""The `tileblas` command, which is a native program."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import os
+import re
+import signal
+import sys
+from pathlib import Path
+
+from ._library import PREFIX
+
+
+def numpys_blas() -> str | None:
+    """The doctor needs a CPU BLAS, and this machine's only one may be numpy's."""
+    if importlib.util.find_spec("numpy") is None:
+        return None
+    importlib.import_module("numpy")
+    maps = Path("/proc/self/maps").read_text()
+    found = re.search(r"/.*/lib(scipy_openblas|openblas|mkl_rt)[^/\n]*", maps)
+    return found[0] if found else None
+
+
+def main() -> None:
+    program = PREFIX / "bin/tileblas"
+    if not program.exists():
+        sys.exit(
+            "tileblas: it was built without its command; install CLI11 and nlohmann/json"
+            " (libcli11-dev and nlohmann-json3-dev), and then tileblas again"
+        )
+    if sys.argv[1:2] == ["doctor"] and (blas := numpys_blas()):
+        os.environ.setdefault("TILEBLAS_CPU_BLAS", blas)
+    # Python ignores these, and the user's program would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    os.execv(program, [str(program), *sys.argv[1:]])

@@ -1,0 +1,59 @@
+"""Finds and loads libtileblas.so."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import warnings
+from pathlib import Path
+
+PREFIX = Path(__file__).resolve().parent
+FILE = PREFIX / "lib/libtileblas.so.0"
+
+
+def is_global() -> bool:
+    """Whether newly loaded modules already find a tileblas, as under LD_PRELOAD."""
+    return hasattr(ctypes.CDLL(None), "tileblas_version")
+
+
+def load() -> ctypes.CDLL:
+    """The copy that gets this process's calls, or that will get them."""
+    library = ctypes.CDLL(None if is_global() else str(FILE))
+    library.tileblas_get_report.argtypes = [ctypes.c_char_p, ctypes.c_size_t]
+    library.tileblas_get_report.restype = ctypes.c_size_t
+    library.tileblas_release.restype = None
+    return library
+
+
+def make_global() -> None:
+    if not is_global():
+        ctypes.CDLL(str(FILE), mode=ctypes.RTLD_GLOBAL)
+    if not (PREFIX / "lib/tileblas/libtileblas-cuda.so").exists():
+        warnings.warn(
+            "this tileblas was built without CUDA, and cannot use a GPU. Install the CUDA toolkit,"
+            " and then tileblas again with 'pip install --force-reinstall --no-cache-dir'.",
+            RuntimeWarning,
+            stacklevel=3,
+        )
+
+
+def preload_in_children() -> None:
+    """Spawned workers import numpy before any code of ours could run."""
+
+    def join(*lists: str) -> str:
+        return ":".join(filter(None, lists))
+
+    preloaded = os.environ.get("LD_PRELOAD", "")
+    if "libtileblas.so" in preloaded:
+        return
+    if ":" in str(FILE):
+        warnings.warn(f"child processes cannot preload {FILE}, which has a colon", stacklevel=3)
+        return
+    name = str(FILE)
+    # LD_PRELOAD is also split at spaces, but the search path is not.
+    if " " in name:
+        os.environ["LD_LIBRARY_PATH"] = join(
+            os.environ.get("LD_LIBRARY_PATH", ""), str(FILE.parent)
+        )
+        name = FILE.name
+    os.environ["LD_PRELOAD"] = join(name, preloaded)

@@ -1,0 +1,164 @@
+"""The Python package, installed by pip into fresh environments outside the checkout.
+
+These need the package index, so they run only where REQUIRE_ALL_PROGRAMS=1, as in CI.
+"""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import unittest
+import zipfile
+from pathlib import Path
+
+from harness import BUILD, FORCED, SOURCE, ProcessTest
+
+WORK = """
+import numpy as np
+a = np.random.default_rng(1).random((60, 60)) + 60 * np.eye(60)
+b = a @ a
+assert np.allclose(np.linalg.solve(a, b), a)
+"""
+
+COUNT = """
+print(*(tileblas.report()["routines"][name]["offloaded"] for name in ("dgemm", "dgesv")))
+"""
+
+IN_A_KERNEL = """
+import sys
+from jupyter_client.manager import start_new_kernel
+manager, client = start_new_kernel()
+try:
+    for cell in sys.argv[1:]:
+        assert client.execute_interactive(cell, timeout=120)["content"]["status"] == "ok"
+finally:
+    manager.shutdown_kernel(now=True)
+"""
+
+WITH_WORKERS = f"""
+import multiprocessing
+import tileblas
+
+def work(_):
+    exec({WORK!r})
+    return tileblas.report()["routines"]["dgemm"]["offloaded"]
+
+if __name__ == "__main__":
+    tileblas.enable()
+    tileblas.set("offload", "always")
+    for method in ("spawn", "forkserver", "fork"):
+        with multiprocessing.get_context(method).Pool(1) as pool:
+            print(*pool.map(work, [0]))
+"""
+
+
+def setUpModule():
+    if os.environ.get("REQUIRE_ALL_PROGRAMS") != "1":
+        raise unittest.SkipTest("needs the package index; set REQUIRE_ALL_PROGRAMS=1")
+
+
+def do(*command):
+    subprocess.run([str(word) for word in command], check=True, stdout=subprocess.DEVNULL)
+
+
+class Installed(ProcessTest):
+    @classmethod
+    def setUpClass(cls):
+        # LD_PRELOAD cannot hold this space.
+        folder = tempfile.TemporaryDirectory(prefix="tileblas environment ")
+        cls.addClassCleanup(folder.cleanup)
+        cls.home = Path(folder.name)
+        do(sys.executable, "-m", "venv", cls.home)
+
+    @classmethod
+    def install(cls, *words):
+        do(cls.home / "bin/python", "-m", "pip", "install", "--disable-pip-version-check", *words)
+
+    def python(self, *words, settings=FORCED, **more):
+        return self.launch([self.home / "bin/python", *words], settings, preload=None, **more)
+
+    def command(self, *words, **more):
+        return self.launch([self.home / "bin/tileblas", *words], preload=None, **more)
+
+
+class Wheel(Installed):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        do(SOURCE / "scripts/wheel.sh", cls.home / "dist")
+        (cls.wheel,) = (cls.home / "dist").iterdir()
+        cls.install(cls.wheel, "numpy", "ipykernel")
+
+    def test_it_suits_any_python_and_names_no_folder_of_this_machine(self):
+        self.assertRegex(self.wheel.name, r"^tileblas-[\d.]+-py3-none-manylinux_2_\d+_")
+        self.assertIn("tileblas/py.typed", zipfile.ZipFile(self.wheel).namelist())
+        modules = list(self.home.glob("lib/*/site-packages/tileblas/lib/tileblas/*cuda.so"))
+        self.assertEqual(len(modules), (BUILD / "lib/tileblas/libtileblas-cuda.so").exists())
+        for module in modules:
+            dynamic = self.launch(["readelf", "-d", module], preload=None).stdout
+            folders = re.search(r"runpath: \[(.*)\]", dynamic)[1].split(":")
+            self.assertIn("$ORIGIN/../../../nvidia/cu13/lib", folders)
+            self.assertTrue(all(folder.startswith("$ORIGIN") for folder in folders), folders)
+
+    def test_in_a_jupyter_kernel(self):
+        enable = "import tileblas; assert tileblas.enable()"
+        run = self.python("-c", IN_A_KERNEL, enable, WORK, enable, COUNT)
+        self.assertEqual(run.stdout, "1 1\n")
+
+    def test_too_late_it_gives_the_cure_every_time(self):
+        source = "import numpy, tileblas; print(tileblas.enable(), tileblas.enable())"
+        run = self.python("-c", source)
+        self.assertEqual(run.stdout, "False False\n")
+        self.assertRegex(run.stderr, "after the import of numpy.*Restart")
+
+    def test_workers_get_the_library_and_the_settings(self):
+        (self.folder / "job.py").write_text(WITH_WORKERS)
+        run = self.python("job.py", settings={"TILEBLAS_DEVICES": "host"})
+        self.assertEqual(run.stdout, "1\n1\n1\n")
+
+    def test_a_bad_setting_raises_and_changes_nothing(self):
+        source = """
+import os, tileblas
+tileblas.set("TILEBLAS_TILE", 32)
+for name, value in [("tile", "many"), ("tiles", 1)]:
+    try:
+        tileblas.set(name, value)
+    except ValueError:
+        print(os.environ["TILEBLAS_TILE"], "TILEBLAS_TILES" in os.environ)
+tileblas.set("tile", None)
+tileblas.release()
+print("TILEBLAS_TILE" in os.environ, os.path.exists(tileblas.library_path()))
+"""
+        self.assertEqual(self.python("-c", source).stdout, "32 False\n32 False\nFalse True\n")
+
+    def test_as_a_launcher(self):
+        (self.folder / "job.py").write_text(f"import sys; print(__name__, sys.argv){WORK}exit(3)")
+        run = self.python("-m", "tileblas", "job.py", "-h", status=3)
+        self.assertEqual(run.stdout, "__main__ ['job.py', '-h']\n")
+        self.assertEqual((run.counts(), run.counts("dgesv")), ({"offloaded": 1}, {"offloaded": 1}))
+
+    def test_the_command(self):
+        late = f"{WORK}import tileblas; assert tileblas.enable(){COUNT}"
+        run = self.command("run", "--", self.home / "bin/python", "-c", late, settings=FORCED)
+        self.assertEqual(run.stdout, "1 1\n")
+        self.assertRegex(run.stderr, r"dgesv +1 +1 ")
+        self.assertIn("numpy.libs", self.command("doctor", "--devices=host").stdout)
+
+
+class GitUrl(Installed):
+    def test_with_no_cuda_toolkit_it_works_and_says_so(self):
+        do("git", "init", "--quiet", repository := self.folder / "repository")
+        git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+        do(*git, "--work-tree", SOURCE, "add", ".")
+        do(*git, "commit", "--quiet", "--message=test")
+        options = [
+            "cmake.define.CMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON",
+            "cmake.build-type=None",
+        ]
+        self.install("numpy")
+        self.install(f"git+{repository.as_uri()}", *(f"--config-settings={one}" for one in options))
+        run = self.python("-c", f"import tileblas; tileblas.enable(){WORK}{COUNT}")
+        self.assertEqual(run.stdout, "1 1\n")
+        self.assertIn("built without CUDA", run.stderr)
+        self.assertRegex(self.command("--version").stdout, r"^tileblas \d")
