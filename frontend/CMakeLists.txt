@@ -1,4 +1,5 @@
 add_library(tileblas_frontend STATIC
+  cpu_library/bare_name.cpp
   cpu_library/binding.cpp
   cpu_library/cpu_kernel.cpp
   cpu_library/search.cpp

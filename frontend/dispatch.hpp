@@ -9,7 +9,6 @@
 // `noexcept`, or own anything with a destructor.
 #pragma once
 
-#include <chrono>
 #include <utility>
 
 #include "frontend/cpu_library/binding.hpp"
@@ -67,16 +66,13 @@ template <class Decoder, class... Args>
     return run_on_cpu();
 
   const auto description = call.describe();
-  const auto start = std::chrono::steady_clock::now();
-  const std::chrono::nanoseconds counted_before = thread.time_counted;
+  const CallTimer timer(thread);
   const Verdict verdict = process->router.decide(description, cpu.width);
   const Route route = verdict ? *verdict : process->offload(description, cpu.function);
-  const std::chrono::nanoseconds startup = std::exchange(thread.startup_time, {});
   thread.last_route = route;
   if (route != Route::offloaded) run_on_cpu();
   thread.last_route = route;  // Again, since a CPU library's inner calls may have reached us.
-  process->finish(thread, description, route, std::chrono::steady_clock::now() - start,
-                  thread.time_counted - counted_before, startup);
+  process->finish(thread, description, route, timer.stop());
 }
 
 /// Computes a call on the devices, or passes its arguments to the CPU library as they came.

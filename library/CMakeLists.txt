@@ -1,5 +1,6 @@
 # The shared libraries: the symbols of each API, and those of tileblas.h.
-add_library(tileblas_exports OBJECT api.cpp ${PROJECT_SOURCE_DIR}/blas/entry_points.cpp)
+add_library(tileblas_exports OBJECT api.cpp ${PROJECT_SOURCE_DIR}/blas/batch.cpp
+            ${PROJECT_SOURCE_DIR}/blas/entry_points.cpp)
 target_link_libraries(tileblas_exports PUBLIC tileblas_lapack tileblas_blas)
 add_library(tileblas_lapack_exports OBJECT ${PROJECT_SOURCE_DIR}/lapack/entry_points.cpp)
 target_link_libraries(tileblas_lapack_exports PUBLIC tileblas_lapack)

@@ -7,7 +7,7 @@ source "$(dirname "$0")/common.sh"
 
 need_build_packages
 need patchelf
-need_python_packages auditwheel==6.3.0
+need_python_packages auditwheel==6.5.0
 
 unchecked=$(mktemp -d)
 trap 'rm -rf "$unchecked"' EXIT

@@ -62,7 +62,8 @@ add_subdirectory(accuracy)
 if(NOT TILEBLAS_SANITIZE)
   add_subdirectory(clients)
   find_package(Python3 REQUIRED COMPONENTS Interpreter)
-  foreach(topic bench binding cli gpu hangs install julia library lifecycle limits loading netlib no_gpu
+  foreach(topic bench binding cli gpu hangs install julia library lifecycle limits loading names netlib
+                no_gpu
                 programs python release strict_cuda trace)
     add_test(NAME process.${topic} COMMAND Python3::Interpreter -B -m unittest -v test_${topic}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/process)

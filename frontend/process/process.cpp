@@ -55,22 +55,24 @@ Route Process::offload(const Description& call, const void* cpu_function) noexce
   }
 }
 
-void Process::finish(ThreadState& thread, const Description& call, Route route,
-                     std::chrono::nanoseconds elapsed, std::chrono::nanoseconds in_inner_calls,
-                     std::chrono::nanoseconds startup) noexcept {
+void Process::finish(ThreadState& thread, const Description& call, Route route, CallTimes times,
+                     Index count) noexcept {
+  const auto [elapsed, in_inner_calls, startup] = times;
   const std::chrono::nanoseconds own_time = elapsed - in_inner_calls;
   thread.time_counted += own_time;
-  const double flops = has_flops(route) ? call.flops() : 0;
-  report::count(thread, call.routine(), call.precision(), {route, flops, own_time.count()});
+  thread.startup_time -= startup;
+  const double flops = has_flops(route) ? static_cast<double>(count) * call.flops() : 0;
+  report::count(thread, call.routine(), call.precision(), {route, flops, own_time.count(), count});
   telemetry.count_for_run(thread, call,
-                          {route, flops, (own_time - startup).count(), startup.count()});
+                          {route, flops, (own_time - startup).count(), startup.count(), count});
   const bool is_modelled = has_flops(route) && !is_smaller_than(call.shape(), least_automatic_size);
   const bool is_logged = log::enabled(log::Level::calls);
   if (!is_modelled && !is_logged && !lifecycle.is_past_unloading()) return;
 
   const CallerState preserved;
   // A call that the devices turned away has spent time on them too.
-  if (is_modelled && is_by_choice(route)) advisor.observe(call, route, elapsed);
+  if (is_modelled && is_by_choice(route) && elapsed.count() > 0)
+    advisor.observe(call, route, elapsed / count);
   if (is_logged) log_call(call, route, elapsed, is_modelled ? advisor.predict(call) : std::nullopt);
   if (lifecycle.is_past_unloading()) save_report();
 }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 
+#include "frontend/process/call_timer.hpp"
 #include "frontend/routing/router.hpp"
 
 namespace tileblas {
@@ -31,11 +31,10 @@ class Process {
   /// `cpu_function` is what the call would otherwise go to.
   Route offload(const Description& call, const void* cpu_function) noexcept;
 
-  /// Counts, logs and learns from a call that has been made, wherever it ran. The time of the calls
-  /// that it made in turn has been counted already, and `startup` went on starting the devices.
-  void finish(ThreadState& thread, const Description& call, Route route,
-              std::chrono::nanoseconds elapsed, std::chrono::nanoseconds in_inner_calls,
-              std::chrono::nanoseconds startup) noexcept;
+  /// Counts, logs and learns from a call that has been made, wherever it ran, or from a batch of
+  /// `count` that are alike.
+  void finish(ThreadState& thread, const Description& call, Route route, CallTimes times,
+              Index count = 1) noexcept;
 
   void save_report() noexcept;
 

@@ -36,7 +36,8 @@ struct ThreadState {
   /// wait for the engine, which is waiting for them.
   bool is_in_kernel = false;
   std::chrono::nanoseconds time_counted{};  ///< In the report, over all of the thread's calls.
-  std::chrono::nanoseconds startup_time{};  ///< What its present call has spent starting devices.
+  /// Spent starting devices, less what its calls have counted.
+  std::chrono::nanoseconds startup_time{};
   /// Its number among the callers of a run, and the process's telemetry that gave it that.
   unsigned caller = 0;
   const void* caller_in = nullptr;

@@ -53,6 +53,7 @@ struct Sample {
   Route route = Route::small;
   double flops = 0;
   Index nanoseconds = 0;
+  Index calls = 1;
 };
 
 /// Numbers the thread and gives the routine its tally, if they are new. Null if memory is short.
@@ -70,7 +71,7 @@ inline void count(ThreadState& thread, const PublicRoutine& routine, Precision p
     cell.store(cell.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
   };
   auto& totals = tally->shards[is_alone ? thread.number : 0][static_cast<int>(precision)];
-  add(totals.calls[static_cast<int>(sample.route)], Index{1});
+  add(totals.calls[static_cast<int>(sample.route)], sample.calls);
   add(totals.flops, sample.flops);
   if (sample.nanoseconds > 0) add(totals.nanoseconds, sample.nanoseconds);
 }

@@ -37,7 +37,7 @@ void RunCounts::add(Precision precision, std::string_view routine, unsigned call
     if (holder != name) continue;
 
     Shard& shard = entry.shards[caller % entry.shards.size()];
-    ++shard.calls[static_cast<int>(call.route)];
+    shard.calls[static_cast<int>(call.route)] += call.count;
     shard.flops += call.flops;
     (call.route == Route::offloaded ? shard.offloaded_nanoseconds : shard.cpu_nanoseconds) +=
         call.nanoseconds;

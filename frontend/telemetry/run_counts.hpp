@@ -31,6 +31,7 @@ struct RunCounts {
     double flops = 0;
     Index nanoseconds = 0;  ///< Without the next.
     Index startup_nanoseconds = 0;
+    Index count = 1;  ///< More for a batch.
   };
 
   /// Callers take turns at these, so that they seldom write the same cache line.

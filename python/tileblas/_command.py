@@ -10,7 +10,7 @@ import signal
 import sys
 from pathlib import Path
 
-from ._library import PREFIX
+from ._library import PREFIX, add_to_search_path
 
 
 def numpys_blas() -> str | None:
@@ -32,6 +32,8 @@ def main() -> None:
         )
     if sys.argv[1:2] == ["doctor"] and (blas := numpys_blas()):
         os.environ.setdefault("TILEBLAS_CPU_BLAS", blas)
+        # In older wheels, only numpy's own modules know where its dependencies are.
+        add_to_search_path(Path(blas).parent)
     # Python ignores these, and the user's program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)

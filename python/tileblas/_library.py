@@ -37,12 +37,17 @@ def make_global() -> None:
         )
 
 
+def joined(*lists: str) -> str:
+    return ":".join(filter(None, lists))
+
+
+def add_to_search_path(folder: Path) -> None:
+    """For child processes."""
+    os.environ["LD_LIBRARY_PATH"] = joined(os.environ.get("LD_LIBRARY_PATH", ""), str(folder))
+
+
 def preload_in_children() -> None:
     """Spawned workers import numpy before any code of ours could run."""
-
-    def join(*lists: str) -> str:
-        return ":".join(filter(None, lists))
-
     preloaded = os.environ.get("LD_PRELOAD", "")
     if "libtileblas.so" in preloaded:
         return
@@ -52,8 +57,6 @@ def preload_in_children() -> None:
     name = str(FILE)
     # LD_PRELOAD is also split at spaces, but the search path is not.
     if " " in name:
-        os.environ["LD_LIBRARY_PATH"] = join(
-            os.environ.get("LD_LIBRARY_PATH", ""), str(FILE.parent)
-        )
+        add_to_search_path(FILE.parent)
         name = FILE.name
-    os.environ["LD_PRELOAD"] = join(name, preloaded)
+    os.environ["LD_PRELOAD"] = joined(name, preloaded)

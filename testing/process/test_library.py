@@ -1,5 +1,6 @@
 """The library's files, settings, log and report, as a user meets them."""
 
+import platform
 import re
 import subprocess
 
@@ -11,14 +12,29 @@ def output_of(*command):
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
+def fortran_names(routines):
+    routines = list(routines)
+    spellings = ["{}_", "{}_64_", "{}_64", "scipy_{}_", "scipy_{}_64_"]
+    bare = routines + [name.upper() for name in routines] if platform.machine() == "x86_64" else []
+    return {s.format(name) for s in spellings for name in routines} | set(bare)
+
+
+def blas_symbols():
+    released = released_symbols()
+    routines = [name[:-1] for name in released if re.fullmatch(r"[sdcz][a-z2]+_", name)]
+    three_m = ["cgemm3m", "zgemm3m"]
+    spellings = ["cblas_{}", "cblas_{}64_", "cblas_{}_64", "scipy_cblas_{}", "scipy_cblas_{}64_"]
+    cblas = {s.format(r) for s in spellings for r in three_m + [f"{p}gemm_batch" for p in "sdcz"]}
+    return released | fortran_names(routines + three_m) | cblas
+
+
 class Files(ProcessTest):
     def test_exports_the_blas_lapack_and_its_own_api_and_nothing_else(self):
-        spellings = ["{}_", "{}_64_", "{}_64", "scipy_{}_", "scipy_{}_64_"]
-        lapack = {s.format(p + r) for s in spellings for p in "sdcz" for r in SOLVERS.split()}
-        self.assertEqual(exported_by(LIBRARY), released_symbols() | lapack)
+        lapack = fortran_names(p + r for p in "sdcz" for r in SOLVERS.split())
+        self.assertEqual(exported_by(LIBRARY), blas_symbols() | lapack)
 
     def test_the_whole_blas_exports_no_lapack(self):
-        self.assertEqual(exported_by(BUILD / "lib/tileblas/libblas.so.3"), released_symbols())
+        self.assertEqual(exported_by(BUILD / "lib/tileblas/libblas.so.3"), blas_symbols())
 
     def test_needs_only_the_c_runtime(self):
         needed = re.findall(r"\(NEEDED\).*\[(.*)\]", output_of("readelf", "-d", LIBRARY))
