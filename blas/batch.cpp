@@ -116,6 +116,14 @@ Verdict judge_batch(Cursor cursor, OffloadRule rule) {
   return cursor.has_passed_an_error() ? Route::invalid : common;
 }
 
+/// Runs `work`, and tells whether that made calls to us. A library may make its batches from single
+/// products, and those have then been counted.
+bool calls_back(ThreadState& thread, auto work) {
+  thread.last_route.reset();
+  work();
+  return thread.last_route.has_value();
+}
+
 /// Counts a batch that the CPU library made whole. Its time goes to the first group.
 void count_whole(Process& process, Cursor cursor, Route route, CallTimes times) {
   ThreadState& thread = ThreadState::get();
@@ -138,10 +146,13 @@ void route_each(Process& process, Cursor cursor, const Binding& cpu, const char*
     const bool is_lasting =
         route != Route::offloaded && route != Route::startup && route != Route::trial;
     const Index count = is_lasting && cpu.function != nullptr ? cursor.left_in_group() : 1;
-    if (route != Route::offloaded)
+    const auto on_cpu = [&] {
       cpu.function != nullptr ? cursor.pass_to(cpu.function, count) : stand_in_for(name, call);
-    thread.last_route = route;
-    process.finish(thread, call.describe(), route, timer.stop(), count);
+    };
+    if (route == Route::offloaded || !calls_back(thread, on_cpu)) {
+      thread.last_route = route;
+      process.finish(thread, call.describe(), route, timer.stop(), count);
+    }
     cursor.skip(count);
   }
 }
@@ -158,9 +169,10 @@ void route_each(Process& process, Cursor cursor, const Binding& cpu, const char*
   const Cursor cursor(batch, precision, cpu.width);
   const Verdict verdict = judge_batch(cursor, process->settings.offload(Api::blas));
   if (!verdict || cpu.function == nullptr) return route_each(*process, cursor, cpu, symbol.name());
-  const CallTimer timer(ThreadState::get());
-  batch.pass_to(cpu.function);
-  count_whole(*process, cursor, *verdict, timer.stop());
+  ThreadState& thread = ThreadState::get();
+  const CallTimer timer(thread);
+  if (!calls_back(thread, [&] { batch.pass_to(cpu.function); }))
+    count_whole(*process, cursor, *verdict, timer.stop());
 }
 
 }  // namespace

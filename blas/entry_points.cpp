@@ -1,10 +1,8 @@
-// The exported BLAS symbols: every routine of the table below, in every spelling of spelling.hpp
-// and bare_name.hpp.
+// The exported BLAS symbols: every routine of the table below, in every spelling of spelling.hpp.
 #include <cstddef>
 
 #include "blas/decode.hpp"
 #include "blas/stand_in.hpp"
-#include "frontend/cpu_library/bare_name.hpp"
 #include "frontend/dispatch.hpp"
 
 namespace tileblas::blas {
@@ -43,60 +41,50 @@ using Length = std::size_t;
 #define PARAMETER(Type, name) Type name
 #define ARGUMENT(Type, name) name
 
-#define EXPORTED extern "C" [[gnu::visibility("default")]]
-
-#define ENTRY(linkage, function, symbol, width, routine, p, Decoder, parameters, ...)           \
-  linkage void function parameters {                                                            \
+#define ENTRY(symbol, width, routine, p, Decoder, parameters, ...)                              \
+  extern "C" [[gnu::visibility("default")]] void symbol parameters {                            \
     static constinit Symbol<Routine> state{                                                     \
         CpuSymbol({#symbol, IntWidth::width}), routine, Precision::p};                          \
     dispatch<Decoder>(state, __builtin_return_address(0), __VA_ARGS__);                         \
   }
 
-#define FORTRAN_FUNCTION(linkage, function, symbol, width, p, routine, List, flags)             \
-  ENTRY(linkage, function, symbol, width, routine, p, decode::List,                             \
+#define FORTRAN_ENTRY(prefix, suffix, width, p, name, routine, List, flags)                     \
+  ENTRY(prefix##p##name##suffix, width, routine, p, decode::List,                               \
         (LIST_##List(PARAMETER, const char*, In, In, In), LENGTHS_##flags(PARAMETER)),          \
         LIST_##List(ARGUMENT, , , , ), LENGTHS_##flags(ARGUMENT))
 
-#define FORTRAN_ENTRY(prefix, suffix, width, p, name, ...)                                      \
-  FORTRAN_FUNCTION(EXPORTED, prefix##p##name##suffix, prefix##p##name##suffix, width, p, __VA_ARGS__)
-
-#define BARE_ENTRY(symbol, function, ...)                                                       \
-  FORTRAN_FUNCTION(static, function, symbol, unknown, __VA_ARGS__)
-
 #define CBLAS_ENTRY(prefix, suffix, width, p, name, routine, List, Alpha, Beta)                 \
-  ENTRY(EXPORTED, prefix##p##name##suffix, prefix##p##name##suffix, width, routine, p,          \
-        decode::Cblas<decode::List>,                                                            \
+  ENTRY(prefix##p##name##suffix, width, routine, p, decode::Cblas<decode::List>,                \
         (int layout, LIST_##List(PARAMETER, int, Word, Alpha, Beta)),                           \
         layout, LIST_##List(ARGUMENT, , , , ))
 
 // CBLAS passes real scalars by value, and complex ones by address.
-#define ROUTINE(p, name, NAME, routine, List, flags, Alpha, Beta)                               \
+#define ROUTINE(p, name, routine, List, flags, Alpha, Beta)                                     \
   TILEBLAS_FORTRAN_SPELLINGS(FORTRAN_ENTRY, p, name, routine, List, flags)                      \
-  TILEBLAS_BARE_NAMES(BARE_ENTRY, p, name, NAME, p, routine, List, flags)                       \
   TILEBLAS_CBLAS_SPELLINGS(CBLAS_ENTRY, p, name, routine, List, Alpha, Beta)
 
-#define ALL_PRECISIONS(name, NAME, routine, List, flags)                                        \
-  ROUTINE(s, name, NAME, routine, List, flags, float, float)                                    \
-  ROUTINE(d, name, NAME, routine, List, flags, double, double)                                  \
-  ROUTINE(c, name, NAME, routine, List, flags, In, In)                                          \
-  ROUTINE(z, name, NAME, routine, List, flags, In, In)
+#define ALL_PRECISIONS(name, routine, List, flags)                                              \
+  ROUTINE(s, name, routine, List, flags, float, float)                                          \
+  ROUTINE(d, name, routine, List, flags, double, double)                                        \
+  ROUTINE(c, name, routine, List, flags, In, In)                                                \
+  ROUTINE(z, name, routine, List, flags, In, In)
 
-ALL_PRECISIONS(gemm,   GEMM,   gemm,  Gemm,  2)
-ALL_PRECISIONS(gemmt,  GEMMT,  gemmt, Gemmt, 3)
-ALL_PRECISIONS(gemmtr, GEMMTR, gemmt, Gemmt, 3)
-ALL_PRECISIONS(symm,   SYMM,   symm,  Symm,  2)
-ALL_PRECISIONS(syrk,   SYRK,   syrk,  Syrk,  2)
-ALL_PRECISIONS(syr2k,  SYR2K,  syr2k, Syr2k, 2)
-ALL_PRECISIONS(trmm,   TRMM,   trmm,  Trmm,  4)
-ALL_PRECISIONS(trsm,   TRSM,   trsm,  Trmm,  4)
-ROUTINE(c,     gemm3m, GEMM3M, gemm,  Gemm,  2, In,     In)
-ROUTINE(z,     gemm3m, GEMM3M, gemm,  Gemm,  2, In,     In)
-ROUTINE(c,     hemm,   HEMM,   hemm,  Symm,  2, In,     In)
-ROUTINE(z,     hemm,   HEMM,   hemm,  Symm,  2, In,     In)
-ROUTINE(c,     herk,   HERK,   herk,  Syrk,  2, float,  float)
-ROUTINE(z,     herk,   HERK,   herk,  Syrk,  2, double, double)
-ROUTINE(c,     her2k,  HER2K,  her2k, Syr2k, 2, In,     float)
-ROUTINE(z,     her2k,  HER2K,  her2k, Syr2k, 2, In,     double)
+ALL_PRECISIONS(gemm,   gemm,  Gemm,  2)
+ALL_PRECISIONS(gemmt,  gemmt, Gemmt, 3)
+ALL_PRECISIONS(gemmtr, gemmt, Gemmt, 3)
+ALL_PRECISIONS(symm,   symm,  Symm,  2)
+ALL_PRECISIONS(syrk,   syrk,  Syrk,  2)
+ALL_PRECISIONS(syr2k,  syr2k, Syr2k, 2)
+ALL_PRECISIONS(trmm,   trmm,  Trmm,  4)
+ALL_PRECISIONS(trsm,   trsm,  Trmm,  4)
+ROUTINE(c,     gemm3m, gemm,  Gemm,  2, In,     In)
+ROUTINE(z,     gemm3m, gemm,  Gemm,  2, In,     In)
+ROUTINE(c,     hemm,   hemm,  Symm,  2, In,     In)
+ROUTINE(z,     hemm,   hemm,  Symm,  2, In,     In)
+ROUTINE(c,     herk,   herk,  Syrk,  2, float,  float)
+ROUTINE(z,     herk,   herk,  Syrk,  2, double, double)
+ROUTINE(c,     her2k,  her2k, Syr2k, 2, In,     float)
+ROUTINE(z,     her2k,  her2k, Syr2k, 2, In,     double)
 
 // clang-format on
 

@@ -15,8 +15,13 @@ inline std::filesystem::path prefix() {
 /// The name that programs record, so it is there even without the development files.
 inline std::filesystem::path library_file() { return prefix() / "lib" / "libtileblas.so.0"; }
 
+struct RunOptions {
+  bool is_quiet = false;
+  bool takes_mkl_names = false;
+};
+
 /// If a signal ends the program, the same signal ends this process.
-int run(const std::vector<std::string>& command, bool with_summary);
+int run(const std::vector<std::string>& command, RunOptions options);
 
 int doctor(bool as_json);
 

@@ -72,9 +72,11 @@ int main(int argc, char** argv) {
 
   CLI::App& run_command =
       *app.add_subcommand("run", "Run a program under tileblas, and say what it did");
-  bool is_quiet = false;
+  RunOptions options;
   std::vector<std::string> program;
-  run_command.add_flag("-q,--quiet", is_quiet, "print no summary");
+  run_command.add_flag("-q,--quiet", options.is_quiet, "print no summary");
+  run_command.add_flag("--mkl-names", options.takes_mkl_names,
+                       "also take MKL's dgemm, DGEMM and so on");
   add_setting_flags(run_command, flags);
   run_command.add_option("PROGRAM", program, "the program and its arguments, after --");
   run_command.positionals_at_end();
@@ -111,7 +113,7 @@ int main(int argc, char** argv) {
   }
   log::set_level(parse_settings(environment_entries()).settings.log);
   drop_bad_settings();
-  return run(program, !is_quiet);
+  return run(program, options);
 }
 
 }  // namespace

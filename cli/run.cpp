@@ -39,8 +39,6 @@ void preload(fs::path library) {
     library = library.filename();
   }
   set_list("LD_PRELOAD", library, variable("LD_PRELOAD"));
-  // ASan wants to be first in case a library replaces malloc, which ours does not.
-  set_list("ASAN_OPTIONS", "verify_asan_link_order=0", variable("ASAN_OPTIONS"));
 }
 
 class TemporaryFolder {
@@ -91,15 +89,18 @@ int run_with_summary(const std::vector<std::string>& command) {
 
 }  // namespace
 
-int run(const std::vector<std::string>& command, bool with_summary) {
+int run(const std::vector<std::string>& command, RunOptions options) {
+  if (options.takes_mkl_names) preload(prefix() / "lib" / "tileblas" / "libtileblas-mkl-names.so");
   preload(library_file());
+  // ASan wants to be first in case a library replaces malloc, which ours does not.
+  set_list("ASAN_OPTIONS", "verify_asan_link_order=0", variable("ASAN_OPTIONS"));
   // The program's processes may start in other folders.
   for (const char* name : {"TILEBLAS_REPORT", "TILEBLAS_TRACE"}) {
     if (const std::string path(trim(variable(name))); !path.empty())
       setenv(name, fs::absolute(path).c_str(), 1);
   }
   try {
-    if (!with_summary) become(command);
+    if (options.is_quiet) become(command);
     return end_like(run_with_summary(command));
   } catch (const std::system_error& error) {
     const bool has_stray_words = std::ranges::count(command, "--") > 0;

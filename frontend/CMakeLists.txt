@@ -1,5 +1,4 @@
 add_library(tileblas_frontend STATIC
-  cpu_library/bare_name.cpp
   cpu_library/binding.cpp
   cpu_library/cpu_kernel.cpp
   cpu_library/search.cpp

@@ -37,13 +37,22 @@ else()
   message(STATUS "No OpenBLAS: leaving libblas.so.3 out")
 endif()
 
+# MKL exists only for x86-64. The names are bound lazily, to whichever library is then first.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+  add_library(tileblas_mkl_names MODULE mkl_names.cpp)
+  target_link_options(tileblas_mkl_names PRIVATE LINKER:-z,lazy,--as-needed)
+  set_target_properties(tileblas_mkl_names PROPERTIES OUTPUT_NAME tileblas-mkl-names
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tileblas)
+  install(TARGETS tileblas_mkl_names DESTINATION lib/tileblas)
+endif()
+
 # For a parent project: what the installed package calls by this name.
 add_library(tileblas_complete INTERFACE)
 add_library(tileblas::tileblas ALIAS tileblas_complete)
 target_link_libraries(tileblas_complete INTERFACE tileblas $<$<BOOL:${OPENBLAS_LIBRARY}>:${OPENBLAS_LIBRARY}>)
 target_link_options(tileblas_complete INTERFACE ${TILEBLAS_KEEP_LINKED})
 
-foreach(module tileblas_cuda tileblas_hwloc)
+foreach(module tileblas_cuda tileblas_hwloc tileblas_mkl_names)
   if(TARGET ${module})
     add_dependencies(tileblas ${module})
   endif()

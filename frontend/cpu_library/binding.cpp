@@ -58,7 +58,11 @@ Definition find_chosen(Request& request) {
     if (library == nullptr) return complain(std::string_view(dlerror()));
   }
   const Definition chosen = find_beside(request.names, library);
-  if (!chosen) return complain("has no ", request.names.front().name, " but ours");
+  // Many a good BLAS lacks these extensions, so their absence is no mistake of the user's.
+  const std::string_view name = request.names.front().name;
+  const auto has = [=](const char* part) { return name.find(part) != std::string_view::npos; };
+  if (!chosen && (has("gemm_batch") || has("gemm3m"))) return {};
+  if (!chosen) return complain("has no ", name, " but ours");
   return request.accepts(chosen) ? chosen
                                  : complain("its integers are not as wide as the caller's");
 }

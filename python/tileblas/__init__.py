@@ -60,7 +60,9 @@ def set(name: str, value: str | int | os.PathLike[str] | None) -> None:
         raise ValueError(f"tileblas cannot set {name} to {value!r}; the reason is on stderr")
     variable = name.upper() if name.upper().startswith("TILEBLAS_") else f"TILEBLAS_{name.upper()}"
     if text:
-        os.environ[variable] = text
+        # A child may start in another folder.
+        is_file = variable in ("TILEBLAS_REPORT", "TILEBLAS_TRACE")
+        os.environ[variable] = os.path.abspath(text) if is_file else text
     else:
         os.environ.pop(variable, None)
 

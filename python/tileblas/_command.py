@@ -23,6 +23,15 @@ def numpys_blas() -> str | None:
     return found[0] if found else None
 
 
+def restore_locale() -> None:
+    """Python sets LC_CTYPE if there is no locale, and the user's program would inherit that."""
+    entries = Path("/proc/self/environ").read_bytes().split(b"\0")
+    original = dict(entry.partition(b"=")[::2] for entry in entries)
+    os.environb.pop(b"LC_CTYPE", None)
+    if b"LC_CTYPE" in original:
+        os.environb[b"LC_CTYPE"] = original[b"LC_CTYPE"]
+
+
 def main() -> None:
     program = PREFIX / "bin/tileblas"
     if not program.exists():
@@ -37,4 +46,5 @@ def main() -> None:
     # Python ignores these, and the user's program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
+    restore_locale()
     os.execv(program, [str(program), *sys.argv[1:]])

@@ -60,3 +60,7 @@ def preload_in_children() -> None:
         add_to_search_path(FILE.parent)
         name = FILE.name
     os.environ["LD_PRELOAD"] = joined(name, preloaded)
+    # ASan wants to be first in case a library replaces malloc, which ours does not.
+    os.environ["ASAN_OPTIONS"] = joined(
+        "verify_asan_link_order=0", os.environ.get("ASAN_OPTIONS", "")
+    )

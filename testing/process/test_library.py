@@ -3,6 +3,7 @@
 import platform
 import re
 import subprocess
+import unittest
 
 from harness import BUILD, CLIENTS, FORCED, LIBRARY, SOLVERS, ProcessTest, python, scenario
 from test_release import exported_by, released_symbols
@@ -13,10 +14,8 @@ def output_of(*command):
 
 
 def fortran_names(routines):
-    routines = list(routines)
     spellings = ["{}_", "{}_64_", "{}_64", "scipy_{}_", "scipy_{}_64_"]
-    bare = routines + [name.upper() for name in routines] if platform.machine() == "x86_64" else []
-    return {s.format(name) for s in spellings for name in routines} | set(bare)
+    return {s.format(name) for name in routines for s in spellings}
 
 
 def blas_symbols():
@@ -35,6 +34,12 @@ class Files(ProcessTest):
 
     def test_the_whole_blas_exports_no_lapack(self):
         self.assertEqual(exported_by(BUILD / "lib/tileblas/libblas.so.3"), blas_symbols())
+
+    @unittest.skipUnless(platform.machine() == "x86_64", "MKL is only for x86-64")
+    def test_every_routine_has_mkls_names_in_a_library_apart(self):
+        names = {n[:-1] for n in exported_by(LIBRARY) if re.fullmatch(r"[sdcz][a-z23]+_", n)}
+        found = exported_by(BUILD / "lib/tileblas/libtileblas-mkl-names.so")
+        self.assertEqual(found, names | {name.upper() for name in names})
 
     def test_needs_only_the_c_runtime(self):
         needed = re.findall(r"\(NEEDED\).*\[(.*)\]", output_of("readelf", "-d", LIBRARY))

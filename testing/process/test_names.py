@@ -1,9 +1,10 @@
 """MKL's names without an underscore, GEMM3M and batches."""
 
 import platform
+import re
 import unittest
 
-from harness import FORCED, ProcessTest
+from harness import COMMAND, FORCED, ProcessTest, needs
 
 # A small MKL: aliases of dgemm_, and a batch that says how it was called.
 MKL = """
@@ -93,32 +94,22 @@ class Names(ProcessTest):
         return self.build("program", ONES + source, width, self.library("mkl.so", MKL, width))
 
 
-@unittest.skipUnless(platform.machine() == "x86_64", "MKL is only for x86-64")
 class Bare(Names):
-    def test_mkls_names_are_offloaded(self):
+    @needs(COMMAND.exists(), "libcli11-dev and nlohmann-json3-dev")
+    @unittest.skipUnless(platform.machine() == "x86_64", "MKL is only for x86-64")
+    def test_mkls_names_are_offloaded_on_request(self):
         for bits in (32, 64):
-            run = self.launch([self.on_mkl(BARE, bits)], FROM_SIZE_20)
+            command = [COMMAND, "run", "--mkl-names", "--", self.on_mkl(BARE, bits)]
+            run = self.launch(command, FROM_SIZE_20, preload=None)
             self.assertEqual((run.stdout, run.counts()), ("83 81\n", {"offloaded": 2, "small": 1}))
 
-    def test_a_programs_own_function_of_such_a_name_gets_its_arguments_and_gives_its_result(self):
-        parameters = "long a, double p, long b, long c, long d, long e, long f, long g, float q"
-        own = f"""#include <stdarg.h>
-        double dgemm({parameters}) {{ return a + p + b + c + d + e + f + 100 * g + q; }}
-        long DGETRF(int count, ...) {{
-          va_list list;
-          va_start(list, count);
-          double sum = 0;
-          while (count-- > 0) sum += va_arg(list, double);
-          return sum;
-        }}"""
-        source = f"""double dgemm({parameters}); long DGETRF(int, ...);
-        int main(void) {{
-          for (int i = 0; i < 2; ++i)
-            printf("%g %ld ", dgemm(1, 0.5, 2, 3, 4, 5, 6, 7, 0.25),
-                   DGETRF(9, 1., 2., 3., 4., 5., 6., 7., 8., 9.));
-        }}"""
+    def test_by_default_such_a_name_stays_the_programs_own(self):
+        own = """int dgemm(int x) { return x + 1; }
+        int (*DGEMM)(int);
+        int twice(int x) { DGEMM = dgemm; return dgemm(DGEMM(x)); }"""
+        source = 'int twice(int); int main(void) { printf("%d", twice(5)); }'
         run = self.launch([self.program(source, self.library("own.so", own))], FORCED)
-        self.assertEqual((run.stdout, run.reports), ("721.75 45 " * 2, []))
+        self.assertEqual((run.stdout, run.reports), ("7", []))
 
 
 class Batches(Names):
@@ -138,6 +129,15 @@ class Batches(Names):
             run = self.launch([self.on_mkl(BATCH), 40, 1, *bad], FROM_SIZE_20)
             self.assertTrue(run.stdout.startswith(f"batch 1x40 {bad[1]}x{bad[0]}\n"), run.stdout)
             self.assertEqual(list(run.counts()), ["invalid"])
+
+    def test_a_library_whose_batches_call_us_back_is_counted_once(self):
+        inner = re.search(r"product\(m\[g.*\)", MKL)[0]
+        call = 'dgemm_("N", "N", m, n, k, alpha, *a++, lda, *b++, ldb, beta, *c++, ldc)'
+        library = self.library("mkl.so", MKL.replace(inner, call), "-DINT=int")
+        program = self.build("program", ONES + BATCH, "-DINT=int", library)
+        self.assertEqual(self.launch([program, 3, 4], FROM_SIZE_20).counts(), {"small": 4})
+        run = self.launch([program, 3, 4, 40, 1], FROM_SIZE_20)
+        self.assertEqual(run.counts(), {"small": 4, "offloaded": 1})
 
     def test_with_a_blas_that_has_no_batches(self):
         flags = ["-DINT=int", "-lopenblas", "-fPIC"]

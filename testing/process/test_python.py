@@ -138,6 +138,15 @@ print("TILEBLAS_TILE" in os.environ, os.path.exists(tileblas.library_path()))
         self.assertEqual(run.stdout, "__main__ ['job.py', '-h']\n")
         self.assertEqual((run.counts(), run.counts("dgesv")), ({"offloaded": 1}, {"offloaded": 1}))
 
+    def test_other_programs_run_as_they_would_alone(self):
+        no_locale = {"LANG": "", "LC_ALL": "", "LC_CTYPE": "C"}
+        run = self.command("run", "-q", "--", "printenv", "LC_CTYPE", **no_locale)
+        self.assertEqual(run.stdout, "C\n")
+        show = "import sys; print(sys.stdout.write_through)"
+        self.assertEqual(self.python("-u", "-m", "tileblas", "-c", show).stdout, "True\n")
+        show = "import os, tileblas; tileblas.enable(); os.system('printenv ASAN_OPTIONS')"
+        self.assertIn("verify_asan_link_order=0", self.python("-c", show).stdout)
+
     def test_the_command(self):
         late = f"{WORK}import tileblas; assert tileblas.enable(){COUNT}"
         run = self.command("run", "--", self.home / "bin/python", "-c", late, settings=FORCED)
