@@ -135,8 +135,12 @@ class LinearEquations(LapackTest):
                 self.assertLessEqual({"potrf", "trtri", "lauum"}, routines)
 
 
-class EmulatedLinearEquations(LinearEquations):
+class EmulatedLinearEquations(LapackTest):
     math = "forced"
+
+    def test_general_and_definite_matrices(self):
+        output, _ = self.check("xlintstd", linear_equations("d", "0 1 9", "GE|PO"), tile=4)
+        self.assertEqual(output.count("passed the threshold"), 4)
 
 
 class LinearEquationsOnThreeDevices(LinearEquations):

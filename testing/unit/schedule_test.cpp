@@ -133,7 +133,7 @@ TEST(Scheduler, OnlyTheReferencedTriangleTravelsAndEachTileOnce) {
                                                  {&blas::trmm, triangle + 64, 64},
                                                  {&blas::trsm, triangle + 64, 64}}) {
     const auto program = of_tiles(routine, 8, 8, 8);
-    const ModelDevices devices = run(*program, all_tasks(*program), {{200}}, 1);
+    const ModelDevices devices = run(*program, all_tasks(*program), {{.slots = {200}}}, 1);
     EXPECT_EQ(devices.host_fetches(), inputs);
     EXPECT_EQ(std::ssize(devices.commits()), outputs);
   }
@@ -142,7 +142,8 @@ TEST(Scheduler, OnlyTheReferencedTriangleTravelsAndEachTileOnce) {
 TEST(Scheduler, GivesTheSameCommandsForTheSameCompletions) {
   const auto program = gemm_of_tiles(7, 6, 5);
   const auto commands = [&](unsigned seed) {
-    return run(*program, all_tasks(*program), {{12}, {30}}, seed).fingerprint();
+    return run(*program, all_tasks(*program), {{.slots = {12}}, {.slots = {30}}}, seed)
+        .fingerprint();
   };
   EXPECT_EQ(commands(1), commands(1));
   EXPECT_NE(commands(1), commands(2));
@@ -162,12 +163,14 @@ TEST(Scheduler, WithPeersEachInputLeavesTheHostOnce) {
   const std::vector<DevicePlan> linked{{.slots = {200}, .peers = {1}},
                                        {.slots = {200}, .peers = {0}}};
   EXPECT_EQ(run(*program, all_tasks(*program), linked, 1).host_fetches(), 2 * 8 * 8);
-  EXPECT_GE(run(*program, all_tasks(*program), {{200}, {200}}, 1).host_fetches(), 3 * 8 * 8);
+  EXPECT_GE(
+      run(*program, all_tasks(*program), {{.slots = {200}}, {.slots = {200}}}, 1).host_fetches(),
+      3 * 8 * 8);
 }
 
 TEST(Scheduler, PrefetchesBeforeAnythingHasFinished) {
   const auto program = gemm_of_tiles(8, 8, 8);
-  Scheduler scheduler(*program, all_tasks(*program), {{128}});
+  Scheduler scheduler(*program, all_tasks(*program), {{.slots = {128}}});
   EXPECT_THAT(scheduler.issue(), ::testing::SizeIs(::testing::Ge(8)));
 }
 

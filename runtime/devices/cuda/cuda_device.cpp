@@ -35,7 +35,7 @@ class CudaDevice final : public Device {
   std::string_view name() const override { return name_; }
 
   Result<MemoryInfo> memory() override {
-    return context_->run([this] {
+    return context_->run([] {
       std::size_t free = 0;
       std::size_t total = 0;
       check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");

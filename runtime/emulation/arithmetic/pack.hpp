@@ -188,7 +188,7 @@ void pack(const Grid& grid, const Operand& x) {
   grid(x.lines * items_per_line, segments, FindTop<S>{x});
   grid(x.lines * items_per_line, segments, Measure<S>{x});
   grid(x.lines, 1, Settle<S>{x});
-  grid(x.packing.lines * items_per_line, x.packing.depth / (items_per_line * run_length),
+  grid(x.packing.lines * items_per_line, x.packing.depth / items_per_line / run_length,
        Convert<S>{x});
 }
 
