@@ -23,18 +23,21 @@ void print_row(const std::string& label, const SimulatedMachine& machine, Index 
 
 void print_emulation() {
   std::puts(
-      "\nWith TILEBLAS_MATH=auto, on one H100 that stages 45 GB/s:\n\n"
-      "| Call | n | Tile memory, GiB | Times the native rate | Host reads "
-      "|\n|---|---|---|---|---|");
-  const auto row = [](const blas::Routine& routine, Precision precision, Index n, Index gib) {
-    const SimulatedMachine machine{{{53.5e12, gib << 30, 50e9}}, 0, 45e9, CardRates::of(h100)};
+      "\nWith TILEBLAS_MATH=auto, on one H100:\n\n"
+      "| Call | n | Tile memory, GiB | Staging, GB/s | Times the native rate | Host reads "
+      "|\n|---|---|---|---|---|---|");
+  const auto row = [](const blas::Routine& routine, Precision precision, Index n, Index gib,
+                      double staging = 45) {
+    const SimulatedMachine machine{
+        {{53.5e12, gib << 30, 50e9}}, 0, staging * 1e9, CardRates::of(h100)};
     const Simulation run = simulate(machine, n, routine, precision);
-    std::printf("| %s | %ld | %ld | %.2f | %.2f |\n",
-                concat(letter(precision), routine.name).c_str(), n, gib, run.share_of_peak,
+    std::printf("| %s | %ld | %ld | %.0f | %.2f | %.2f |\n",
+                concat(letter(precision), routine.name).c_str(), n, gib, staging, run.share_of_peak,
                 run.host_reads);
   };
   for (const Index n : {16384, 24576, 32768, 50000}) row(blas::gemm, Precision::d, n, 60);
   row(blas::gemm, Precision::d, 50000, 10);
+  row(blas::gemm, Precision::d, 50000, 10, 22);
   row(blas::syrk, Precision::d, 32768, 60);
   row(blas::gemm, Precision::s, 32768, 60);
   row(blas::gemm, Precision::z, 24576, 60);

@@ -130,6 +130,8 @@ class TileProgram {
   virtual Index accumulator_bytes() const { return 0; }
   /// Every step sums along the rows of op(tile), for this op.
   virtual Op lines_of(TileId /*tile*/) const { return Op::none; }
+  /// What an input takes with its planes.
+  Index general_slot_bytes() const { return slot_bytes() + planes_bytes(); }
   bool is_deep() const { return planes_bytes() > 0; }
 
   // Dependencies.
@@ -192,6 +194,11 @@ struct Problem {
   bool must_fit = false;
   /// For `host` devices, and to finish what no device could.
   CpuKernel cpu_kernel;
+
+  /// The device memory to leave for the panels' workspace, which may be as large as a slot.
+  Index panel_bytes(const TileProgram& program) const {
+    return has_panels ? program.slot_bytes() : 0;
+  }
 };
 
 }  // namespace tileblas

@@ -53,10 +53,9 @@ class BlasProgram : public TileProgram {
   }
 
   Index planes_bytes() const final {
+    if (!sizes_.depth) return 0;
     const Matrix c = c_.tile(0, 0);
-    return sizes_.depth
-               ? emulation::planes_bytes(std::max(c.rows, c.cols), *sizes_.depth, c.precision)
-               : 0;
+    return emulation::planes_bytes(std::max(c.rows, c.cols), *sizes_.depth, c.precision);
   }
   Index accumulator_bytes() const final { return sizes_.depth ? c_.slot_bytes() : 0; }
   Op lines_of(TileId id) const final { return id < a_.end_id() ? call_.op_a : lines_of_b(); }

@@ -29,7 +29,8 @@ void RunCounts::add(Precision precision, std::string_view routine, unsigned call
   routine.copy(&name[1], name.size() - 1);
 
   // A hash table, in which the first caller of a routine claims its entry.
-  const std::size_t first = std::bit_cast<std::uint64_t>(name) % (routines.size() - 5);
+  constexpr std::size_t prime = 251;  // So that every letter bears on the remainder.
+  const std::size_t first = std::bit_cast<std::uint64_t>(name) % prime;
   for (std::size_t step = 0; step < routines.size(); ++step) {
     Routine& entry = routines[(first + step) % routines.size()];
     Name holder = entry.name;

@@ -34,7 +34,7 @@ struct RunCounts {
     Index count = 1;  ///< More for a batch.
   };
 
-  /// Callers take turns at these, so that they seldom write the same cache line.
+  /// Callers are spread over several of these, so that they seldom write the same cache line.
   struct alignas(64) Shard {
     std::array<std::atomic<Index>, routes.size()> calls;
     std::atomic<double> flops;

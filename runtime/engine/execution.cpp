@@ -144,8 +144,7 @@ void Execution::run_round(const Tasks& tasks) {
     usable = std::ranges::count(workers_, is_host(workers_.front()), is_host);
   }
   const int count = static_cast<int>(std::min(usable, useful_devices(program, tasks)));
-  // A panel's workspace may be as large as a slot.
-  const Index kept = tiling_->workspace_bytes() + (problem_.has_panels ? program.slot_bytes() : 0);
+  const Index kept = tiling_->workspace_bytes() + problem_.panel_bytes(program);
   const std::span<const Worker> working = std::span(workers_).first(count);
   const std::vector<Tasks> shares = share_out(program, tasks, count);
   std::vector<ActiveDevice*> devices;
@@ -153,8 +152,8 @@ void Execution::run_round(const Tasks& tasks) {
     try {
       devices.push_back(&pool_.active(working[i].id));
       devices[i]->reserve({slots_to_reserve(program, shares[i], working[i].budget - kept),
-                           program.slot_bytes() + program.planes_bytes(),
-                           program.accumulator_bytes(), tiling_->workspace_bytes()});
+                           program.general_slot_bytes(), program.accumulator_bytes(),
+                           tiling_->workspace_bytes()});
       if (program.is_in_place())
         devices[i]->reserve_result_buffers(result_buffers_for(program.slot_bytes()));
     } catch (const DeviceError& error) {

@@ -149,8 +149,8 @@ std::optional<Tiling> choose_emulation(const Problem& problem, const Tiling& nat
         problem, given.may_shrink ? std::min(native.edge, deep_edge) : native.edge, given);
   }
   if (!tiling) tiling = in_pieces(problem, native, given);
-  const Index for_panels = problem.has_panels ? native.program->slot_bytes() : 0;
-  if (tiling && tiling->least_bytes() + for_panels > budget) return std::nullopt;
+  if (tiling && tiling->least_bytes() + problem.panel_bytes(*native.program) > budget)
+    return std::nullopt;
   return tiling;
 }
 

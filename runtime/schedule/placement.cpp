@@ -120,7 +120,7 @@ Cuts cuts_within(const Box& box, Slots slots) {
 /// The accumulators of the best block that `budget` bytes hold beside that block's inputs.
 Index deep_accumulators(const TileProgram& program, const Box& box, Index budget) {
   if (box.rows == 0) return 1;
-  const Index input = program.slot_bytes() + program.planes_bytes();
+  const Index input = program.general_slot_bytes();
   const Cuts cuts = best_cuts(box, [&](Index height) {
     return std::min(box.cols, (budget - (height + spare_deep_inputs) * input) /
                                   (height * program.accumulator_bytes() + input));
@@ -278,8 +278,8 @@ Slots slots_to_reserve(const TileProgram& program, const Tasks& share, Index bud
                            : std::min(most_panels_used, box.steps) * (box.rows + box.cols);
   const Index accumulators = program.is_deep() ? deep_accumulators(program, box, budget) : 0;
   const Index useful = program.is_deep() ? inputs + spare_deep_inputs : inputs + std::ssize(share);
-  const Index affordable = (budget - accumulators * program.accumulator_bytes()) /
-                           (program.slot_bytes() + program.planes_bytes());
+  const Index affordable =
+      (budget - accumulators * program.accumulator_bytes()) / program.general_slot_bytes();
   constexpr Index most = std::numeric_limits<Slot>::max() / 2;
   return {static_cast<int>(std::clamp<Index>(std::min(useful, affordable), min_slots, most)),
           static_cast<int>(std::min(accumulators, most))};

@@ -70,8 +70,8 @@ Index first_edge(const Problem& problem, std::optional<Index> requested) {
 }  // namespace
 
 Index Tiling::least_bytes() const {
-  return min_slots * (program->slot_bytes() + program->planes_bytes()) +
-         program->accumulator_bytes() + workspace_bytes();
+  return min_slots * program->general_slot_bytes() + program->accumulator_bytes() +
+         workspace_bytes();
 }
 
 std::optional<Tiling> choose_tiling(const Problem& problem, std::optional<Index> requested,
