@@ -76,7 +76,10 @@ TEST(EmulatingEngine, AFewDeepStepsAreSharedByAllTheDevices) {
   EmulatingEngine engine(sabotage, 4, 32);
   Level3<double> problem(random, {"gemm"}, {128, 128, 128});
   ASSERT_EQ(engine.run(call_of(problem)), Outcome::done);
-  for (const DeviceStats& device : engine.stats()) EXPECT_GT(device.emulated_flops, 0);
+  // Each fetches for its own share at once. One that starts late may then have it all stolen.
+  for (const DeviceStats& device : engine.stats()) EXPECT_GT(device.misses, 0);
+  EXPECT_GE(engine.total().emulated_flops, 2 * 128 * 128 * 128);
+  EXPECT_TRUE(same(problem.c, problem.want));
 }
 
 TEST(EmulatingEngine, MakesDoWithTheMemoryThatItGets) {

@@ -206,7 +206,8 @@ TEST_P(FaultSweep, EveryResultIsExact) {
     const Outcome outcome = product.run(engine);
     if (!sabotage.has_struck()) {
       EXPECT_GT(failing, 30);
-      EXPECT_EQ(engine.stats().at(0).emulated_flops > 0, sweep.math == Math::forced);
+      const auto emulated = [](const DeviceStats& device) { return device.emulated_flops > 0; };
+      EXPECT_EQ(std::ranges::any_of(engine.stats(), emulated), sweep.math == Math::forced);
       return;
     }
     EXPECT_TRUE(outcome == Outcome::done || sweep.devices == 1);
