@@ -44,7 +44,7 @@ using Buffer = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
 
 enum class MemoryKind : std::uint8_t {
   tiles,    ///< The device's own memory.
-  staging,  ///< Host memory that the device can copy asynchronously.
+  staging,  ///< Host memory that the device can copy asynchronously, and its kernels can write.
 };
 
 struct MemoryInfo {
@@ -87,7 +87,7 @@ inline constexpr int link_count = 3;
 enum class Feature : std::uint8_t {
   elements,   ///< Those that copy, set or swap elements.
   panels,     ///< `getrf` and `potrf`.
-  emulation,  ///< `pack`, `guard` and `emulated_gemm`.
+  emulation,  ///< Those that pack, guard and multiply in integers.
 };
 
 /// Memory for tiles, and a queue for each link and each compute lane. A queue runs its operations

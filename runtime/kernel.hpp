@@ -27,6 +27,7 @@ enum class Operation : std::uint8_t {
   getrf,
   potrf,
   pack,
+  quick_guard,
   guard,
   emulated_gemm,
 };
@@ -61,6 +62,7 @@ constexpr std::string_view name_of(Operation operation) {
     case Operation::getrf: return "getrf";
     case Operation::potrf: return "potrf";
     case Operation::pack: return "pack";
+    case Operation::quick_guard:
     case Operation::guard: return "guard";
     case Operation::emulated_gemm: return "gemm_int8";
   }
@@ -77,9 +79,12 @@ constexpr bool is_triangular(Operation operation) {
 constexpr bool is_rank_k(Operation operation) {
   return operation == Operation::syrk || operation == Operation::herk;
 }
+constexpr bool is_guard(Operation operation) {
+  return operation == Operation::quick_guard || operation == Operation::guard;
+}
 constexpr bool is_emulation(Operation operation) {
-  using enum Operation;
-  return operation == pack || operation == guard || operation == emulated_gemm;
+  return operation == Operation::pack || is_guard(operation) ||
+         operation == Operation::emulated_gemm;
 }
 constexpr bool has_side(Operation operation) {
   return operation == Operation::symm || operation == Operation::hemm || is_triangular(operation);
@@ -110,7 +115,8 @@ constexpr Op mirror_op(Operation operation) {
 /// And these make a GEMM from integer products, on the memory in `EmulationMemory`.
 ///
 ///   pack            c = the planes of the rows of op_a(a)
-///   guard           gives the verdict on a GEMM whose operands are packed
+///   quick_guard     accepts a GEMM whose operands are packed, or leaves it undecided
+///   guard           accepts or refuses it
 ///   emulated_gemm   that GEMM, where beta is 0 or 1
 struct Kernel {
   Operation operation = Operation::gemm;
@@ -164,6 +170,13 @@ struct Launch {
   CpuKernel on_cpu;  ///< For a device that has no kernels of its own.
   EmulationMemory memory;
 
+  /// Another operation on the same memory.
+  Launch as(Operation operation) const {
+    Launch other = *this;
+    other.kernel.operation = operation;
+    return other;
+  }
+
   /// The inner dimension of the product.
   Index depth() const { return kernel.op_a == Op::none ? a.cols : a.rows; }
 
@@ -174,7 +187,7 @@ struct Launch {
     if (kernel.operation == Operation::getrf) return per_product * lu_products(m, n);
     if (kernel.operation == Operation::potrf) return per_product * n * n * n / 6;
     if (a.data == nullptr || kernel.operation == Operation::pack) return 0;
-    if (kernel.operation == Operation::guard) return 0;
+    if (is_guard(kernel.operation)) return 0;
     const bool is_halved = is_triangular(kernel.operation) || is_rank_k(kernel.operation);
     return per_product / (is_halved ? 2 : 1) * m * n * static_cast<double>(depth());
   }

@@ -1,4 +1,4 @@
-// GEMM in exact integers: the kernels `pack`, `guard` and `emulated_gemm`, for any device.
+// GEMM in exact integers: the kernels that pack, guard and multiply, for any device.
 #pragma once
 
 #include "runtime/emulation/arithmetic/job.hpp"
@@ -19,7 +19,7 @@ inline Index planes_bytes(Index lines, Index depth, Precision precision) {
   return round_up(packing_of(lines, depth, precision).bytes(), slot_alignment);
 }
 
-/// The scratch memory of `guard` and `emulated_gemm` for an m x n result: a verdict, then products.
+/// The scratch memory of a guard and its product for an m x n result: a verdict, then products.
 inline Index scratch_bytes(Index m, Index n, Precision precision) {
   const Packing a = packing_of(m, 1, precision);
   const Packing b = packing_of(n, 1, precision);
@@ -62,10 +62,9 @@ struct IntegerProduct {
 
 /// What a device brings. Each call takes effect after those before it.
 template <class T>
-concept Backend = requires(T& backend, Stage stage, Job job, IntegerProduct product, Verdict* to) {
+concept Backend = requires(T& backend, Stage stage, Job job, IntegerProduct product) {
   backend.run(stage, job);
   backend.multiply(product);
-  backend.copy_to_host(job.verdict, to);
 };
 
 inline Job job_of(const Launch& launch) {
@@ -83,14 +82,17 @@ inline Job job_of(const Launch& launch) {
   job.alpha[1] = kernel.alpha.imag();
   job.adds = kernel.beta != 0.0;
   job.verdict = reinterpret_cast<Verdict*>(launch.memory.scratch);
+  job.verdict_on_host = launch.memory.verdict;
   job.products = reinterpret_cast<std::int32_t*>(launch.memory.scratch + slot_alignment);
   return job;
 }
 
-/// Runs one of the three kernels.
+/// Runs one of the kernels.
 void run_on(Backend auto& backend, const Launch& launch) {
   const Job job = job_of(launch);
   if (launch.kernel.operation == Operation::pack) return backend.run(Stage::pack, job);
+  if (launch.kernel.operation == Operation::quick_guard)
+    return backend.run(Stage::quick_check, job);
 
   const Packing& a = job.a.packing;
   const Packing& b = job.b.packing;
@@ -98,8 +100,7 @@ void run_on(Backend auto& backend, const Launch& launch) {
     // The parts' magnitudes follow one another, so one product pairs each with each.
     backend.multiply({job.a.plane(a.residue_planes()), job.b.plane(b.residue_planes()),
                       job.products, a.parts * a.lines, b.parts * b.lines, a.depth, 1});
-    backend.run(Stage::check, job);
-    return backend.copy_to_host(job.verdict, launch.memory.verdict);
+    return backend.run(Stage::check, job);
   }
 
   for (int part = 0; part < job.parts; ++part) {

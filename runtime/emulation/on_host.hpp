@@ -8,7 +8,6 @@ namespace tileblas::emulation {
 struct OnHost {
   static void run(Stage stage, const Job& job);
   static void multiply(const IntegerProduct& product);
-  static void copy_to_host(const Verdict* from, Verdict* to) { *to = *from; }
 };
 
 inline void run_on_host(const Launch& launch) {

@@ -32,7 +32,7 @@ double Speed::packing(Index lines, Index depth) const {
 // Each integer product is written and read back, and c is read and written.
 double Speed::emulated(Index m, Index n, Index depth) const {
   const Packing a = packing_of(m, depth, precision_);
-  const Index products = a.residue_planes() + a.parts * a.parts;
+  const Index products = a.residue_planes();
   const Index bytes = 2 * m * n * (4 * products + element_bytes(precision_));
   return static_cast<double>(2 * products * m * n * a.depth) / (integer_share * card_.integer_ops) +
          static_cast<double>(bytes) / (usual_share * card_.memory_bytes);

@@ -16,7 +16,7 @@ class Speed {
 
   double native(Index m, Index n, Index depth) const;
   double packing(Index lines, Index depth) const;
-  /// The guard and the product.
+  /// Of ordinary data, which the quick guard accepts.
   double emulated(Index m, Index n, Index depth) const;
 
   /// Whether emulation is clearly faster even if both operands are packed just for this product.

@@ -37,9 +37,7 @@ Launch piece_of(const Launch& whole, Index size, Index i, Index j, Index k) {
 
 /// `before` is run first, with the guard.
 void add_guarded(const Launch& product, Launches before, std::deque<Batch>& batches) {
-  Launch guard = product;
-  guard.kernel.operation = Operation::guard;
-  before.add(guard);
+  before.add(product.as(Operation::quick_guard));
   batches.push_back({before});
   batches.push_back({{product}, /*is_guarded=*/true});
 }

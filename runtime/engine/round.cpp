@@ -160,14 +160,22 @@ void Round::feed_lane(Member& member, int lane) {
       if (!in_flight.empty()) return;
       using enum emulation::Verdict;
       Launch& product = batch.launches.all().front();
-      const bool is_accepted = std::exchange(*product.memory.verdict, refused) == accepted;
-      if (is_accepted) product.kernel.operation = Operation::emulated_gemm;
-      (is_accepted ? member.stats.emulated_flops : member.stats.refused_flops) += product.flops();
+      const emulation::Verdict verdict = std::exchange(*product.memory.verdict, refused);
+      if (verdict == undecided) {
+        return launch({part.command, /*is_last=*/false, /*is_copy=*/false}, lane,
+                      {product.as(Operation::guard)});
+      }
+      if (verdict == accepted) product.kernel.operation = Operation::emulated_gemm;
+      (verdict == accepted ? member.stats.emulated_flops : member.stats.refused_flops) +=
+          product.flops();
     }
-    enqueue(part, lane, [&](Device& device, Fence& done) {
-      return device.launch(lane, batch.launches.all(), done);
-    });
+    launch(part, lane, batch.launches);
   }
+}
+
+void Round::launch(const Part& part, int lane, const Launches& launches) {
+  enqueue(part, lane,
+          [&](Device& device, Fence& done) { return device.launch(lane, launches.all(), done); });
 }
 
 // A deep program's input has arrived only once it is packed.

@@ -82,6 +82,7 @@ class Round {
   void copy(const Part& part, Link link, ConstMatrix from, Matrix to);
   void submit(const Command& command, int lane, const Batch& batch, bool is_last);
   void feed_lane(Member& member, int lane);
+  void launch(const Part& part, int lane, const Launches& launches);
   void finish(const Part& part);
   EmulationMemory memory_for(const Compute& compute) const;
   std::byte* planes_at(int device, Slot slot) const;

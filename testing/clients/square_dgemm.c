@@ -1,4 +1,4 @@
-/* An ordinary CBLAS program that knows nothing of tileblas: square_dgemm N [CALLS].
+/* An ordinary CBLAS program that knows nothing of tileblas: square_dgemm N [CALLS [SPREAD]].
    It multiplies random malloc'ed matrices, checks the product, and prints what the calls cost. */
 #include <cblas.h>
 #include <math.h>
@@ -30,17 +30,34 @@ static size_t wrong_rows(size_t n, const double* a, const double* b, const doubl
   return wrong;
 }
 
+/* Scales A's columns up and B's rows down by as much as 2^spread, which keeps their product. Large
+   elements then meet only small ones. */
+static void unbalance(size_t n, double* a, double* b, size_t spread) {
+  double* scales = random_values(n, 5);
+  for (size_t k = 0; k < n; ++k) scales[k] = ldexp(1, (int)(k % (spread + 1)));
+#pragma omp parallel for
+  for (size_t i = 0; i < n; ++i) {
+    for (size_t j = 0; j < n; ++j) {
+      a[i * n + j] *= scales[j];
+      b[i * n + j] /= scales[i];
+    }
+  }
+  free(scales);
+}
+
 int main(int argc, char** argv) {
   const int n = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 0;
   const int calls = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 1;
-  if (n < 1 || calls < 1) {
-    fputs("usage: square_dgemm N [CALLS]\n", stderr);
+  const int spread = argc > 3 ? (int)strtol(argv[3], NULL, 10) : 0;
+  if (n < 1 || calls < 1 || spread < 0) {
+    fputs("usage: square_dgemm N [CALLS [SPREAD]]\n", stderr);
     return 2;
   }
   const size_t count = (size_t)n * (size_t)n;
   double* a = random_values(count, 1);
   double* b = random_values(count, 2);
   double* c = random_values(count, 3);
+  if (spread > 0) unbalance((size_t)n, a, b, (size_t)spread);
 
   for (int call = 0; call < calls; ++call) {
     const double start = seconds(CLOCK_MONOTONIC);

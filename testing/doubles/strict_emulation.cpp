@@ -53,6 +53,10 @@ void run_stage(emulation::Stage stage, emulation::Job job, const Object& context
     job.c = on_device(static_cast<std::byte*>(job.c),
                       ((job.b.lines - 1) * job.ldc + job.a.lines) * element_bytes, context);
     job.verdict = on_device(job.verdict, 1, context);
+    if (stage != emulation::Stage::rebuild) {
+      job.verdict_on_host = reinterpret_cast<emulation::Verdict*>(
+          locate(Kind::pinned_memory, job.verdict_on_host, sizeof *job.verdict, context));
+    }
     job.products = on_device(
         job.products, job.a.packing.residue_planes() * job.a.packing.lines * job.b.packing.lines,
         context);

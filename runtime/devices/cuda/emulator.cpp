@@ -93,10 +93,6 @@ void Emulator::run(emulation::Stage stage, const emulation::Job& job) const {
   check(queue_stage(stream_, stage, job), "an emulation kernel");
 }
 
-void Emulator::copy_to_host(const emulation::Verdict* from, emulation::Verdict* to) const {
-  check(cudaMemcpyAsync(to, from, sizeof *to, cudaMemcpyDeviceToHost, stream_), "cudaMemcpyAsync");
-}
-
 void Emulator::multiply(const emulation::IntegerProduct& product) {
   const Matmul matmul(product);
   const std::tuple shape(product.m, product.n, product.depth, product.count);

@@ -29,7 +29,6 @@ class Emulator {
 
   void run(emulation::Stage stage, const emulation::Job& job) const;
   void multiply(const emulation::IntegerProduct& product);
-  void copy_to_host(const emulation::Verdict* from, emulation::Verdict* to) const;
 
  private:
   class Matmul;

@@ -16,7 +16,16 @@ struct PresumeAccepted {
   }
 };
 
-template <class S>
+/// A copy would wait behind the results that are on their way down, and the lane with it.
+struct TellHost {
+  const Verdict* verdict;
+  Verdict* on_host;
+
+  TILEBLAS_PORTABLE void operator()(Int64 /*x*/, Int64 /*y*/) const { *on_host = *verdict; }
+};
+
+/// A quick check has no product of the magnitudes, and so can prove less.
+template <class S, bool is_quick>
 struct Check {
   Job job;
   int root_of_depth;  ///< Rounded down.
@@ -25,7 +34,8 @@ struct Check {
     const Line row = job.a.line(i);
     const Int64 end = least(job.b.lines, (y + 1) * columns_per_check);
     for (Int64 j = y * columns_per_check; j < end; ++j) {
-      if (!is_accurate(row, job.b.line(j), i, j)) *job.verdict = Verdict::refused;
+      if (!is_accurate(row, job.b.line(j), i, j))
+        *job.verdict = is_quick ? Verdict::undecided : Verdict::refused;
     }
   }
 
@@ -34,8 +44,6 @@ struct Check {
     if (row.top == Line::not_finite || col.top == Line::not_finite) return false;
     // Native arithmetic also errs less on a sum of few terms, and not at all on the identity.
     const Uint64 tolerance = least(root_of_depth, least(row.nonzeros, col.nonzeros));
-    const Int64 m = job.a.packing.lines;
-    const Int64 n = job.b.packing.lines;
 
     // An imaginary part may be far smaller than the real one and still matter, so each is judged.
     for (int part = 0; part < S::parts; ++part) {
@@ -44,20 +52,35 @@ struct Check {
       for (int p = 0; p < S::parts; ++p) {
         const int q = p ^ part;
         error += Uint64{row.norms[p]} * col.slacks[q] + Uint64{col.norms[q]} * row.slacks[p];
-        magnitude += job.products[p * m + i + (q * n + j) * S::parts * m];
+        magnitude += is_quick ? least_product(row, p, col, q) : product(i, p, j, q);
       }
       if (error > tolerance * magnitude) return false;
     }
     return true;
   }
+
+  // Two lower bounds on the sum of products of magnitudes, of part p of a row and q of a column.
+
+  TILEBLAS_PORTABLE Uint64 product(Int64 i, int p, Int64 j, int q) const {
+    const Int64 m = job.a.packing.lines;
+    return job.products[p * m + i + (q * job.b.packing.lines + j) * S::parts * m];
+  }
+
+  /// The mean of products is at least the product of the means, less that of the deviations.
+  TILEBLAS_PORTABLE Uint64 least_product(const Line& row, int p, const Line& col, int q) const {
+    const Uint64 norms = Uint64{row.least_norms[p]} * col.least_norms[q];
+    const Uint64 spreads = Uint64{row.spreads[p]} * col.spreads[q];
+    return (norms - least(norms, spreads)) / static_cast<Uint64>(job.a.depth);
+  }
 };
 
-template <class S, class Grid>
+template <class S, bool is_quick, class Grid>
 void check(const Grid& grid, const Job& job) {
-  int root = 1;
-  while (Int64{root + 1} * (root + 1) <= job.a.depth) ++root;
+  const auto root = static_cast<int>(floor_root(job.a.depth));
   grid(1, 1, PresumeAccepted{job.verdict});
-  grid(job.a.lines, (job.b.lines + columns_per_check - 1) / columns_per_check, Check<S>{job, root});
+  grid(job.a.lines, (job.b.lines + columns_per_check - 1) / columns_per_check,
+       Check<S, is_quick>{job, root});
+  grid(1, 1, TellHost{job.verdict, job.verdict_on_host});
 }
 
 }  // namespace tileblas::emulation

@@ -9,7 +9,7 @@ namespace tileblas::emulation {
 inline constexpr Int64 max_depth = 65536;
 
 /// What is known of a line: a row of a, or a column of b. Pairs are by real and imaginary part.
-struct Line {
+struct alignas(16) Line {
   static constexpr int zero = -(1 << 20);     ///< The `top` of a line of zeros.
   static constexpr int not_finite = 1 << 20;  ///< The `top` of one with an Inf or a NaN.
 
@@ -17,14 +17,16 @@ struct Line {
   int top;         ///< Every magnitude is below 2^top.
   int bottoms[2];  ///< Every element is a multiple of 2^bottom.
   int nonzeros;
-  Uint64 squares;  ///< The sum of the squares of the sizes.
-  Uint64 sums[2];  ///< The sum of the sizes.
+  Uint64 sums[2];     ///< The sum of the sizes.
+  Uint64 squares[2];  ///< The sum of their squares.
 
   // Derived.
   int shift;            ///< An element's integer is its value times 2^shift, rounded.
   int magnitude_shift;  ///< Likewise for the byte that stands for its magnitude, rounded down.
   unsigned norms[2];    ///< An upper bound on the 1-norm, in the unit of those bytes.
   unsigned slacks[2];   ///< An upper bound on an integer's rounding error / u, in the same unit.
+  unsigned least_norms[2];  ///< A lower bound on the 1-norm, in the same unit.
+  unsigned spreads[2];  ///< An upper bound on the depth times the magnitudes' standard deviation.
 };
 
 inline constexpr int size_bits = 20;
@@ -65,7 +67,8 @@ struct Operand {
   TILEBLAS_PORTABLE std::int8_t* plane(int i) const { return packed + packing.offset_of(i); }
 };
 
-enum class Verdict : std::int32_t { refused, accepted };
+/// Only the quick guard leaves a product undecided.
+enum class Verdict : std::int32_t { refused, accepted, undecided };
 
 struct Job {
   int real_bytes;
@@ -77,15 +80,17 @@ struct Job {
   double alpha[2];
   bool adds;
   Verdict* verdict;
+  Verdict* verdict_on_host;  ///< In staging memory, which a device can write.
   /// Of the planes: column-major, one after another, and padded as the operands are.
   std::int32_t* products;
 };
 
 /// The work between the integer products.
 enum class Stage : std::uint8_t {
-  pack,     ///< Makes the lines and planes of a.
-  check,    ///< Gives the verdict, from the product of the magnitudes.
-  rebuild,  ///< Makes c, from the products of the residues.
+  pack,         ///< Makes the lines and planes of a.
+  quick_check,  ///< Gives a verdict from the lines alone.
+  check,        ///< Gives the verdict, from the product of the magnitudes.
+  rebuild,      ///< Makes c, from the products of the residues.
 };
 
 }  // namespace tileblas::emulation

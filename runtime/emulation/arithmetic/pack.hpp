@@ -66,14 +66,14 @@ struct Measure {
       const Uint64 size = number.ceil(size_bits - top);
       share.bottoms[part] = least(share.bottoms[part], number.bottom());
       ++share.nonzeros;
-      share.squares += size * size;
       share.sums[part] += size;
+      share.squares[part] += size * size;
     });
     add_to(line.nonzeros, share.nonzeros);
-    add_to(line.squares, share.squares);
     for (int part = 0; part < S::parts; ++part) {
       lower_to(line.bottoms[part], share.bottoms[part]);
       add_to(line.sums[part], share.sums[part]);
+      add_to(line.squares[part], share.squares[part]);
     }
   }
 };
@@ -89,8 +89,9 @@ struct Settle {
 
     // An integer is at most its element's size times 2^gain, and their squares must be in range.
     constexpr typename S::Wide range = S::range;
-    int gain = (bit_width(range) - bit_width(line.squares)) / 2;
-    if ((typename S::Wide{line.squares} << 2 * gain) > range) --gain;
+    const Uint64 squares = line.squares[0] + line.squares[1];
+    int gain = (bit_width(range) - bit_width(squares)) / 2;
+    if ((typename S::Wide{squares} << 2 * gain) > range) --gain;
     line.shift = size_bits - line.top + gain;
 
     // A typical magnitude gets 5 of a byte's 7 bits, so that few are lost and few are clamped.
@@ -101,8 +102,16 @@ struct Settle {
     constexpr int digits = Format<typename S::Real>::digits;
     for (int part = 0; part < S::parts; ++part) {
       const bool is_rounded = line.bottoms[part] + line.shift < 0;
-      line.norms[part] = static_cast<unsigned>((line.sums[part] + (1U << loss) - 1) >> loss);
+      const Uint64 sum = line.sums[part];
+      line.norms[part] = static_cast<unsigned>((sum + (1U << loss) - 1) >> loss);
       line.slacks[part] = is_rounded ? 1U << greatest(digits - 1 - gain - loss, 0) : 0;
+
+      // Rounding the sizes up has moved their mean, and their deviation, by less than 1.
+      const auto depth = static_cast<Uint64>(x.depth);
+      const Uint64 spread =
+          floor_root(Uint128{line.squares[part]} * depth - Uint128{sum} * sum) + 1;
+      line.least_norms[part] = static_cast<unsigned>((sum - least(sum, depth)) >> loss);
+      line.spreads[part] = static_cast<unsigned>(((spread + depth) >> loss) + 1);
     }
   }
 };

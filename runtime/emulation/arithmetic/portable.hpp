@@ -68,4 +68,13 @@ TILEBLAS_PORTABLE int bit_width(Uint128 x) {
   return high != 0 ? 64 + bit_width(high) : bit_width(static_cast<Uint64>(x));
 }
 
+/// The square root, rounded down, of a number below 2^126.
+TILEBLAS_PORTABLE Uint64 floor_root(Uint128 x) {
+  Uint64 root = 0;
+  for (Uint64 bit = Uint64{1} << bit_width(x) / 2; bit != 0; bit >>= 1) {
+    if (Uint128{root | bit} * (root | bit) <= x) root |= bit;
+  }
+  return root;
+}
+
 }  // namespace tileblas::emulation

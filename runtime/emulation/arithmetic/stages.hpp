@@ -14,7 +14,8 @@ void run_stage(const Grid& grid, Stage stage, const Job& job) {
     using S = decltype(scheme);
     switch (stage) {
       case Stage::pack: return pack<S>(grid, job.a);
-      case Stage::check: return check<S>(grid, job);
+      case Stage::quick_check: return check<S, true>(grid, job);
+      case Stage::check: return check<S, false>(grid, job);
       case Stage::rebuild: return rebuild<S>(grid, job);
     }
   };
