@@ -3,6 +3,7 @@ add_library(tileblas_runtime STATIC
   devices/cuda/loader.cpp
   devices/host/host_device.cpp
   emulation/on_host.cpp
+  emulation/sample.cpp
   emulation/speed.cpp
   engine/active_device.cpp
   engine/batches.cpp

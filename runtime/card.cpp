@@ -28,6 +28,9 @@ double int8_ops(int capability) {
   }
 }
 
+/// PCIe 5 came with compute capability 9.0, and is twice as fast as the link before it.
+double staging_rate(int capability) { return capability >= 90 ? 40e9 : 20e9; }
+
 }  // namespace
 
 CardRates CardRates::of(const CardModel& model) {
@@ -35,7 +38,8 @@ CardRates CardRates::of(const CardModel& model) {
   const double single = single_ops(model.capability) * cycles;
   return {.flops = {single, single / model.single_to_double * double_boost(model.capability)},
           .integer_ops = model.can_emulate ? int8_ops(model.capability) * cycles : 0,
-          .memory_bytes = model.memory_bytes};
+          .memory_bytes = model.memory_bytes,
+          .link_bytes = staging_rate(model.capability)};
 }
 
 }  // namespace tileblas

@@ -21,6 +21,8 @@ struct CardRates {
   /// On the INT8 tensor cores; 0 if it has none, or cannot use them.
   double integer_ops = 0;
   double memory_bytes = 0;
+  /// What a good host stages over the link that such a card has.
+  double link_bytes = 0;
 
   static CardRates of(const CardModel& model);
 };

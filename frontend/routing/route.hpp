@@ -77,7 +77,7 @@ inline constexpr std::array<RouteText, 19> routes{{
      "the calls so far would have saved less time than starting the GPUs takes",
      "Give each process more work. --offload 1024 starts the GPUs regardless."},
     {Route::slow_device, "slow_device", "the GPUs are slower than the CPU in this precision",
-     "Use single precision, or try --math auto."},
+     "Use single precision, or unset TILEBLAS_MATH if it is native."},
     {Route::trial, "trial", "a close case, run on the CPU to time it",
      "These are few. A number for --offload ends them."},
     {Route::rounding, "rounding", "the caller's rounding mode is not to nearest",

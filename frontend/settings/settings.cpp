@@ -114,7 +114,7 @@ constexpr std::array variables{
              [](Settings& s, Text value) { return assign(s.peer, switch_value(value)); }},
     Variable{"LAPACK", "on", "on or off",
              [](Settings& s, Text value) { return assign(s.lapack, switch_value(value)); }},
-    Variable{"MATH", "native", "native, auto or forced",
+    Variable{"MATH", "auto", "auto, native or forced",
              [](Settings& s, Text value) { return assign(s.math, math_mode(value)); }},
     Variable{"TIMEOUT", "120", "a whole number of seconds from 1",
              [](Settings& s, Text value) {

@@ -37,7 +37,7 @@ struct Settings {
   std::optional<int> threads;
   bool peer = true;
   bool lapack = true;
-  Math math = Math::native;
+  Math math = Math::automatic;
   std::string cpu_blas;
   std::chrono::seconds timeout = default_timeout;
   bool strict = false;

@@ -67,13 +67,18 @@ concept Backend = requires(T& backend, Stage stage, Job job, IntegerProduct prod
   backend.multiply(product);
 };
 
+/// Enough of a job to pack `a`.
+inline Job job_on(const Operand& a, Precision precision) {
+  return {.real_bytes = static_cast<int>(element_bytes(real_part(precision))),
+          .parts = is_complex(precision) ? 2 : 1,
+          .a = a};
+}
+
 inline Job job_of(const Launch& launch) {
   const Kernel& kernel = launch.kernel;
-  const Precision precision = launch.c.precision;
   const bool packs = kernel.operation == Operation::pack;
-  Job job{.real_bytes = static_cast<int>(element_bytes(real_part(precision))),
-          .parts = is_complex(precision) ? 2 : 1,
-          .a = operand_of(launch.a, kernel.op_a, packs ? launch.c.data : launch.memory.a)};
+  Job job = job_on(operand_of(launch.a, kernel.op_a, packs ? launch.c.data : launch.memory.a),
+                   launch.c.precision);
   if (packs) return job;
   job.b = operand_of(launch.b, lines_of_b(kernel.op_b), launch.memory.b);
   job.c = launch.c.data;
@@ -87,32 +92,39 @@ inline Job job_of(const Launch& launch) {
   return job;
 }
 
-/// Runs one of the kernels.
-void run_on(Backend auto& backend, const Launch& launch) {
-  const Job job = job_of(launch);
-  if (launch.kernel.operation == Operation::pack) return backend.run(Stage::pack, job);
-  if (launch.kernel.operation == Operation::quick_guard)
-    return backend.run(Stage::quick_check, job);
-
+void run_guard(Backend auto& backend, const Job& job) {
   const Packing& a = job.a.packing;
   const Packing& b = job.b.packing;
-  if (launch.kernel.operation == Operation::guard) {
-    // The parts' magnitudes follow one another, so one product pairs each with each.
-    backend.multiply({job.a.plane(a.residue_planes()), job.b.plane(b.residue_planes()),
-                      job.products, a.parts * a.lines, b.parts * b.lines, a.depth, 1});
-    return backend.run(Stage::check, job);
-  }
+  // The parts' magnitudes follow one another, so one product pairs each with each.
+  backend.multiply({job.a.plane(a.residue_planes()), job.b.plane(b.residue_planes()), job.products,
+                    a.parts * a.lines, b.parts * b.lines, a.depth, 1});
+  backend.run(Stage::check, job);
+}
 
+void run_product(Backend auto& backend, const Job& job, const Kernel& kernel) {
+  const Packing& a = job.a.packing;
+  const Packing& b = job.b.packing;
   for (int part = 0; part < job.parts; ++part) {
     // Conjugation exchanges the two sets of planes.
     const auto first_plane = [&](Op op) {
       return (op == Op::adjoint ? job.parts - 1 - part : part) * a.moduli;
     };
-    backend.multiply(
-        {job.a.plane(first_plane(launch.kernel.op_a)), job.b.plane(first_plane(launch.kernel.op_b)),
-         job.products + a.lines * b.lines * a.moduli * part, a.lines, b.lines, a.depth, a.moduli});
+    backend.multiply({job.a.plane(first_plane(kernel.op_a)), job.b.plane(first_plane(kernel.op_b)),
+                      job.products + a.lines * b.lines * a.moduli * part, a.lines, b.lines, a.depth,
+                      a.moduli});
   }
   backend.run(Stage::rebuild, job);
+}
+
+/// Runs any kernel of emulation.
+void run_on(Backend auto& backend, const Launch& launch) {
+  const Job job = job_of(launch);
+  switch (launch.kernel.operation) {
+    case Operation::pack: return backend.run(Stage::pack, job);
+    case Operation::quick_guard: return backend.run(Stage::quick_check, job);
+    case Operation::guard: return run_guard(backend, job);
+    default: return run_product(backend, job, launch.kernel);
+  }
 }
 
 }  // namespace tileblas::emulation

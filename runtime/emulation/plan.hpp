@@ -23,6 +23,8 @@ struct Plan {
   std::optional<Speed> speed;
   int lanes = 0;
   Index lane_bytes = 0;
+  /// Whether refused steps would be noticeably slower than native ones, as where FP64 is fast.
+  bool refusals_are_costly = false;
 
   bool caches_planes() const { return piece == 0; }
   Index workspace_bytes() const { return lanes * lane_bytes; }

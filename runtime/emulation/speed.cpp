@@ -6,7 +6,7 @@ namespace tileblas::emulation {
 namespace {
 
 /// The shares of its nominal rates that an H100 sustains: of INT8, and of the others.
-constexpr double integer_share = 0.63;
+constexpr double integer_share = 0.66;
 constexpr double usual_share = 0.8;
 
 /// An uncached product is a dozen kernels and a wait for the verdict.

@@ -1,4 +1,4 @@
-// What a GEMM takes on a card, natively and emulated, with its operands already there.
+// What a GEMM takes on a card, natively and emulated.
 #pragma once
 
 #include "runtime/card.hpp"
@@ -14,6 +14,8 @@ class Speed {
  public:
   Speed(const CardRates& card, Precision precision) : card_(card), precision_(precision) {}
 
+  /// Between pageable memory and the card.
+  double copying(Index bytes) const { return static_cast<double>(bytes) / card_.link_bytes; }
   double native(Index m, Index n, Index depth) const;
   double packing(Index lines, Index depth) const;
   /// Of ordinary data, which the quick guard accepts.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/emulation/sample.hpp"
 #include "runtime/schedule/emulation_choice.hpp"
 #include "runtime/support/log.hpp"
 #include "runtime/support/stopwatch.hpp"
@@ -72,6 +73,12 @@ void Execution::choose_arithmetic(Index budget) {
       choose_emulation(problem_, *tiling_, budget,
                        {tuning_.math, pool_.common_card(), tuning_.tile_edge.has_value()});
   if (!emulated) return;
+  if (emulated->emulation->refusals_are_costly &&
+      emulation::sample_is_refused(*emulated->program)) {
+    log::info("computing natively, since the guard refuses a sample of the data");
+    tiling_->is_refused = true;
+    return;
+  }
   bool all_can = true;
   for (int worker = static_cast<int>(workers_.size()) - 1; worker >= 0; --worker) {
     try {

@@ -21,6 +21,7 @@ Round::Round(const Tiling& tiling, CpuKernel cpu_kernel, const Tasks& tasks, Led
              std::span<ActiveDevice* const> devices, std::vector<DevicePlan> plans)
     : program_(*tiling.program),
       emulation_(tiling.emulation),
+      is_refused_(tiling.is_refused),
       cpu_kernel_(cpu_kernel),
       ledger_(ledger),
       scheduler_(program_, tasks, std::move(plans)) {
@@ -136,7 +137,10 @@ void Round::start(const Compute& compute) {
        on_device(compute.device, compute.accumulator, program_.output(compute.task).tile),
        notes_at(compute.device, compute.inputs[0]),
        notes_at(compute.device, compute.accumulator)});
-  for (Launch& launch : launches.all()) launch.on_cpu = cpu_kernel_;
+  for (Launch& launch : launches.all()) {
+    launch.on_cpu = cpu_kernel_;
+    if (is_refused_) members_[compute.device].stats.refused_flops += launch.flops();
+  }
   if (!emulation_) return submit(compute, compute.lane, {launches}, /*is_last=*/true);
   const std::deque<Batch> batches = guarded_batches(launches, *emulation_, memory_for(compute));
   for (const Batch& batch : batches)

@@ -101,6 +101,7 @@ class Round {
 
   const TileProgram& program_;
   std::optional<emulation::Plan> emulation_;
+  bool is_refused_;
   CpuKernel cpu_kernel_;
   Ledger& ledger_;
   Scheduler scheduler_;

@@ -22,9 +22,6 @@ static_assert(most_depth <= emulation::max_depth && most_depth <= max_tile_edge)
 /// The tensor cores' operands are padded to this.
 constexpr Index smallest_piece = 16;
 
-/// From pageable memory, over PCIe 5.
-constexpr double link_bytes_per_second = 45e9;
-
 /// The estimate is rough, so a near tie goes to native arithmetic.
 constexpr double most_share_of_native_time = 0.95;
 
@@ -65,7 +62,7 @@ double share_of_native_time(const Tiling& tiling, Index budget, const Speed& spe
     const Matrix& c = output.tile;
     native += steps * speed.native(c.rows, c.cols, tiling.depth) / (output.triangle ? 2 : 1);
     computing += steps * speed.emulated(c.rows, c.cols, tiling.depth);
-    downloading += static_cast<double>(c.value_bytes()) / link_bytes_per_second;
+    downloading += speed.copying(c.value_bytes());
   }
 
   double fetches = 0;
@@ -73,9 +70,7 @@ double share_of_native_time(const Tiling& tiling, Index budget, const Speed& spe
   for (const Tasks& block : cut_into_blocks(program, tasks, slots))
     fetches += steps * static_cast<double>(panel_size(program, block));
   const Index lines = std::max(corner.rows, corner.cols);
-  const double upload =
-      static_cast<double>(lines * tiling.depth * element_bytes(corner.precision)) /
-      link_bytes_per_second;
+  const double upload = speed.copying(lines * tiling.depth * element_bytes(corner.precision));
   computing += fetches * speed.packing(lines, tiling.depth);
 
   // The first 2s inputs feed s * s steps, so the card is short of work until s = upload / step.
@@ -106,6 +101,7 @@ std::optional<Tiling> with_cached_planes(const Problem& problem, Index edge,
     if (const double share = share_of_native_time(tiling, budget, *given.speed);
         share < best_share) {
       best_share = share;
+      tiling.emulation->refusals_are_costly = given.speed->uncached_gain() == 1;
       best = std::move(tiling);
     }
   }

@@ -14,6 +14,7 @@ struct Tiling {
   std::unique_ptr<TileProgram> program;
   Index depth = 0;  ///< Of an emulated product.
   std::optional<emulation::Plan> emulation;
+  bool is_refused = false;  ///< Whether it is native only because the guard refused a sample.
 
   Index workspace_bytes() const { return emulation ? emulation->workspace_bytes() : 0; }
   /// The least device memory with which it can run.

@@ -151,7 +151,7 @@ class Routing(StrictCuda):
         # Held to one core, where this product alone would repay the start of a good card.
         self.addCleanup(os.sched_setaffinity, 0, os.sched_getaffinity(0))
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-        run = self.auto(2400, 1, STRICT_CUDA_FP64_RATIO=100000)
+        run = self.auto(2400, 1, TILEBLAS_MATH="native", STRICT_CUDA_FP64_RATIO=100000)
         self.assertEqual((run.counts(), contexts(run)), ({"slow_device": 1}, []))
 
     def test_a_card_with_weak_fp64_is_used_if_it_may_emulate(self):
@@ -160,9 +160,7 @@ class Routing(StrictCuda):
         # The double is slow, so the card fails to open once it has been chosen.
         weak = {"STRICT_CUDA_FP64_RATIO": 100000, "STRICT_CUDA_MIB": 0, "STRICT_CUDA_GPUS": 1}
         for capability, gpus in [(89, [0]), (61, [])]:
-            run = self.auto(
-                2400, 1, TILEBLAS_MATH="auto", STRICT_CUDA_CAPABILITY=capability, **weak
-            )
+            run = self.auto(2400, 1, STRICT_CUDA_CAPABILITY=capability, **weak)
             self.assertEqual(contexts(run), gpus)
 
 
@@ -176,6 +174,7 @@ class Emulation(StrictCuda):
             ("forced", 2, whole),
             ("auto", 2, 0),
             ("auto", 100000, whole),
+            ("", 100000, whole),
             ("Emulated", 100000, whole),
             ("native", 100000, 0),
         ]:

@@ -122,6 +122,7 @@ class FaultyDevice final : public Device {
       targets.push_back(launch.c);
       const Operation operation = launch.kernel.operation;
       if (operation == Operation::pack) ++sabotage_.packs;
+      if (operation == Operation::guard) ++sabotage_.full_guards;
       if (operation != Operation::getrf && operation != Operation::potrf) continue;
       targets.push_back(as_column(launch.notes));
       if (lane != urgent_lane || !is_prepared_) ++sabotage_.misplaced_panels;

@@ -21,6 +21,7 @@ struct Sabotage {
   /// Those off the urgent lane, or on a device that was not prepared for them.
   std::atomic<Index> misplaced_panels = 0;
   std::atomic<Index> packs = 0;
+  std::atomic<Index> full_guards = 0;
   std::atomic<Index> operations = 0;
   std::atomic<Index> opened = 0;
   std::atomic<int> lost = 0;  ///< Devices that had a fatal fault.

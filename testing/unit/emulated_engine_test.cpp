@@ -46,6 +46,48 @@ TEST(EmulatingEngine, OnlyTheStepsThatTheGuardRefusesRunNatively) {
   EXPECT_EQ(engine.total().emulated_flops, 2 * 12 * 8 * 128 - 2 * 4 * 8 * 64);
 }
 
+/// Multiplies two matrices of such values, 32 x 1024 and 1024 x 32.
+DeviceStats stats_of_product(EmulatingEngine& engine, const std::function<double(Random&)>& draw) {
+  Random random(7);
+  Dense<double> a(random, 32, 1024), b(random, 1024, 32), c(random, 32, 32);
+  for (Dense<double>* x : {&a, &b}) x->view().fill([&] { return draw(random); });
+  EXPECT_EQ(engine.run(call_of(Gemm<double>{'N', 'N', 1, a.view(), b.view(), 0, c.view()})),
+            Outcome::done);
+  return engine.total();
+}
+constexpr double product_flops = 2 * 32 * 32 * 1024;
+
+double normal_value(Random& random) { return std::normal_distribution<double>()(random); }
+double mostly_zero(Random& random) { return pick(random, 0, 4) == 0 ? normal_value(random) : 0; }
+double widely_spread(Random& random) { return std::exp(4 * normal_value(random)); }
+
+TEST(EmulatingEngine, OnlyUnevenDataNeedTheProductOfTheMagnitudes) {
+  for (const auto& [draw, guards] : {std::pair{&normal_value, 0}, {&mostly_zero, 1}}) {
+    Sabotage sabotage;
+    EmulatingEngine engine(sabotage, 1, 64);
+    EXPECT_EQ(stats_of_product(engine, draw).emulated_flops, product_flops);
+    constexpr int in_the_trial = 1;
+    EXPECT_EQ(sabotage.full_guards, guards + in_the_trial);
+  }
+}
+
+TEST(EmulatingEngine, WhereNativeIsNearlyAsFastARefusedSampleSparesThePacking) {
+  for (const double gain : {1.3, 20.0}) {
+    for (const auto& draw : {&normal_value, &mostly_zero, &widely_spread}) {
+      Sabotage sabotage;
+      EmulatingEngine engine(sabotage, 1, 64);
+      DeviceSpec spec = faulty_host_device(sabotage);
+      spec.label = "a card";
+      spec.card = {{1e6, 1e6}, gain * 18e6, 1e15, 1e15};
+      engine.select({spec});
+      engine.tuning.math = Math::automatic;
+      const DeviceStats stats = stats_of_product(engine, draw);
+      EXPECT_EQ(draw == &widely_spread ? stats.refused_flops : stats.emulated_flops, product_flops);
+      EXPECT_EQ(sabotage.packs == 0, draw == &widely_spread && gain < 2);
+    }
+  }
+}
+
 TEST(EmulatingEngine, TheBitsDependOnNeitherTheDevicesNorTheCap) {
   Random random(4);
   Dense<double> a(random, 30, 200);

@@ -1,0 +1,75 @@
+#include "runtime/emulation/sample.hpp"
+
+#include <array>
+#include <random>
+#include <vector>
+
+#include "runtime/emulation/on_host.hpp"
+
+namespace tileblas::emulation {
+namespace {
+
+// These take about a millisecond. Sparse data that the guard would accept can fail a few of them.
+constexpr int elements = 12;
+constexpr int most_refusals = 3;
+constexpr Index most_terms = 512;
+
+/// Evenly spaced elements of one row of op(x), as an operand of their own.
+class SampledLine {
+ public:
+  SampledLine(ConstMatrix x, Op op, Index row) : operand_(operand_of(x, op, nullptr)) {
+    // An odd stride does not keep meeting the same element of a block or a pair.
+    const Index stride = ceil_div(operand_.depth, most_terms) | 1;
+    operand_.values = x.data + row * operand_.line_stride * element_bytes(x.precision);
+    operand_.depth_stride *= stride;
+    operand_.depth = ceil_div(operand_.depth, stride);
+    operand_.packing = packing_of(1, operand_.depth, x.precision);
+    operand_.lines = operand_.packing.lines = 1;
+    memory_.resize(ceil_div(operand_.packing.bytes(), sizeof(Line)));
+    operand_.packed = reinterpret_cast<std::int8_t*>(memory_.data());
+    OnHost::run(Stage::pack, job_on(operand_, x.precision));
+  }
+
+  const Operand& operand() const { return operand_; }
+
+ private:
+  Operand operand_;
+  std::vector<Line> memory_;
+};
+
+bool is_refused(const Launch& product, Index i, Index j) {
+  const SampledLine row(product.a, product.kernel.op_a, i);
+  const SampledLine col(product.b, lines_of_b(product.kernel.op_b), j);
+  std::array<std::int32_t, 4> products{};
+  Verdict verdict = Verdict::refused;
+  Job job = job_on(row.operand(), product.c.precision);
+  job.b = col.operand();
+  job.products = products.data();
+  job.verdict = job.verdict_on_host = &verdict;
+  OnHost host;
+  run_guard(host, job);
+  return verdict == Verdict::refused;
+}
+
+}  // namespace
+
+bool sample_is_refused(const TileProgram& program) {
+  std::minstd_rand random;
+  const auto below = [&](Index end) { return static_cast<Index>(random()) % end; };
+  int refusals = 0;
+  for (int taken = 0; taken < elements;) {
+    const Task task{below(program.task_rows()), below(program.task_cols())};
+    if (program.step_count(task) == 0) continue;
+    const Index step = below(program.step_count(task));
+    const auto [a, b] = program.inputs(task, step);
+    const Launches launches = program.kernels(
+        task, step, {{program.input(a.tile), program.input(b.tile)}, program.output(task).tile});
+    const Launch& product = launches.all().front();
+    const Index row = below(product.c.rows);
+    if (is_refused(product, row, below(product.c.cols))) ++refusals;
+    ++taken;
+  }
+  return refusals > most_refusals;
+}
+
+}  // namespace tileblas::emulation

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "runtime/program.hpp"
+
+namespace tileblas::emulation {
+
+/// Whether the guard refuses many of a few elements of a deep program, judged on the host from a
+/// few of their terms. Nearly every step would then be packed and guarded in vain. The same data
+/// and tiles always get the same answer.
+bool sample_is_refused(const TileProgram& program);
+
+}  // namespace tileblas::emulation
