@@ -68,6 +68,7 @@ struct Case {
     return {{{nullptr, precision, order, order, order},
              {nullptr, precision, order, has_b ? shape.n : 0, order},
              kernel.uplo},
+            {},
             solver};
   }
 

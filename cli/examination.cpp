@@ -160,7 +160,7 @@ std::optional<std::string> state_of_cusolver(const std::vector<DeviceSpec>& spec
   if (gpu == specs.end()) return std::nullopt;
   const OpenedDevice device = gpu->open();
   if (!device.status.ok()) return std::nullopt;
-  const auto [status, obstacle] = device.value->prepare(Feature::panels);
+  const auto [status, obstacle] = device.value->prepare(Feature::solver);
   return !status.ok() ? status.cause : obstacle != nullptr ? obstacle : "usable";
 }
 

@@ -1,6 +1,7 @@
 add_library(tileblas_frontend STATIC
   cpu_library/binding.cpp
   cpu_library/cpu_kernel.cpp
+  cpu_library/cpu_solver.cpp
   cpu_library/search.cpp
   loader/glibc.cpp
   loader/loaded_object.cpp

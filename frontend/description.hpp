@@ -46,6 +46,7 @@ struct Shape {
 struct SerialWork {
   double cpu_bytes = 0;  ///< That CPU libraries read on one core.
   double columns = 0;    ///< That must be finished one after another.
+  double kernels = 0;    ///< Small ones, that only a card runs one after another.
 };
 
 class Description {

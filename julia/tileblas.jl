@@ -13,7 +13,9 @@ const library = normpath(@__DIR__, "..", "..", "lib", "libtileblas.so.0")
 
 const routines = split("""
     gemm gemmt symm hemm syrk herk syr2k her2k trmm trsm
-    getrf getrs gesv getri gecon potrf potrs posv potri pocon trtrs trtri lauum""")
+    getrf getrs gesv getri gecon potrf potrs posv potri pocon trtrs trtri lauum
+    syev heev syevd heevd syevr heevr syevx heevx sygv hegv sygvd hegvd sygvx hegvx
+    gesdd gesvd geqrf orgqr ungqr ormqr unmqr gels gelsd""")
 
 "Changes a setting: `set(\"memory\", \"4G\")`. `nothing` restores the default."
 function set(name, value)

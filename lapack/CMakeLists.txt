@@ -6,5 +6,11 @@ add_library(tileblas_lapack STATIC
   programs/late_swaps.cpp
   programs/lu.cpp
   programs/solve.cpp
-  stand_in.cpp)
+  stand_in.cpp
+  whole/call.cpp
+  whole/eigen.cpp
+  whole/qr.cpp
+  whole/stand_in.cpp
+  whole/steps.cpp
+  whole/svd.cpp)
 target_link_libraries(tileblas_lapack PUBLIC tileblas_frontend)

@@ -24,6 +24,21 @@ struct Integers {
   }
 };
 
+/// One of the caller's workspaces. We need none, so the best size is the least that LAPACK allows.
+struct Workspace {
+  void* data = nullptr;
+  Index size = 1;
+
+  /// Puts the size in the first element, rounded up.
+  void report(Precision precision) const {
+    if (data == nullptr) return;
+    const double margin = real_part(precision) == Precision::s && size > 1 << 24 ? 1 + 0x1p-23 : 1;
+    with_element_type(precision, [&]<class T>(T /*zero*/) {
+      *static_cast<T*>(data) = scalar_as<T>(margin * static_cast<double>(size));
+    });
+  }
+};
+
 /// A LAPACK call's arguments with its ABI stripped away. A routine has only some of them.
 struct Arguments {
   Matrix a;
@@ -35,15 +50,9 @@ struct Arguments {
   Integers info;
   double norm = 1;  ///< Of the matrix whose condition is estimated.
   void* rcond = nullptr;
-  void* workspace = nullptr;  ///< GETRI's.
+  Workspace workspace;  ///< GETRI's.
 
-  /// We need none, so the best size is the least that LAPACK allows.
-  void report_workspace() const {
-    if (workspace == nullptr) return;
-    with_element_type(a.precision, [this]<class T>(T /*zero*/) {
-      *static_cast<T*>(workspace) = scalar_as<T>(static_cast<double>(std::max<Index>(a.rows, 1)));
-    });
-  }
+  void report_workspace() const { workspace.report(a.precision); }
 };
 
 template <class T>

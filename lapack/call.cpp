@@ -78,7 +78,7 @@ Problem CallDescription::problem() const {
           .cut = [call = call_](Index width) { return call.routine->cut(call, width); },
           .strip_width = strip_width(shape().k),
           .moves_elements = true,
-          .has_panels = call_.routine->job == Job::factor,
+          .needs_solver = call_.routine->job == Job::factor,
           .must_fit = call_.routine->job == Job::estimate};
 }
 

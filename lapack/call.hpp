@@ -1,19 +1,15 @@
 #pragma once
 
-#include <array>
-
+#include "lapack/reader.hpp"
 #include "lapack/routines.hpp"
 
 namespace tileblas::lapack {
 
 class CallDescription;
 
-struct Call : Arguments {
+struct Call : Arguments, Validity {
   const Routine* routine = &getrf;
-  std::array<char, 4> flags{};  ///< As the caller gave them.
-  int bad_argument = 0;         ///< The first, counted from 1.
   bool has_right_hand_sides = false;
-  bool is_query = false;
 
   bool has_work() const {
     return a.rows > 0 && a.cols > 0 && (b.cols > 0 || !has_right_hand_sides) && norm != 0;
@@ -21,8 +17,6 @@ struct Call : Arguments {
   bool is_tiny() const {
     return bad_argument == 0 && !is_query && has_work() && std::max({a.rows, a.cols, b.cols}) < 64;
   }
-  /// A workspace query is not a call.
-  bool counts() const { return !is_query; }
 
   double flops() const;
   const void* output() const { return a.data; }

@@ -2,99 +2,47 @@
 #pragma once
 
 #include <cmath>
-#include <string_view>
 
-#include "frontend/cpu_library/spelling.hpp"
 #include "lapack/call.hpp"
 
 namespace tileblas::lapack::decode {
 
-/// Takes a call's arguments one by one, in their order, and notes the first that is invalid.
-class Reader {
+class Reader : public ArgumentReader<Call> {
  public:
-  Reader(const Routine& routine, Precision precision, IntWidth width)
-      : is_wide_(width == IntWidth::bits64) {
-    call_.routine = &routine;
-    call_.a.precision = call_.b.precision = precision;
-  }
+  using ArgumentReader::ArgumentReader;
 
-  Reader& uplo(void* flag) {
-    return call_.uplo = choice(flag, "UL") == 0 ? Uplo::upper : Uplo::lower, *this;
-  }
+  Reader& uplo(void* flag) { return call.uplo = triangle(flag), *this; }
   Reader& diag(void* flag) {
-    return call_.diag = choice(flag, "NU") == 0 ? Diag::non_unit : Diag::unit, *this;
+    return call.diag = choice(flag, "NU") == 'N' ? Diag::non_unit : Diag::unit, *this;
   }
   Reader& norm_kind(void* flag) {
-    return call_.op = choice(flag, "1OI") < 2 ? Op::none : Op::transpose, *this;
+    return call.op = choice(flag, "1OI") == 'I' ? Op::transpose : Op::none, *this;
   }
   Reader& op(void* flag) {
-    return call_.op = std::array{Op::none, Op::transpose, Op::adjoint}[choice(flag, "NTC")], *this;
+    const char letter = choice(flag, "NTC");
+    return call.op = letter == 'N' ? Op::none : letter == 'T' ? Op::transpose : Op::adjoint, *this;
   }
 
-  Reader& rows(void* m) { return call_.a.rows = at_least(0, m), *this; }
-  Reader& cols(void* n) { return call_.a.cols = at_least(0, n), *this; }
-  Reader& order(void* n) {
-    return call_.a.rows = call_.a.cols = call_.b.rows = at_least(0, n), *this;
-  }
+  Reader& rows(void* m) { return call.a.rows = at_least(0, m), *this; }
+  Reader& cols(void* n) { return call.a.cols = at_least(0, n), *this; }
+  Reader& order(void* n) { return call.a.rows = call.a.cols = call.b.rows = at_least(0, n), *this; }
   Reader& right_hand_sides(void* count) {
-    call_.has_right_hand_sides = true;
-    return call_.b.cols = at_least(0, count), *this;
+    call.has_right_hand_sides = true;
+    return call.b.cols = at_least(0, count), *this;
   }
 
-  Reader& a(void* data, void* ld) { return matrix(call_.a, data, ld); }
-  Reader& b(void* data, void* ld) { return matrix(call_.b, data, ld); }
-  Reader& pivots(void* data) { return call_.pivots = {data, is_wide_}, next(true); }
-
-  Reader& workspace(void* data, void* size) {
-    call_.workspace = data;
-    call_.is_query = integer(size) == -1;
-    return next(true).next(call_.is_query || integer(size) >= std::max<Index>(1, call_.a.rows));
+  Reader& a(void* data, void* ld) { return matrix(call.a, data, ld), *this; }
+  Reader& b(void* data, void* ld) { return matrix(call.b, data, ld), *this; }
+  Reader& pivots(void* data) { return call.pivots = integers(data), next(), *this; }
+  Reader& work(void* data, void* size) {
+    return call.workspace = workspace(data, size, std::max<Index>(1, call.a.rows)), *this;
   }
 
   Reader& condition(void* norm, void* rcond) {
-    call_.norm = real_part(call_.a.precision) == Precision::s ? *static_cast<float*>(norm)
-                                                              : *static_cast<double*>(norm);
-    call_.rcond = rcond;
-    return next(!std::isless(call_.norm, 0));
+    call.norm = real(norm);
+    call.rcond = rcond;
+    return next(!std::isless(call.norm, 0)), *this;
   }
-
-  Call info(void* address) {
-    call_.info = {address, is_wide_};
-    return call_;
-  }
-
- private:
-  Reader& next(bool is_valid) {
-    ++position_;
-    if (!is_valid && call_.bad_argument == 0) call_.bad_argument = position_;
-    return *this;
-  }
-
-  Index integer(void* address) const { return Integers{address, is_wide_}[0]; }
-
-  Index at_least(Index least, void* address) {
-    next(integer(address) >= least);
-    return integer(address);
-  }
-
-  Reader& matrix(Matrix& x, void* data, void* ld) {
-    x.data = static_cast<std::byte*>(data);
-    x.ld = next(true).at_least(std::max<Index>(1, x.rows), ld);
-    return *this;
-  }
-
-  std::size_t choice(void* flag, std::string_view letters) {
-    const char given = *static_cast<const char*>(flag);
-    const char letter = given >= 'a' && given <= 'z' ? static_cast<char>(given - 'a' + 'A') : given;
-    call_.flags[position_] = letter;  // Flags come before all other arguments.
-    const std::size_t place = letters.find(letter);
-    next(place != std::string_view::npos);
-    return place != std::string_view::npos ? place : 0;
-  }
-
-  Call call_;
-  bool is_wide_;
-  int position_ = 0;
 };
 
 // One decoder for each argument list. Fortran's hidden string lengths come last, and are not read.
@@ -121,7 +69,7 @@ struct Getrs {
 struct Getri {
   static Call decode(Reader in, auto n, auto a, auto lda, auto ipiv, auto work, auto lwork,
                      auto info) {
-    return in.order(n).a(a, lda).pivots(ipiv).workspace(work, lwork).info(info);
+    return in.order(n).a(a, lda).pivots(ipiv).work(work, lwork).info(info);
   }
 };
 

@@ -18,12 +18,7 @@ void set_rcond(const Call& call, double value) {
 
 void stand_in_for(const char* name, const Call& call) noexcept {
   const bool is_empty = call.a.rows == 0 || call.a.cols == 0;
-  if (call.bad_argument != 0) {
-    log::write_line(
-        log::Line("on entry to ", name, ", argument ", call.bad_argument, " had an illegal value")
-            .view());
-    return call.info.set(0, -call.bad_argument);
-  }
+  if (call.bad_argument != 0) return reject(name, call, call.info);
   call.info.set(0, call.is_query ? 0 : call.zero_on_diagonal());
   set_rcond(call, is_empty ? 1 : 0);
   if (call.is_query || is_empty) return call.report_workspace();

@@ -2,7 +2,8 @@
 add_library(tileblas_exports OBJECT api.cpp ${PROJECT_SOURCE_DIR}/blas/batch.cpp
             ${PROJECT_SOURCE_DIR}/blas/entry_points.cpp)
 target_link_libraries(tileblas_exports PUBLIC tileblas_lapack tileblas_blas)
-add_library(tileblas_lapack_exports OBJECT ${PROJECT_SOURCE_DIR}/lapack/entry_points.cpp)
+add_library(tileblas_lapack_exports OBJECT ${PROJECT_SOURCE_DIR}/lapack/entry_points.cpp
+            ${PROJECT_SOURCE_DIR}/lapack/whole/entry_points.cpp)
 target_link_libraries(tileblas_lapack_exports PUBLIC tileblas_lapack)
 # A tail call may overwrite the stack slots of string lengths that a C caller never made.
 target_compile_options(tileblas_exports PRIVATE -fno-optimize-sibling-calls)

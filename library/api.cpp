@@ -2,6 +2,7 @@
 #include "frontend/process/caller_state.hpp"
 #include "frontend/process/process.hpp"
 #include "lapack/routines.hpp"
+#include "lapack/whole/routines.hpp"
 #include "tileblas/tileblas.h"
 
 using tileblas::Process;
@@ -32,7 +33,8 @@ bool is_routine(std::string_view name) {
   };
   return std::string_view("sdcz").find(name.front()) != std::string_view::npos &&
          (std::ranges::any_of(tileblas::blas::routines, is_named) ||
-          std::ranges::any_of(tileblas::lapack::routines, is_named));
+          std::ranges::any_of(tileblas::lapack::routines, is_named) ||
+          std::ranges::any_of(tileblas::lapack::whole::routines, is_named));
 }
 
 }  // namespace

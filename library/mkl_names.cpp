@@ -25,9 +25,13 @@ asm(R"(
     both_cases z\lower, Z\upper
   .endm
 
-  .macro all, lower, upper
+  .macro real, lower, upper
     both_cases s\lower, S\upper
     both_cases d\lower, D\upper
+  .endm
+
+  .macro all, lower, upper
+    real \lower, \upper
     complex \lower, \upper
   .endm
 
@@ -40,6 +44,13 @@ asm(R"(
   all getrf, GETRF; all getrs, GETRS; all gesv, GESV; all getri, GETRI; all gecon, GECON
   all potrf, POTRF; all potrs, POTRS; all posv, POSV; all potri, POTRI; all pocon, POCON
   all trtrs, TRTRS; all trtri, TRTRI; all lauum, LAUUM
+
+  real syev, SYEV;    real syevd, SYEVD;    real syevr, SYEVR;    real syevx, SYEVX
+  complex heev, HEEV; complex heevd, HEEVD; complex heevr, HEEVR; complex heevx, HEEVX
+  real sygv, SYGV;    real sygvd, SYGVD;    real sygvx, SYGVX
+  complex hegv, HEGV; complex hegvd, HEGVD; complex hegvx, HEGVX
+  real orgqr, ORGQR;  real ormqr, ORMQR;    complex ungqr, UNGQR; complex unmqr, UNMQR
+  all geqrf, GEQRF; all gels, GELS; all gelsd, GELSD; all gesdd, GESDD; all gesvd, GESVD
   .popsection
 )");
 // clang-format on

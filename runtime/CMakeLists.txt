@@ -15,6 +15,7 @@ add_library(tileblas_runtime STATIC
   engine/ledger.cpp
   engine/peer_link.cpp
   engine/round.cpp
+  engine/whole_run.cpp
   host_kernels.cpp
   matrix.cpp
   schedule/emulation_choice.cpp
@@ -52,6 +53,7 @@ if(TILEBLAS_HAS_CUDA)
   add_library(tileblas_cuda_objects OBJECT
     devices/cuda/context.cpp
     devices/cuda/cuda_device.cpp
+    devices/cuda/cusolver.cpp
     devices/cuda/emulator.cpp
     devices/cuda/fence.cpp
     devices/cuda/kernels.cpp

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "runtime/kernel.hpp"
@@ -86,7 +87,7 @@ inline constexpr int link_count = 3;
 /// Kernels that a device may lack. Every device has those of level 3.
 enum class Feature : std::uint8_t {
   elements,   ///< Those that copy, set or swap elements.
-  panels,     ///< `getrf` and `potrf`.
+  solver,     ///< Those for which `is_of_solver` holds.
   emulation,  ///< Those that pack, guard and multiply in integers.
 };
 
@@ -122,6 +123,10 @@ class Device {
 
   /// Prepares for a feature's kernels. Gives why the device cannot run them, or null if it can.
   virtual Result<const char*> prepare(Feature feature) = 0;
+
+  /// What a kernel needs as its `workspace`, once its feature is prepared. Nothing if the device's
+  /// library refuses its sizes. No matrix is read.
+  virtual Result<std::optional<Index>> workspace_bytes(const Launch& launch) = 0;
 
   /// Returns when no operation is left that could touch a buffer or a fence, even after a fault.
   virtual void drain() = 0;

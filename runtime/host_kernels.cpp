@@ -26,6 +26,30 @@ void set_elements(const Launch& launch) {
   });
 }
 
+void copy_adjoint(ConstMatrix from, Matrix to) {
+  with_element_type(to.precision, [&]<class T>(T /*zero*/) {
+    for (Index j = 0; j < to.cols; ++j) {
+      for (Index i = 0; i < to.rows; ++i) {
+        const Scalar value = reinterpret_cast<const T*>(from.column(i))[j];
+        reinterpret_cast<T*>(to.column(j))[i] = scalar_as<T>(std::conj(value));
+      }
+    }
+  });
+}
+
+void divide_rows(const Launch& launch) {
+  const Matrix& c = launch.c;
+  with_element_type(c.precision, [&]<class T>(T zero) {
+    using Real = decltype(std::real(zero));
+    const auto* const divisors = reinterpret_cast<const Real*>(launch.values.data);
+    const Real cutoff = scalar_as<Real>(launch.kernel.alpha) * divisors[0];
+    for (Index j = 0; j < c.cols; ++j) {
+      auto* const x = reinterpret_cast<T*>(c.column(j));
+      for (Index i = 0; i < c.rows; ++i) x[i] = divisors[i] > cutoff ? x[i] / divisors[i] : zero;
+    }
+  });
+}
+
 void swap_rows(Matrix c, std::span<const Note> pivots, bool in_reverse, Index first) {
   const Index count = std::ssize(pivots);
   with_element_type(c.precision, [&]<class T>(T /*zero*/) {

@@ -21,11 +21,18 @@ enum class Operation : std::uint8_t {
   trsm,
   copy,
   copy_triangle,
+  copy_adjoint,
   set_diagonal,
   swap_rows,
   unswap_rows,
+  divide_rows,
   getrf,
   potrf,
+  geqrf,
+  orgqr,
+  ormqr,
+  syevd,
+  gesdd,
   pack,
   quick_guard,
   guard,
@@ -43,7 +50,7 @@ constexpr char letter(Side side) { return "LR"[static_cast<int>(side)]; }
 constexpr char letter(Uplo uplo) { return "UL"[static_cast<int>(uplo)]; }
 constexpr char letter(Diag diag) { return "NU"[static_cast<int>(diag)]; }
 
-constexpr std::string_view name_of(Operation operation) {
+constexpr std::string_view name_of(Operation operation, Precision precision) {
   switch (operation) {
     case Operation::gemm: return "gemm";
     case Operation::symm: return "symm";
@@ -55,12 +62,19 @@ constexpr std::string_view name_of(Operation operation) {
     case Operation::trmm: return "trmm";
     case Operation::trsm: return "trsm";
     case Operation::copy:
-    case Operation::copy_triangle: return "lacpy";
+    case Operation::copy_triangle:
+    case Operation::copy_adjoint: return "lacpy";
     case Operation::set_diagonal: return "laset";
     case Operation::swap_rows:
     case Operation::unswap_rows: return "laswp";
+    case Operation::divide_rows: return "lascl";
     case Operation::getrf: return "getrf";
     case Operation::potrf: return "potrf";
+    case Operation::geqrf: return "geqrf";
+    case Operation::orgqr: return is_complex(precision) ? "ungqr" : "orgqr";
+    case Operation::ormqr: return is_complex(precision) ? "unmqr" : "ormqr";
+    case Operation::syevd: return is_complex(precision) ? "heevd" : "syevd";
+    case Operation::gesdd: return "gesdd";
     case Operation::pack: return "pack";
     case Operation::quick_guard:
     case Operation::guard: return "guard";
@@ -78,6 +92,12 @@ constexpr bool is_triangular(Operation operation) {
 }
 constexpr bool is_rank_k(Operation operation) {
   return operation == Operation::syrk || operation == Operation::herk;
+}
+/// Whether LAPACK or cuSOLVER runs it.
+constexpr bool is_of_solver(Operation operation) {
+  using enum Operation;
+  return operation == getrf || operation == potrf || operation == geqrf || operation == orgqr ||
+         operation == ormqr || operation == syevd || operation == gesdd;
 }
 constexpr bool is_guard(Operation operation) {
   return operation == Operation::quick_guard || operation == Operation::guard;
@@ -106,11 +126,22 @@ constexpr Op mirror_op(Operation operation) {
 ///
 ///   copy            c = b
 ///   copy_triangle   c = the `uplo` triangle of b, with zeros elsewhere
+///   copy_adjoint    c = b'
 ///   set_diagonal    c = alpha * I, where alpha is 0 or 1
 ///   swap_rows       swaps each row i of c, in turn, with the row that note i names
 ///   unswap_rows     undoes that
+///   divide_rows     divides row i of c by value i, or clears it if that is at most alpha * value 0
 ///   getrf           factors c in place, and notes the pivots; it needs room for twice as many
 ///   potrf           factors the `uplo` triangle of c in place, and notes LAPACK's `info`
+///
+/// These are LAPACK's routines too, and note its `info`. Q is a product of reflectors, with their
+/// scalar factors in `values`. Vectors are computed only if the kernel `has_vectors`.
+///
+///   geqrf           factors c in place
+///   orgqr           c = the first columns of the Q whose reflectors c holds
+///   ormqr           c = op_a(Q) * c, or c * op_a(Q), where a holds the reflectors
+///   syevd           `values` = the eigenvalues of the `uplo` triangle of c, and c = the vectors
+///   gesdd           a = c * diag(values) * right_vectors, for a square a
 ///
 /// And these make a GEMM from integer products, on the memory in `EmulationMemory`.
 ///
@@ -128,6 +159,7 @@ struct Kernel {
   Scalar alpha = 1;
   Scalar beta = 0;
   bool has_real_diagonal = false;
+  bool has_vectors = false;
 
   friend bool operator==(const Kernel&, const Kernel&) = default;
 };
@@ -136,6 +168,11 @@ struct Kernel {
 inline double lu_products(double m, double n) {
   const double k = std::min(m, n);
   return m * n * k - (m + n) * k * k / 2 + k * k * k / 3;
+}
+
+/// Likewise in making the first n columns of a product of k reflectors of length m.
+inline double reflector_products(double m, double n, double k) {
+  return 2 * m * n * k - (m + n) * k * k + 2 * k * k * k / 3;
 }
 
 namespace emulation {
@@ -169,6 +206,9 @@ struct Launch {
   std::span<Note> notes;
   CpuKernel on_cpu;  ///< For a device that has no kernels of its own.
   EmulationMemory memory;
+  Matrix values;  ///< One column.
+  Matrix right_vectors;
+  std::byte* workspace = nullptr;  ///< Without it, a device uses memory of its own.
 
   /// Another operation on the same memory.
   Launch as(Operation operation) const {
@@ -181,20 +221,35 @@ struct Launch {
   Index depth() const { return kernel.op_a == Op::none ? a.cols : a.rows; }
 
   /// To leading order.
-  double flops() const {
+  double flops() const { return (is_complex(c.precision) ? 8 : 2) * products(); }
+
+ private:
+  double products() const {
     const auto m = static_cast<double>(c.rows), n = static_cast<double>(c.cols);
-    const double per_product = is_complex(c.precision) ? 8 : 2;
-    if (kernel.operation == Operation::getrf) return per_product * lu_products(m, n);
-    if (kernel.operation == Operation::potrf) return per_product * n * n * n / 6;
-    if (a.data == nullptr || kernel.operation == Operation::pack) return 0;
-    if (is_guard(kernel.operation)) return 0;
+    const auto reflectors = static_cast<double>(values.rows);
+    switch (kernel.operation) {
+      case Operation::getrf: return lu_products(m, n);
+      case Operation::potrf: return n * n * n / 6;
+      case Operation::geqrf: return 2 * lu_products(m, n);
+      case Operation::orgqr: return reflector_products(m, n, reflectors);
+      case Operation::ormqr:
+        return (2 * m * n - (kernel.side == Side::left ? n : m) * reflectors) * reflectors;
+      // How many iterations these take depends on the data.
+      case Operation::syevd: return (kernel.has_vectors ? 7 : 2) * n * n * n / 3;
+      case Operation::gesdd: return (kernel.has_vectors ? 14 : 4) * n * n * n / 3;
+      case Operation::pack:
+      case Operation::quick_guard:
+      case Operation::guard: return 0;
+      default: break;
+    }
+    if (a.data == nullptr) return 0;
     const bool is_halved = is_triangular(kernel.operation) || is_rank_k(kernel.operation);
-    return per_product / (is_halved ? 2 : 1) * m * n * static_cast<double>(depth());
+    return m * n * static_cast<double>(depth()) / (is_halved ? 2 : 1);
   }
 };
 
 /// Kernels on one lane run in order, and other lanes fill the gaps that they leave. The last lane
-/// goes before the others, and is the only one that takes `getrf` and `potrf`.
+/// goes before the others, and is the only one that takes a solver's kernels.
 inline constexpr int compute_lanes = 4;
 inline constexpr int urgent_lane = compute_lanes - 1;
 

@@ -176,11 +176,15 @@ class TileProgram {
   Note* notes_in(std::byte* slot) const { return reinterpret_cast<Note*>(slot + notes_offset()); }
 };
 
-/// A call whose tile edge the runtime has yet to choose.
+struct WholeTask;
+
+/// A call whose tile edge, or whose place in memory, the runtime has yet to choose.
 struct Problem {
   /// The edge of the cube with as many products: (m * n * k)^(1/3).
   Index size = 0;
   std::function<std::unique_ptr<TileProgram>(Index edge)> cut;
+  /// In place of `cut`, for a call that has no tiles.
+  std::function<WholeTask(std::byte* device_memory)> lay_out;
   /// Set if it can be cut into a deep program, whose steps share out sums of `depth` terms.
   std::function<std::unique_ptr<TileProgram>(Index edge, Index step_depth)> cut_deep;
   Index depth = 0;
@@ -188,8 +192,8 @@ struct Problem {
   std::optional<Index> strip_width;
   /// Whether it has kernels that copy, set or swap elements.
   bool moves_elements = false;
-  /// Whether it has `getrf` or `potrf` kernels, which need a library and a workspace.
-  bool has_panels = false;
+  /// Whether it has the kernels of a solver, which need a library and a workspace.
+  bool needs_solver = false;
   /// Whether it gains only if all its inputs stay on the device.
   bool must_fit = false;
   /// For `host` devices, and to finish what no device could.
@@ -197,7 +201,7 @@ struct Problem {
 
   /// The device memory to leave for the panels' workspace, which may be as large as a slot.
   Index panel_bytes(const TileProgram& program) const {
-    return has_panels ? program.slot_bytes() : 0;
+    return needs_solver ? program.slot_bytes() : 0;
   }
 };
 

@@ -1,10 +1,10 @@
 #include "frontend/cpu_library/cpu_kernel.hpp"
 
-#include <array>
 #include <utility>
 
-#include "frontend/cpu_library/binding.hpp"
 #include "frontend/cpu_library/calling_conventions.hpp"
+#include "frontend/cpu_library/cpu_solver.hpp"
+#include "frontend/cpu_library/kernel_binding.hpp"
 #include "frontend/process/thread_state.hpp"
 #include "runtime/blas_arguments.hpp"
 #include "runtime/engine/cpu_finish.hpp"
@@ -14,18 +14,6 @@
 
 namespace tileblas {
 namespace {
-
-template <Operation operation>
-Binding binding_for(Precision precision, const void* neighbour) {
-  static constinit std::array<Bindings, precision_count> bindings{};
-  const FixedText<16> name(letter(precision), name_of(operation));
-  const Binding binding = bind_for_kernel(
-      bindings[static_cast<int>(precision)], name.view(), neighbour,
-      operation == Operation::getrf || operation == Operation::potrf ? Api::lapack : Api::blas);
-  if (binding.function == nullptr)
-    log::die("no CPU library provides ", name.view(), "; ", no_cpu_blas_cure);
-  return binding;
-}
 
 /// c = alpha * b + beta * c, for a beta of 0 or 1.
 void add(Scalar alpha, ConstMatrix b, Scalar beta, Matrix c) {
@@ -56,27 +44,6 @@ void run_level3(const Launch& launch, const void* neighbour) {
   });
 }
 
-/// The library's integers may have either width. Only wide ones reach the last word of their array.
-void factor_lu(const Launch& launch, const void* neighbour) {
-  const Matrix& c = launch.c;
-  const Index count = std::min(c.rows, c.cols);
-  Note& last_word = launch.notes[2 * count - 1];
-  last_word = -1;
-  Word info = 0;
-  call_fortran(binding_for<Operation::getrf>(c.precision, neighbour).function, c.rows, c.cols,
-               c.data, c.ld, launch.notes.data(), &info);
-  if (last_word == -1) return;
-  for (Index i = 0; i < count; ++i) launch.notes[i] = launch.notes[2 * i];
-}
-
-void factor_cholesky(const Launch& launch, const void* neighbour) {
-  const Matrix& c = launch.c;
-  Word info = 0;
-  call_fortran(binding_for<Operation::potrf>(c.precision, neighbour).function, launch.kernel.uplo,
-               c.rows, c.data, c.ld, &info);
-  launch.notes[0] = static_cast<Note>(info);
-}
-
 void run_on_cpu(const Launch& launch, const void* neighbour) {
   ThreadState& thread = ThreadState::get();
   const bool was_in_kernel = std::exchange(thread.is_in_kernel, true);
@@ -88,9 +55,11 @@ void run_on_cpu(const Launch& launch, const void* neighbour) {
     case Operation::unswap_rows:
       swap_rows(launch.c, launch.notes, launch.kernel.operation == Operation::unswap_rows);
       break;
-    case Operation::getrf: factor_lu(launch, neighbour); break;
-    case Operation::potrf: factor_cholesky(launch, neighbour); break;
-    default: run_level3(launch, neighbour);
+    case Operation::copy_adjoint: copy_adjoint(launch.b, launch.c); break;
+    case Operation::divide_rows: divide_rows(launch); break;
+    default:
+      is_of_solver(launch.kernel.operation) ? solve_on_cpu(launch, neighbour)
+                                            : run_level3(launch, neighbour);
   }
   thread.is_in_kernel = was_in_kernel;
 }

@@ -28,7 +28,7 @@ void in_parallel(Index count, Index bytes_each, auto body) noexcept {
     const RunOn inherited(cores);
     for (Index threads = wanted > 1 ? std::min<Index>(wanted, usable_cores()) : 1; threads > 1;
          --threads) {
-      helpers.push_back(start_thread("tileblas-swap", work));
+      helpers.push_back(start_thread("tileblas-host", work));
     }
   } catch (const std::exception&) {
     // Those that did start still help.

@@ -48,7 +48,8 @@ Rates Rates::of_gpus(int count, std::array<double, 2> peak, int threads) {
   return {.latency = 700e-6,
           .bytes = std::min(threads * 5e9, count * 40e9),
           .flops = {0.85 * peak[0], 0.85 * peak[1]},
-          .serial_columns = 250e3};
+          .serial_columns = 250e3,
+          .serial_kernels = 250e3};
 }
 
 Predictor::Kind Predictor::kind_of(const Description& call) {
@@ -59,7 +60,8 @@ std::array<double, 4> Predictor::terms(const Description& call) const {
   const int width = real_part(call.precision()) == Precision::s ? 0 : 1;
   const SerialWork serial = call.serial_work();
   std::array<double, 4> terms{rates_.latency + serial.cpu_bytes / rates_.serial_bytes +
-                                  serial.columns / rates_.serial_columns,
+                                  serial.columns / rates_.serial_columns +
+                                  serial.kernels / rates_.serial_kernels,
                               call.bytes() / rates_.bytes};
   terms[width == 0 ? single_flops : double_flops] = call.flops() / rates_.flops[width];
   return terms;

@@ -24,8 +24,9 @@ struct Rates {
   double bytes = 0;
   std::array<double, 2> flops{};  ///< In single precision, and in double.
   double serial_bytes =
-      std::numeric_limits<double>::infinity();  ///< Of `SerialWork`, as is the next.
+      std::numeric_limits<double>::infinity();  ///< Of `SerialWork`, as are the rest.
   double serial_columns = std::numeric_limits<double>::infinity();
+  double serial_kernels = std::numeric_limits<double>::infinity();
 
   static Rates of_cpu(int cores);
   /// `peak` is the cards' summed nominal flops, and `threads` are those that stage for them.

@@ -60,7 +60,7 @@ std::string to_json(const Trace::Event& event) {
 Trace::Event Trace::Event::of(int track, int lane, const Launch& launch) {
   return {.track = track,
           .lane = lane,
-          .name = name_of(launch.kernel.operation),
+          .name = name_of(launch.kernel.operation, launch.c.precision),
           .precision = launch.c.precision,
           .shape = {launch.c.rows, launch.c.cols, launch.depth()}};
 }

@@ -85,6 +85,10 @@ class TracedDevice final : public Device {
 
   Result<const char*> prepare(Feature feature) override { return device_->prepare(feature); }
 
+  Result<std::optional<Index>> workspace_bytes(const Launch& launch) override {
+    return device_->workspace_bytes(launch);
+  }
+
  private:
   std::unique_ptr<Device> device_;
   std::shared_ptr<Trace> trace_;

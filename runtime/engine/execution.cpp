@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "runtime/emulation/sample.hpp"
+#include "runtime/engine/whole_run.hpp"
 #include "runtime/schedule/emulation_choice.hpp"
 #include "runtime/support/log.hpp"
 #include "runtime/support/stopwatch.hpp"
@@ -13,6 +14,7 @@ namespace tileblas {
 Outcome Execution::run_on_devices() {
   if (is_shut_down_) return Outcome::shut_down;
   spares_ = pool_.candidates();
+  if (problem_.lay_out) return run_whole();
   const std::optional<Outcome> refusal = cut();
   if (is_shut_down_) return Outcome::shut_down;
   if (refusal) return *refusal;
@@ -37,6 +39,41 @@ Outcome Execution::run_on_devices() {
   }
 }
 
+// The devices are tried in turn, until one has room and does not fail.
+Outcome Execution::run_whole() {
+  Outcome outcome = Outcome::no_device;
+  log::Line shortage;
+  for (add_workers(1, 0); !workers_.empty() && !is_shut_down_; add_workers(1, 0)) {
+    const Worker worker = workers_.front();
+    workers_.clear();
+    try {
+      ActiveDevice& active = pool_.active(worker.id);
+      const std::optional<Index> bytes = bytes_for_whole_task(problem_, active.device());
+      if (!bytes) return Outcome::unsupported;
+      if (*bytes > worker.budget) {
+        outcome = Outcome::no_memory;
+        shortage = log::Line("a call of size ", problem_.size, " needs ", *bytes,
+                             " bytes on one device, and ", pool_.spec(worker.id).label, " has ",
+                             worker.budget, " free within TILEBLAS_MEMORY; ", log::on_the_cpu);
+        continue;
+      }
+      WholeRun run(problem_, active, *bytes);
+      const bool is_done = run.run(is_shut_down_);
+      pool_.record(worker.id, run.stats());
+      return is_done ? Outcome::done : is_shut_down_ ? Outcome::shut_down : Outcome::unsupported;
+    } catch (const DeviceError& error) {
+      outcome = Outcome::failed;
+      pool_.fail(worker.id, error);
+    }
+  }
+  // This is a known limit and no fault, so TILEBLAS_STRICT lets it pass.
+  if (outcome == Outcome::no_memory)
+    log::is_new_cause("no room for a whole task") ? log::warn(shortage.view())
+                                                  : log::info(shortage.view());
+  if (is_shut_down_) return Outcome::shut_down;
+  return outcome == Outcome::no_device && lacks_kernels_ ? Outcome::unsupported : outcome;
+}
+
 // Every round either finishes, or loses a device or a link.
 Outcome Execution::run_pass() {
   const TileProgram& program = *tiling_->program;
@@ -53,7 +90,8 @@ bool Execution::can_take_part(DevicePool::Id id) {
   Device& device = pool_.active(id).device();
   const char* obstacle =
       problem_.moves_elements ? check(device.prepare(Feature::elements)) : nullptr;
-  if (obstacle == nullptr && problem_.has_panels) obstacle = check(device.prepare(Feature::panels));
+  if (obstacle == nullptr && problem_.needs_solver)
+    obstacle = check(device.prepare(Feature::solver));
   if (obstacle == nullptr) return !(tiling_ && tiling_->emulation) || can_emulate(id);
   log::setback("going on without", "cannot factor on the GPUs: ", obstacle);
   lacks_kernels_ = true;

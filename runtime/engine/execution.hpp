@@ -51,6 +51,7 @@ class Execution {
     std::vector<CachedTile> cached;  ///< From the pass before.
   };
 
+  Outcome run_whole();
   /// Nothing if the call is now cut into tiles, and else why not.
   std::optional<Outcome> cut();
   /// Replaces the native tiling, if emulation is better and every worker is able.

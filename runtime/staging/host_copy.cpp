@@ -1,7 +1,10 @@
 #include "runtime/staging/host_copy.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <cstring>
+#include <limits>
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -138,6 +141,36 @@ void unpack(ConstMatrix staged, const Output& output, Index first_column) {
       clear_imaginary_part(to.block(diagonal, j, 1, 1));
     }
   }
+}
+
+void pack_with_zeros(ConstMatrix from, const Output& to) {
+  if (!to.triangle) return copy_through_cache(from, to.tile);
+  for (Index j = 0; j < from.cols; ++j) std::memset(to.tile.column(j), 0, from.column_bytes());
+  unpack(from, to, 0);
+}
+
+// The high words of magnitudes are ordered as integers are, and any processor compares several of
+// those at once.
+int greatest_exponent(ConstMatrix x) {
+  return with_element_type(x.precision, [&](auto zero) {
+    using Real = decltype(std::real(zero));
+    using Bits = std::conditional_t<sizeof(Real) == 8, std::uint64_t, std::uint32_t>;
+    constexpr int low_bits = 8 * sizeof(Real) - 32;
+    std::int32_t greatest = 0;
+    Bits any = 0;
+    for (Index j = 0; j < x.cols; ++j) {
+      const auto* const reals = reinterpret_cast<const Real*>(x.column(j));
+      for (Index i = 0, end = x.column_bytes() / Index{sizeof(Real)}; i < end; ++i) {
+        const auto bits = std::bit_cast<Bits>(reals[i]);
+        greatest = std::max(greatest, static_cast<std::int32_t>(bits >> low_bits) & 0x7fffffff);
+        any |= bits;
+      }
+    }
+    if (any << 1 == 0) return exponent_of_zero;
+    const auto largest = std::bit_cast<Real>(static_cast<Bits>(greatest) << low_bits);
+    return std::isfinite(largest) ? std::ilogb(std::max(largest, std::numeric_limits<Real>::min()))
+                                  : exponent_of_infinity;
+  });
 }
 
 }  // namespace tileblas

@@ -20,4 +20,14 @@ void pack(ConstMatrix from, Matrix staged, Stores stores);
 /// beta = 0, the tile is not read.
 void unpack(ConstMatrix staged, const Output& output, Index first_column);
 
+/// Fills a staging buffer, `to.tile`, with its triangle of `from` if it has one, and zeros beside
+/// it.
+void pack_with_zeros(ConstMatrix from, const Output& to);
+
+inline constexpr int exponent_of_zero = -10000;
+inline constexpr int exponent_of_infinity = 10000;  ///< And of NaN.
+
+/// The binary exponent of the largest real or imaginary part.
+int greatest_exponent(ConstMatrix x);
+
 }  // namespace tileblas

@@ -65,22 +65,23 @@ bool Stager::needs_no_staging(ConstMatrix on_host) {
 }
 
 void Stager::upload(ConstMatrix from, Matrix to, Done done, bool is_strided) {
-  expects_work_ = true;
-  StagingRing::Transfer transfer{
-      .on_device = to, .done = std::move(done), .is_strided = is_strided};
-  if (needs_no_staging(from)) {
-    transfer.bypass = [=, this](Fence& fence) { return device_.copy(Link::up, from, to, fence); };
-  } else {
+  if (!needs_no_staging(from)) {
     const Stores stores = has_few_threads_ ? Stores::bypassing_cache : Stores::through_cache;
-    transfer.handle = [=](Index chunk, Matrix staged) {
-      pack(chunk_of(from, chunk), staged, stores);
-    };
+    return upload([=](Index chunk, Matrix staged) { pack(chunk_of(from, chunk), staged, stores); },
+                  to, std::move(done), is_strided);
   }
-  uploads_.add(std::move(transfer));
+  expects_work_ = true;
+  const auto copy = [=, this](Fence& fence) { return device_.copy(Link::up, from, to, fence); };
+  uploads_.add({.on_device = to, .bypass = copy, .done = std::move(done)});
 }
 
-void Stager::download(Matrix from, Deliver deliver, Done done) {
-  downloads_.add({.on_device = from, .handle = std::move(deliver), .done = std::move(done)});
+void Stager::upload(Fill fill, Matrix to, Done done, bool is_strided) {
+  expects_work_ = true;
+  uploads_.add({to, std::move(fill), {}, std::move(done), is_strided});
+}
+
+void Stager::download(Matrix from, Deliver deliver, Done done, bool is_strided) {
+  downloads_.add({from, std::move(deliver), {}, std::move(done), is_strided});
 }
 
 void Stager::download(Matrix from, Matrix to, Done done) {

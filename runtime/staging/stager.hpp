@@ -27,6 +27,8 @@ class Stager {
   using Done = std::function<void(Status)>;
   /// Called with each chunk of a download as it arrives, on several threads at once.
   using Deliver = std::function<void(Index chunk, ConstMatrix values)>;
+  /// Likewise, to make each chunk of an upload.
+  using Fill = std::function<void(Index chunk, Matrix staged)>;
 
   Stager(Device& device, int threads);
   Stager(const Stager&) = delete;
@@ -38,7 +40,8 @@ class Stager {
 
   /// `to` may be only some rows of a tile, if `is_strided` says so. Uploads end in their order.
   void upload(ConstMatrix from, Matrix to, Done done, bool is_strided = false);
-  void download(Matrix from, Deliver deliver, Done done);
+  void upload(Fill fill, Matrix to, Done done, bool is_strided);
+  void download(Matrix from, Deliver deliver, Done done, bool is_strided = false);
   /// For a tile that needs no staging.
   void download(Matrix from, Matrix to, Done done);
   /// As `download`, for a tile that is in host memory already. It cannot fail, nor be cancelled.

@@ -123,7 +123,7 @@ class FaultyDevice final : public Device {
       const Operation operation = launch.kernel.operation;
       if (operation == Operation::pack) ++sabotage_.packs;
       if (operation == Operation::guard) ++sabotage_.full_guards;
-      if (operation != Operation::getrf && operation != Operation::potrf) continue;
+      if (!is_of_solver(operation)) continue;
       targets.push_back(as_column(launch.notes));
       if (lane != urgent_lane || !is_prepared_) ++sabotage_.misplaced_panels;
     }
@@ -133,9 +133,13 @@ class FaultyDevice final : public Device {
 
   Result<const char*> prepare(Feature feature) override {
     return fate_.attempt([&] {
-      is_prepared_ |= feature == Feature::panels;
+      is_prepared_ |= feature == Feature::solver;
       return inner_->prepare(feature);
     });
+  }
+
+  Result<std::optional<Index>> workspace_bytes(const Launch& launch) override {
+    return fate_.attempt([&] { return inner_->workspace_bytes(launch); });
   }
 
   void drain() override { inner_->drain(); }

@@ -48,9 +48,11 @@ Parameter as_parameter(Argument argument) {
     return argument == Diag::unit ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT;
   } else if constexpr (std::is_pointer_v<Argument>) {
     return static_cast<Parameter>(const_cast<void*>(static_cast<const void*>(argument)));
+  } else if constexpr (std::is_same_v<Argument, Parameter>) {
+    return argument;
   } else {
     static_assert(std::is_integral_v<Parameter>);
-    return static_cast<Parameter>(argument);  // No side of a tile exceeds `max_tile_edge`.
+    return static_cast<Parameter>(argument);  // No side of a matrix here exceeds 32 bits.
   }
 }
 

@@ -86,8 +86,8 @@ class CudaDevice final : public Device {
       for (const Launch& launch : launches) {
         context_->allow_for(launch.flops());
         const Operation operation = launch.kernel.operation;
-        if (operation == Operation::getrf || operation == Operation::potrf) {
-          solver_->run(launch, lane(number));
+        if (is_of_solver(operation)) {
+          solve(launch);
         } else if (is_emulation(operation)) {
           emulate(number, launch);
         } else {
@@ -100,11 +100,16 @@ class CudaDevice final : public Device {
   Result<const char*> prepare(Feature feature) override {
     if (!has_own_kernels) return {{}, "tileblas was built without nvcc"};
     return context_->run([&]() -> const char* {
-      if (feature == Feature::panels) return prepare_solver();
+      if (feature == Feature::solver) return prepare_solver();
       if (feature == Feature::emulation && !emulator(0).has_integer_kernels())
         return "cuBLASLt has no INT8 kernel for this card";
       return nullptr;
     });
+  }
+
+  Result<std::optional<Index>> workspace_bytes(const Launch& launch) override {
+    if (!is_of_solver(launch.kernel.operation)) return {{}, 0};
+    return context_->run([&] { return solver_->workspace_bytes(launch); });
   }
 
   // Errors are of no interest here: a stream that reports one has stopped.
@@ -128,11 +133,18 @@ class CudaDevice final : public Device {
 
   const char* prepare_solver() {
     if (solver_) return nullptr;
-    if (const char* obstacle = Solver::obstacle()) return obstacle;
+    if (const char* obstacle = cusolver::obstacle()) return obstacle;
     solver_.emplace(*context_, streams_[urgent_lane].get());
     static std::once_flag first_time;
     std::call_once(first_time, after_loading_);
     return nullptr;
+  }
+
+  /// cuSOLVER may register exit handlers as it first runs each routine.
+  void solve(const Launch& launch) {
+    solver_->run(launch, lane(urgent_lane));
+    static std::array<std::once_flag, 256> first_time;
+    std::call_once(first_time[static_cast<std::uint8_t>(launch.kernel.operation)], after_loading_);
   }
 
   Emulator& emulator(int number) {

@@ -7,6 +7,7 @@ constexpr int threads = 256;
 
 template <class Real, int reals>
 struct alignas(sizeof(Real) * reals) Element {
+  using Part = Real;
   Real parts[reals];
 };
 
@@ -38,6 +39,15 @@ __global__ void set_column(DeviceMatrix from, DeviceMatrix to, Selection selecti
     if (i == j && selection.has_real_diagonal) value = T{{value.parts[0]}};
     if (i == j && selection.has_ones) value = T{{1}};
     column<T>(to, j)[i] = value;
+  }
+}
+
+/// A block for each column.
+template <class T, class Real>
+__global__ void divide_column(DeviceMatrix c, const Real* divisors, Real share) {
+  for (long i = threadIdx.x; i < c.rows; i += threads) {
+    for (Real& part : column<T>(c, blockIdx.x)[i].parts)
+      part = divisors[i] > share * divisors[0] ? part / divisors[i] : 0;
   }
 }
 
@@ -84,6 +94,14 @@ cudaError_t set_elements(cudaStream_t stream, DeviceMatrix from, DeviceMatrix to
                          Selection selection) {
   return with_element(to, [&](auto zero) {
     set_column<decltype(zero)><<<to.cols, threads, 0, stream>>>(from, to, selection);
+  });
+}
+
+cudaError_t divide_rows(cudaStream_t stream, DeviceMatrix c, const void* divisors, double share) {
+  return with_element(c, [&](auto zero) {
+    using Real = typename decltype(zero)::Part;
+    divide_column<decltype(zero)><<<c.cols, threads, 0, stream>>>(
+        c, static_cast<const Real*>(divisors), static_cast<Real>(share));
   });
 }
 

@@ -1,4 +1,5 @@
-// Our own kernels, which only move or set elements. nvcc compiles this, so it keeps to plain types.
+// Our own kernels, which move, set or scale elements. nvcc compiles this, so it keeps to plain
+// types.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -26,6 +27,10 @@ struct Selection {
 
 cudaError_t set_elements(cudaStream_t stream, DeviceMatrix from, DeviceMatrix to,
                          Selection selection);
+
+/// Divides row i by real number i of `divisors`, or clears it if that is at most `share` of the
+/// first.
+cudaError_t divide_rows(cudaStream_t stream, DeviceMatrix c, const void* divisors, double share);
 
 /// Swaps are composed this many at a time, so that each element then moves only once.
 inline constexpr int swaps_per_batch = 1024;

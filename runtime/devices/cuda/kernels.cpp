@@ -73,6 +73,13 @@ void Lane::run(const Launch& launch) {
       return check(
           set_elements(stream_, plain(launch.b), plain(launch.c), selection_of(launch.kernel)),
           "a copying kernel");
+    case Operation::copy_adjoint:
+      return add_b_to_c(handle_.get(),
+                        {.kernel = {.op_b = Op::adjoint}, .b = launch.b, .c = launch.c});
+    case Operation::divide_rows:
+      return check(
+          divide_rows(stream_, plain(launch.c), launch.values.data, launch.kernel.alpha.real()),
+          "a dividing kernel");
     case Operation::swap_rows:
     case Operation::unswap_rows:
       if (!swap_scratch_) swap_scratch_ = allocate_on_device(context_, swap_scratch_bytes);
@@ -82,10 +89,6 @@ void Lane::run(const Launch& launch) {
           "a swapping kernel");
     default: return run_level3(launch);
   }
-}
-
-void Lane::copy_adjoint(ConstMatrix from, Matrix to) {
-  add_b_to_c(handle_.get(), {.kernel = {.op_b = Op::adjoint}, .b = from, .c = to});
 }
 
 void Lane::run_level3(Launch launch) {

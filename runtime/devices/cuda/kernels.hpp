@@ -15,10 +15,8 @@ class Lane {
  public:
   Lane(const Context& context, cudaStream_t stream);
 
-  /// Any kernel but `getrf`, `potrf` and those of emulation.
+  /// Any kernel but those of the solver and of emulation.
   void run(const Launch& launch);
-  /// to = from'
-  void copy_adjoint(ConstMatrix from, Matrix to);
 
  private:
   void run_level3(Launch launch);

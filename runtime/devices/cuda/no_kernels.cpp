@@ -10,6 +10,11 @@ cudaError_t set_elements(cudaStream_t /*stream*/, DeviceMatrix /*from*/, DeviceM
   return cudaErrorNotSupported;
 }
 
+cudaError_t divide_rows(cudaStream_t /*stream*/, DeviceMatrix /*c*/, const void* /*divisors*/,
+                        double /*share*/) {
+  return cudaErrorNotSupported;
+}
+
 cudaError_t swap_rows(cudaStream_t /*stream*/, DeviceMatrix /*c*/, const int* /*pivots*/,
                       long /*count*/, bool /*in_reverse*/, void* /*scratch*/) {
   return cudaErrorNotSupported;

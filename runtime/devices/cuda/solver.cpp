@@ -1,67 +1,16 @@
 #include "runtime/devices/cuda/solver.hpp"
 
-#include <dlfcn.h>
-
-#include <cstdlib>
-#include <string_view>
-#include <tuple>
+#include <algorithm>
+#include <array>
+#include <limits>
 
 #include "runtime/devices/cuda/cublas_call.hpp"
-#include "runtime/support/text.hpp"
 #include "runtime/tile_layout.hpp"
 
 namespace tileblas::cuda {
 namespace {
 
-/// The copy that belongs with our cuBLAS, which may be the program's own.
-void* open_cusolver() {
-  const std::string name = concat("libcusolver.so.", CUSOLVER_VER_MAJOR);
-  constexpr int flags = RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE;
-  if (void* loaded = dlopen(name.c_str(), flags | RTLD_NOLOAD)) return loaded;
-  if (Dl_info cublas{}; dladdr(reinterpret_cast<void*>(&cublasSetMathMode), &cublas) != 0) {
-    const std::string_view file = cublas.dli_fname;
-    const std::string_view folder = file.substr(0, file.rfind('/') + 1);
-    for (const char* place : {"", "../../cusolver/lib/"}) {
-      if (void* beside = dlopen(concat(folder, place, name).c_str(), flags)) return beside;
-    }
-  }
-  return dlopen(name.c_str(), flags);
-}
-
-void* cusolver() {
-  static void* const library = open_cusolver();
-  return library;
-}
-
-template <class Function>
-Function* find(const char* name) {
-  void* const function = dlsym(cusolver(), name);
-  if (function == nullptr) throw Error{{Fault::recoverable, name, "this cuSOLVER lacks it"}};
-  return reinterpret_cast<Function*>(function);
-}
-
-#define TILEBLAS_FIND(name) find<decltype(name)>(#name)
-#define TILEBLAS_FIND_FAMILY(name)                                               \
-  std::tuple(TILEBLAS_FIND(cusolverDnS##name), TILEBLAS_FIND(cusolverDnD##name), \
-             TILEBLAS_FIND(cusolverDnC##name), TILEBLAS_FIND(cusolverDnZ##name))
-
-/// Looked up at once, since `dlsym` takes the loader's lock.
-struct Functions {
-  decltype(&cusolverDnCreate) create = TILEBLAS_FIND(cusolverDnCreate);
-  decltype(&cusolverDnDestroy) destroy = TILEBLAS_FIND(cusolverDnDestroy);
-  decltype(&cusolverDnSetStream) set_stream = TILEBLAS_FIND(cusolverDnSetStream);
-  decltype(TILEBLAS_FIND_FAMILY(getrf)) getrf = TILEBLAS_FIND_FAMILY(getrf);
-  decltype(TILEBLAS_FIND_FAMILY(potrf)) potrf = TILEBLAS_FIND_FAMILY(potrf);
-  decltype(TILEBLAS_FIND_FAMILY(getrf_bufferSize)) getrf_size =
-      TILEBLAS_FIND_FAMILY(getrf_bufferSize);
-  decltype(TILEBLAS_FIND_FAMILY(potrf_bufferSize)) potrf_size =
-      TILEBLAS_FIND_FAMILY(potrf_bufferSize);
-};
-
-const Functions& functions() {
-  static const Functions found;
-  return found;
-}
+using cusolver::functions;
 
 void check(cusolverStatus_t status, const char* operation) {
   if (status == CUSOLVER_STATUS_SUCCESS) return;
@@ -71,21 +20,168 @@ void check(cusolverStatus_t status, const char* operation) {
   throw Error{{Fault::recoverable, operation, "cuSOLVER reports an error"}};
 }
 
-/// The workspace begins with room for `getrf`'s status, which we do not need.
-constexpr Index status_bytes = 256;
+cudaDataType type_of(ConstMatrix x) {
+  constexpr std::array types{CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
+  return types[static_cast<int>(x.precision)];
+}
+
+/// Whether a matrix, and a workspace that is somewhat wider, can be counted in 32 bits.
+bool fits_32_bits(ConstMatrix x) {
+  constexpr Index margin = 512;
+  return x.data == nullptr || (x.ld + margin) * (x.cols + margin) < std::numeric_limits<int>::max();
+}
 
 }  // namespace
 
-const char* Solver::obstacle() {
-  // cuSOLVER has cuBLAS handles of its own, which we cannot put in the pedantic mode.
-  for (const char* variable : {"NVIDIA_TF32_OVERRIDE", "CUBLAS_EMULATE_SINGLE_PRECISION",
-                               "CUBLAS_EMULATE_DOUBLE_PRECISION"}) {
-    if (is_set(variable))
-      return "the environment may lower cuSOLVER's precision; unset NVIDIA_TF32_OVERRIDE and "
-             "CUBLAS_EMULATE_*";
+/// The calls of cuSOLVER that make one kernel. Without a lane they run nothing, and only measure
+/// their workspace.
+class Solver::Calls {
+ public:
+  Calls(Solver& solver, const Launch& launch, Lane* lane)
+      : solver_(solver), launch_(launch), lane_(lane) {}
+
+  /// The bytes of workspace that it takes, or nothing if it is refused.
+  std::optional<Index> make() {
+    const Kernel& kernel = launch_.kernel;
+    const ConstMatrix& a = launch_.a;
+    const Matrix &c = launch_.c, &values = launch_.values;
+    switch (kernel.operation) {
+      case Operation::getrf: getrf(); break;
+      case Operation::potrf: potrf(); break;
+      case Operation::geqrf:
+        call_64(functions().geqrf, "cusolverDnXgeqrf",
+                std::tuple(c.rows, c.cols, type_of(c), c.data, c.ld, type_of(c), values.data));
+        break;
+      case Operation::orgqr:
+        call_32(functions().orgqr, "cusolverDnOrgqr", c.rows, c.cols, values.rows, c.data, c.ld,
+                values.data);
+        break;
+      case Operation::ormqr:
+        call_32(functions().ormqr, "cusolverDnOrmqr", kernel.side, kernel.op_a, c.rows, c.cols,
+                values.rows, a.data, a.ld, values.data, c.data, c.ld);
+        break;
+      case Operation::syevd:
+        call_64(functions().syevd, "cusolverDnXsyevd",
+                std::tuple(job(), kernel.uplo, c.rows, type_of(c), c.data, c.ld, type_of(values),
+                           values.data));
+        break;
+      default: svd();
+    }
+    return is_refused_ ? std::nullopt : std::optional(taken_ + most_asked_);
   }
-  return cusolver() == nullptr ? "cuSOLVER cannot be loaded; install it beside cuBLAS" : nullptr;
-}
+
+ private:
+  void getrf() {
+    const Matrix& c = launch_.c;
+    const auto& [size, run] = functions().getrf;
+    const Matrix unwanted_info = take({nullptr, Precision::s, 1, 1});
+    int elements = 0;
+    measure(call_family(size, c.precision, handle(), c.rows, c.cols, c.data, c.ld, &elements),
+            "cusolverDnGetrf");
+    if (!claim(elements * element_bytes(c.precision))) return;
+    check(call_family(run, c.precision, handle(), c.rows, c.cols, c.data, c.ld, rest(),
+                      launch_.notes.data(), unwanted_info.data),
+          "cusolverDnGetrf");
+  }
+
+  // cuSOLVER is twice as fast in the lower triangle, so an upper one is factored as its adjoint.
+  void potrf() {
+    const Matrix& c = launch_.c;
+    const bool is_upper = launch_.kernel.uplo == Uplo::upper;
+    const Matrix lower = is_upper ? take(c) : c;
+    if (is_upper) copy(Operation::copy_adjoint, c, lower);
+    call_32(functions().potrf, "cusolverDnPotrf", Uplo::lower, c.rows, lower.data, lower.ld);
+    if (is_upper) copy(Operation::copy_adjoint, lower, c);
+  }
+
+  // The polar method is several times as fast as QR iteration. But it perturbs a matrix that is
+  // singular to working precision, by far more than LAPACK's tests allow.
+  void svd() {
+    const Matrix &u = launch_.c, &values = launch_.values, &vt = launch_.right_vectors;
+    const Matrix a = take(launch_.a);
+    const Matrix v = take(vt);
+    const auto operands = [&](auto left_job, auto right_job, Matrix right) {
+      return std::tuple(left_job, right_job, a.rows, a.cols, type_of(a), a.data, a.ld,
+                        type_of(values), values.data, type_of(u), u.data, u.ld, type_of(right),
+                        right.data, right.ld);
+    };
+    double perturbation = 0;
+    copy(Operation::copy, launch_.a, a);
+    call_64(functions().gesvdp, "cusolverDnXgesvdp", operands(job(), /*thin*/ 1, v), &perturbation);
+    if (lane_ != nullptr && perturbation == 0) {
+      if (launch_.kernel.has_vectors) copy(Operation::copy_adjoint, v, vt);
+      return;
+    }
+    const char letter = launch_.kernel.has_vectors ? 'S' : 'N';
+    copy(Operation::copy, launch_.a, a);
+    call_64(functions().gesvd, "cusolverDnXgesvd", operands(letter, letter, vt));
+  }
+
+  void call_32(const auto& routine, const char* name, auto... operands) {
+    is_refused_ |= !fits_32_bits(launch_.a) || !fits_32_bits(launch_.c);
+    const Precision precision = launch_.c.precision;
+    int elements = 0;
+    measure(call_family(routine.size, precision, handle(), operands..., &elements), name);
+    if (!claim(elements * element_bytes(precision))) return;
+    check(call_family(routine.run, precision, handle(), operands..., rest(), elements,
+                      launch_.notes.data()),
+          name);
+  }
+
+  void call_64(const auto& routine, const char* name, auto operands, auto... more_results) {
+    const auto call = [&](auto function, auto... last) {
+      const auto with_operands = [&](auto... each) {
+        return call_function(function, handle(), cusolverDnParams_t{}, each..., type_of(launch_.c),
+                             last...);
+      };
+      return std::apply(with_operands, operands);
+    };
+    std::size_t on_device = 0, on_host = 0;
+    measure(call(routine.size, &on_device, &on_host), name);
+    if (!claim(static_cast<Index>(on_device))) return;
+    std::vector<std::byte>& host = solver_.host_workspace_;
+    host.resize(on_host);
+    check(call(routine.run, rest(), on_device, host.data(), on_host, launch_.notes.data(),
+               more_results...),
+          name);
+  }
+
+  void measure(cusolverStatus_t status, const char* name) {
+    const bool is_too_large =
+        status == CUSOLVER_STATUS_INVALID_VALUE || status == CUSOLVER_STATUS_NOT_SUPPORTED;
+    is_too_large&& lane_ == nullptr ? void(is_refused_ = true) : check(status, name);
+  }
+
+  /// Gives a routine the rest of the workspace. Returns whether it is to run.
+  bool claim(Index bytes) {
+    most_asked_ = std::max(most_asked_, bytes);
+    return lane_ != nullptr;
+  }
+
+  /// A matrix of that shape in the workspace.
+  Matrix take(ConstMatrix shape) {
+    const Matrix matrix = device_layout(shape, lane_ != nullptr ? rest() : launch_.c.data);
+    taken_ += device_bytes(shape);
+    return matrix;
+  }
+
+  void copy(Operation operation, ConstMatrix from, Matrix to) const {
+    if (lane_ != nullptr) lane_->run({.kernel = {operation}, .b = from, .c = to});
+  }
+
+  std::byte* rest() const { return launch_.workspace + taken_; }
+  cusolverDnHandle_t handle() const { return solver_.handle_.get(); }
+  cusolverEigMode_t job() const {
+    return launch_.kernel.has_vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
+  }
+
+  Solver& solver_;
+  const Launch& launch_;
+  Lane* lane_;
+  Index taken_ = 0;
+  Index most_asked_ = 0;
+  bool is_refused_ = false;
+};
 
 Solver::Solver(const Context& context, cudaStream_t stream) : context_(context) {
   cusolverDnHandle_t raw = nullptr;
@@ -96,42 +192,29 @@ Solver::Solver(const Context& context, cudaStream_t stream) : context_(context) 
 
 void Solver::destroy(cusolverDnHandle_t handle) { functions().destroy(handle); }
 
-// A call's first panel is its largest, so this seldom has to wait for the stream.
-void Solver::reserve(Index bytes) {
-  if (bytes <= workspace_bytes_) return;
-  workspace_.reset();
-  workspace_bytes_ = 0;
-  workspace_ = allocate_on_device(context_, bytes);
-  workspace_bytes_ = bytes;
+std::optional<Index> Solver::workspace_bytes(const Launch& launch) {
+  return Calls(*this, launch, nullptr).make();
 }
 
 void Solver::run(const Launch& launch, Lane& lane) {
-  const Matrix& c = launch.c;
-  const auto call = [&](const auto& family, const char* operation, auto... arguments) {
-    check(call_family(family, c.precision, handle_.get(), arguments...), operation);
-  };
-  const auto workspace_for = [&](Index elements) {
-    reserve(status_bytes + elements * element_bytes(c.precision));
-    return workspace_.get() + status_bytes;
-  };
-  int size = 0;
-  if (launch.kernel.operation == Operation::getrf) {
-    call(functions().getrf_size, "cusolverDnGetrf", c.rows, c.cols, c.data, c.ld, &size);
-    std::byte* const workspace = workspace_for(size);
-    call(functions().getrf, "cusolverDnGetrf", c.rows, c.cols, c.data, c.ld, workspace,
-         launch.notes.data(), workspace_.get());
-    return;
+  Launch provided = launch;
+  if (launch.workspace == nullptr) {
+    const std::optional<Index> bytes = workspace_bytes(launch);
+    if (!bytes) check(CUSOLVER_STATUS_INVALID_VALUE, "sizing a panel");
+    provided.workspace = own_workspace(bytes.value_or(0));
   }
-  // cuSOLVER is twice as fast in the lower triangle, so an upper one is factored as its adjoint.
-  const bool is_upper = launch.kernel.uplo == Uplo::upper;
-  call(functions().potrf_size, "cusolverDnPotrf", Uplo::lower, c.rows, c.data, c.ld, &size);
-  const Index room = is_upper ? device_bytes(c) : 0;
-  std::byte* const workspace = workspace_for(room / element_bytes(c.precision) + size);
-  const Matrix lower = is_upper ? device_layout(c, workspace) : c;
-  if (is_upper) lane.copy_adjoint(c, lower);
-  call(functions().potrf, "cusolverDnPotrf", Uplo::lower, c.rows, lower.data, lower.ld,
-       workspace + room, size, launch.notes.data());
-  if (is_upper) lane.copy_adjoint(lower, c);
+  Calls(*this, provided, &lane).make();
+}
+
+// A call's first panel is its largest, so this seldom has to wait for the stream.
+std::byte* Solver::own_workspace(Index bytes) {
+  if (bytes > workspace_bytes_) {
+    workspace_.reset();
+    workspace_bytes_ = 0;
+    workspace_ = allocate_on_device(context_, bytes);
+    workspace_bytes_ = bytes;
+  }
+  return workspace_.get();
 }
 
 }  // namespace tileblas::cuda

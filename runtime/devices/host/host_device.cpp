@@ -118,6 +118,11 @@ class HostDevice final : public Device {
 
   Result<const char*> prepare(Feature /*feature*/) override { return {}; }
 
+  // The CPU's kernels allocate their own.
+  Result<std::optional<Index>> workspace_bytes(const Launch& /*launch*/) override {
+    return {{}, 0};
+  }
+
   void drain() override {
     for (WorkQueue& queue : queues_) queue.flush();
   }

@@ -1,0 +1,134 @@
+// The library's integers may have either width, so ours are wide, and so are its arrays of them.
+#include "frontend/cpu_library/cpu_solver.hpp"
+
+#include <limits>
+#include <new>
+#include <vector>
+
+#include "frontend/cpu_library/calling_conventions.hpp"
+#include "frontend/cpu_library/kernel_binding.hpp"
+#include "runtime/host_kernels.hpp"
+
+namespace tileblas {
+namespace {
+
+/// Only wide integers reach the last word of the pivots' array.
+void factor_lu(const Launch& launch, const void* neighbour) {
+  const Matrix& c = launch.c;
+  const Index count = std::min(c.rows, c.cols);
+  Note& last_word = launch.notes[2 * count - 1];
+  last_word = -1;
+  Word info = 0;
+  call_fortran(binding_for<Operation::getrf>(c.precision, neighbour).function, c.rows, c.cols,
+               c.data, c.ld, launch.notes.data(), &info);
+  if (last_word == -1) return;
+  for (Index i = 0; i < count; ++i) launch.notes[i] = launch.notes[2 * i];
+}
+
+template <class T>
+class CpuSolver {
+ public:
+  CpuSolver(const Launch& launch, const void* neighbour) : launch_(launch), neighbour_(neighbour) {}
+
+  void run() const {
+    using enum Operation;
+    const Kernel& kernel = launch_.kernel;
+    const ConstMatrix& a = launch_.a;
+    const Matrix &c = launch_.c, &tau = launch_.values;
+    switch (kernel.operation) {
+      case potrf: return call<potrf>(kernel.uplo, c.rows, c.data, c.ld);
+      case geqrf:
+        return call_with_workspace<geqrf>(std::tuple(c.rows, c.cols, c.data, c.ld, tau.data));
+      case orgqr:
+        return call_with_workspace<orgqr>(
+            std::tuple(c.rows, c.cols, tau.rows, c.data, c.ld, tau.data));
+      case ormqr:
+        return call_with_workspace<ormqr>(std::tuple(kernel.side, kernel.op_a, c.rows, c.cols,
+                                                     tau.rows, a.data, a.ld, tau.data, c.data,
+                                                     c.ld));
+      case syevd: return eigenproblem();
+      default: return svd();
+    }
+  }
+
+ private:
+  using Real = decltype(std::real(T{}));
+  static constexpr bool is_real = std::is_same_v<T, Real>;
+
+  void eigenproblem() const {
+    const Matrix& c = launch_.c;
+    const Index n = c.rows;
+    const std::tuple operands(launch_.kernel.has_vectors ? 'V' : 'N', launch_.kernel.uplo, n,
+                              c.data, c.ld, launch_.values.data);
+    std::vector<Word> integers(3 + 5 * n);
+    if constexpr (is_real) {
+      call_with_workspace<Operation::syevd>(operands, integers.data(), std::ssize(integers));
+    } else {
+      std::vector<Real> reals = workspace<Real>(1 + 5 * n + 2 * n * n);
+      call_with_workspace<Operation::syevd>(operands, reals.data(), std::ssize(reals),
+                                            integers.data(), std::ssize(integers));
+    }
+  }
+
+  void svd() const {
+    const Matrix &u = launch_.c, &vt = launch_.right_vectors;
+    const Index n = u.rows;
+    std::vector<T> a(n * n);  // LAPACK destroys its input.
+    set_elements({.kernel = {Operation::copy},
+                  .b = launch_.a,
+                  .c = {reinterpret_cast<std::byte*>(a.data()), u.precision, n, n, n}});
+    const std::tuple operands(launch_.kernel.has_vectors ? 'S' : 'N', n, n, a.data(), n,
+                              launch_.values.data, u.data, u.ld, vt.data, vt.ld);
+    std::vector<Word> integers(8 * n);
+    if constexpr (is_real) {
+      call_with_workspace<Operation::gesdd>(operands, integers.data());
+    } else {
+      std::vector<Real> reals = workspace<Real>(7 * n + 5 * n * n);
+      call_with_workspace<Operation::gesdd>(operands, reals.data(), integers.data());
+    }
+  }
+
+  template <class Element>
+  static std::vector<Element> workspace(Index size) {
+    if (size > std::numeric_limits<Note>::max()) throw std::bad_alloc();
+    return std::vector<Element>(size);
+  }
+
+  /// Asks for the size of the main workspace, which comes between the operands and any others.
+  template <Operation operation>
+  void call_with_workspace(auto operands, auto... other_workspaces) const {
+    const auto with = [&](T* work, Index size) {
+      std::apply([&](auto... each) { call<operation>(each..., work, size, other_workspaces...); },
+                 operands);
+    };
+    T best = 0;
+    with(&best, -1);
+    // In single precision the answer may have been rounded down.
+    std::vector<T> work = workspace<T>(static_cast<Index>(std::real(best) * (1 + 1e-6)) + 1);
+    with(work.data(), std::ssize(work));
+  }
+
+  template <Operation operation>
+  void call(auto... arguments) const {
+    Word info = 0;
+    call_fortran(binding_for<operation>(precision_of<T>, neighbour_).function, arguments..., &info);
+    launch_.notes[0] = static_cast<Note>(info);
+  }
+
+  const Launch& launch_;
+  const void* neighbour_;
+};
+
+}  // namespace
+
+void solve_on_cpu(const Launch& launch, const void* neighbour) noexcept {
+  if (launch.kernel.operation == Operation::getrf) return factor_lu(launch, neighbour);
+  try {
+    with_element_type(launch.c.precision,
+                      [&]<class T>(T /*zero*/) { CpuSolver<T>(launch, neighbour).run(); });
+  } catch (const std::bad_alloc&) {
+    launch.notes[0] = -1;
+  }
+}
+
+}  // namespace tileblas

@@ -1,0 +1,49 @@
+// Defines a routine's symbols, in every Fortran spelling. `Routine`, its table and its decoders are
+// those of the namespace in which these macros are used.
+#pragma once
+
+#include "frontend/dispatch.hpp"
+
+// clang-format off
+
+// Every argument is an address, and a hidden string length fills a word just as one does. So only
+// their number differs between routines. C callers leave the lengths out, so they are only passed on.
+#define WORDS_6(_)  _ a1, _ a2, _ a3, _ a4, _ a5, _ a6
+#define WORDS_7(_)  WORDS_6(_), _ a7
+#define WORDS_8(_)  WORDS_7(_), _ a8
+#define WORDS_9(_)  WORDS_8(_), _ a9
+#define WORDS_10(_) WORDS_9(_), _ a10
+#define WORDS_11(_) WORDS_10(_), _ a11
+#define WORDS_12(_) WORDS_11(_), _ a12
+#define WORDS_13(_) WORDS_12(_), _ a13
+#define WORDS_14(_) WORDS_13(_), _ a14
+#define WORDS_15(_) WORDS_14(_), _ a15
+#define WORDS_16(_) WORDS_15(_), _ a16
+#define WORDS_17(_) WORDS_16(_), _ a17
+#define WORDS_18(_) WORDS_17(_), _ a18
+#define WORDS_19(_) WORDS_18(_), _ a19
+#define WORDS_20(_) WORDS_19(_), _ a20
+#define WORDS_21(_) WORDS_20(_), _ a21
+#define WORDS_22(_) WORDS_21(_), _ a22
+#define WORDS_23(_) WORDS_22(_), _ a23
+#define WORDS_24(_) WORDS_23(_), _ a24
+#define WORDS_25(_) WORDS_24(_), _ a25
+#define WORDS_26(_) WORDS_25(_), _ a26
+#define WORDS_27(_) WORDS_26(_), _ a27
+
+#define ENTRY(prefix, suffix, width, p, name, Decoder, words)                                      \
+  extern "C" [[gnu::visibility("default")]] void prefix##p##name##suffix(WORDS_##words(void*)) {   \
+    static constinit Symbol<Routine> state{                                                        \
+        CpuSymbol({#prefix #p #name #suffix, IntWidth::width}, Api::lapack), name, Precision::p};  \
+    dispatch<decode::Decoder>(state, __builtin_return_address(0), WORDS_##words());                \
+  }
+
+#define REAL_ROUTINE(...)                           \
+  TILEBLAS_FORTRAN_SPELLINGS(ENTRY, s, __VA_ARGS__) \
+  TILEBLAS_FORTRAN_SPELLINGS(ENTRY, d, __VA_ARGS__)
+#define COMPLEX_ROUTINE(...)                        \
+  TILEBLAS_FORTRAN_SPELLINGS(ENTRY, c, __VA_ARGS__) \
+  TILEBLAS_FORTRAN_SPELLINGS(ENTRY, z, __VA_ARGS__)
+#define ROUTINE(...) REAL_ROUTINE(__VA_ARGS__) COMPLEX_ROUTINE(__VA_ARGS__)
+
+// clang-format on

@@ -1,0 +1,102 @@
+#include "lapack/whole/steps.hpp"
+
+#include <utility>
+
+#include "frontend/machine/in_parallel.hpp"
+#include "runtime/staging/host_copy.hpp"
+#include "runtime/tile_layout.hpp"
+
+namespace tileblas::lapack::whole {
+
+Steps::Steps(std::byte* device_memory, Precision precision)
+    : memory_(device_memory),
+      precision_(precision),
+      info_(reinterpret_cast<Note*>(allocate(Precision::s, 1, 1).data), 1) {}
+
+Matrix Steps::allocate(Precision precision, Index rows, Index cols) {
+  const Matrix x = device_layout({nullptr, precision, rows, cols}, memory_ + task_.bytes);
+  task_.bytes += round_up(x.pitch() * cols, slot_alignment);
+  return x;
+}
+
+Matrix Steps::identity(Index rows, Index cols) {
+  const Matrix x = matrix(rows, cols);
+  run({.kernel = {Operation::set_diagonal}, .c = x});
+  return x;
+}
+
+Matrix Steps::upload(ConstMatrix from) {
+  const Matrix to = matrix(from.rows, from.cols);
+  upload(from, to);
+  return to;
+}
+
+void Steps::upload(ConstMatrix from, Matrix to) { task_.uploads.push_back({from, {to}}); }
+
+Matrix Steps::upload_triangle(ConstMatrix from, Uplo uplo) {
+  const Matrix to = matrix(from.rows, from.cols);
+  task_.uploads.push_back(
+      {from, {.tile = to, .triangle = uplo, .has_real_diagonal = is_complex(precision_)}});
+  return to;
+}
+
+void Steps::upload_reflectors(ConstMatrix from, Matrix to) {
+  task_.uploads.push_back({from, {.tile = to, .triangle = Uplo::lower, .diag = Diag::unit}});
+}
+
+void Steps::run(Launch launch) {
+  if (launch.c.rows == 0 || launch.c.cols == 0) return;
+  Kernel& kernel = launch.kernel;
+  if (is_of_solver(kernel.operation)) launch.notes = info_;
+  // Some real routines take only the real spelling.
+  if (!is_complex(precision_)) {
+    if (kernel.op_a == Op::adjoint) kernel.op_a = Op::transpose;
+    if (kernel.operation == Operation::hemm) kernel.operation = Operation::symm;
+  }
+  task_.launches.push_back(launch);
+}
+
+Matrix Steps::adjoint(ConstMatrix x) {
+  const Matrix to = matrix(x.cols, x.rows);
+  run({.kernel = {Operation::copy_adjoint}, .b = x, .c = to});
+  return to;
+}
+
+void Steps::multiply(Op op, ConstMatrix a, ConstMatrix b, Matrix to) {
+  run({{.operation = Operation::gemm, .op_a = op}, a, b, to});
+}
+
+void Steps::download(Matrix from, Matrix to, std::optional<Uplo> triangle) {
+  download(from, [=](ConstMatrix result) { write(result, to, triangle); });
+}
+
+void Steps::download(Matrix from, std::function<void(ConstMatrix)> write) {
+  task_.results.push_back({from, std::move(write)});
+}
+
+WholeTask Steps::finish(std::function<void()> before_writing) {
+  auto& first = task_.results.front().write;
+  first = [before = std::move(before_writing), write = std::move(first)](ConstMatrix result) {
+    before();
+    write(result);
+  };
+  return std::move(task_);
+}
+
+void write(ConstMatrix result, Matrix to, std::optional<Uplo> triangle) noexcept {
+  // Threads that fault in the same page table would wait for each other.
+  constexpr Index bytes_at_once = Index{4} << 20;
+  const Index width = ceil_div(bytes_at_once, result.column_bytes());
+  in_parallel(ceil_div(result.cols, width), bytes_at_once, [&](Index part) {
+    const Index first = part * width;
+    unpack(result.block(0, first, result.rows, std::min(width, result.cols - first)),
+           {.tile = to, .triangle = triangle}, first);
+  });
+}
+
+double real_at(ConstMatrix column, Index i) {
+  return column.precision == Precision::s ? reinterpret_cast<const float*>(column.data)[i]
+                                          : reinterpret_cast<const double*>(column.data)[i];
+}
+
+}  // namespace tileblas::lapack::whole

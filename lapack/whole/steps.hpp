@@ -1,0 +1,56 @@
+#pragma once
+
+#include "runtime/whole_task.hpp"
+
+namespace tileblas::lapack::whole {
+
+/// Writes a whole task down, step by step. Nothing runs yet: the matrices that it gives are places
+/// in the device's memory, and each is kept for the whole task.
+class Steps {
+ public:
+  Steps(std::byte* device_memory, Precision precision);
+
+  /// With undefined values.
+  Matrix matrix(Index rows, Index cols) { return allocate(precision_, rows, cols); }
+  Matrix reals(Index count) { return allocate(real_part(precision_), count, 1); }
+  Matrix identity(Index rows, Index cols);
+
+  Matrix upload(ConstMatrix from);
+  void upload(ConstMatrix from, Matrix to);
+  /// The triangle of a Hermitian matrix, with zeros beside it.
+  Matrix upload_triangle(ConstMatrix from, Uplo uplo);
+  /// Only what lies below the diagonal.
+  void upload_reflectors(ConstMatrix from, Matrix to);
+
+  void run(Launch launch);
+  void clear(Matrix x) {
+    run({.kernel = {.operation = Operation::set_diagonal, .alpha = 0}, .c = x});
+  }
+  void copy(ConstMatrix from, Matrix to) { run({.kernel = {Operation::copy}, .b = from, .c = to}); }
+  Matrix adjoint(ConstMatrix x);
+  /// to = op(a) * b
+  void multiply(Op op, ConstMatrix a, ConstMatrix b, Matrix to);
+
+  /// Results are written in the order in which they are named.
+  void download(Matrix from, Matrix to, std::optional<Uplo> triangle = {});
+  void download(Matrix from, std::function<void(ConstMatrix)> write);
+
+  /// `before_writing` runs once the task has succeeded.
+  WholeTask finish(std::function<void()> before_writing);
+
+ private:
+  Matrix allocate(Precision precision, Index rows, Index cols);
+
+  std::byte* memory_;
+  Precision precision_;
+  WholeTask task_;
+  std::span<Note> info_;
+};
+
+/// Copies a result into the caller's array, on several cores if it is large.
+void write(ConstMatrix result, Matrix to, std::optional<Uplo> triangle = {}) noexcept;
+
+/// Element i of a column of reals.
+double real_at(ConstMatrix column, Index i);
+
+}  // namespace tileblas::lapack::whole

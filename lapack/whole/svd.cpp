@@ -1,0 +1,114 @@
+// The singular value decomposition, and least squares of any rank.
+#include "lapack/whole/qr.hpp"
+
+namespace tileblas::lapack::whole {
+namespace {
+
+/// A, or the adjoint of a wide A, as Q * U * diag(values) * V', where U and V are square.
+class Decomposition {
+ public:
+  Decomposition(Steps& steps, ConstMatrix a, bool has_vectors) : steps_(steps) {
+    Matrix square = upload_as_tall(steps, a);
+    const Index n = square.cols;
+    if (square.rows > n) {
+      const Matrix r = qr_.emplace(Qr::of(steps, square)).r();
+      square = steps.matrix(n, n);
+      steps.run({.kernel = {Operation::copy_triangle}, .b = r, .c = square});
+    }
+    u = steps.matrix(n, n);
+    values = steps.reals(n);
+    vt = steps.matrix(n, n);
+    steps.run({.kernel = {.operation = Operation::gesdd, .has_vectors = has_vectors},
+               .a = square,
+               .c = u,
+               .values = values,
+               .right_vectors = vt});
+  }
+
+  void apply_q(Op op, Matrix x) const {
+    if (qr_) qr_->apply_q(steps_, op, x);
+  }
+
+  /// The first columns of Q * diag(U, I).
+  Matrix long_vectors(Index count) const {
+    if (!qr_) return u;
+    const Matrix vectors = steps_.identity(qr_->factors.rows, count);
+    steps_.copy(u, vectors.block(0, 0, u.rows, u.cols));
+    apply_q(Op::none, vectors);
+    return vectors;
+  }
+
+  Matrix u;
+  Matrix values;
+  Matrix vt;
+
+ private:
+  Steps& steps_;
+  std::optional<Qr> qr_;
+};
+
+void add_svd_steps(Steps& steps, const Call& call) {
+  const Matrix &left = call.vectors, &right = call.right_vectors;
+  const Decomposition tall(steps, call.a, left.rows > 0 || right.rows > 0);
+  steps.download(tall.values, call.values);
+  if (left.rows > 0)
+    steps.download(is_wide(call.a) ? steps.adjoint(tall.vt) : tall.long_vectors(left.cols), left);
+  if (right.rows > 0)
+    steps.download(is_wide(call.a) ? steps.adjoint(tall.long_vectors(right.rows)) : tall.vt, right);
+}
+
+/// Singular values up to this share of the largest count as zero.
+double cutoff_of(const Call& call) {
+  const double epsilon = real_part(call.a.precision) == Precision::s ? 0x1p-24 : 0x1p-53;
+  return call.rcond > 0 && call.rcond < 1 ? call.rcond : epsilon;
+}
+
+/// The cutoff is rounded just as `divide_rows` rounds it.
+Index rank_of(ConstMatrix values, double share) {
+  const double cutoff = values.precision == Precision::s
+                            ? static_cast<float>(share) * static_cast<float>(real_at(values, 0))
+                            : share * real_at(values, 0);
+  Index rank = 0;
+  while (rank < values.rows && real_at(values, rank) > cutoff) ++rank;
+  return rank;
+}
+
+// For a tall A, x = V * S^+ * U' * Q' * b, and the rest of Q' * b is the residual. For a wide one,
+// x = Q * U * S^+ * V' * b.
+void add_gelsd_steps(Steps& steps, const Call& call) {
+  const bool is_tall = !is_wide(call.a);
+  const Decomposition tall(steps, call.a, /*has_vectors=*/true);
+  const Matrix b = upload_right_hand_sides(steps, call.b, call.a.rows);
+  const Matrix top = b.block(0, 0, tall.values.rows, b.cols);
+  const Matrix y = steps.matrix(top.rows, top.cols);
+  const Op op = is_tall ? Op::adjoint : Op::none;
+  if (is_tall) tall.apply_q(Op::adjoint, b);
+  steps.multiply(op, is_tall ? tall.u : tall.vt, top, y);
+  steps.run({.kernel = {.operation = Operation::divide_rows, .alpha = cutoff_of(call)},
+             .c = y,
+             .values = tall.values});
+  steps.multiply(op, is_tall ? tall.vt : tall.u, y, top);
+  if (!is_tall) tall.apply_q(Op::none, b);
+
+  steps.download(b, call.b);
+  steps.download(tall.values, [=](ConstMatrix values) {
+    write(values, call.values);
+    call.found.set(0, rank_of(values, cutoff_of(call)));
+  });
+}
+
+Cost svd_cost(const Call& call) {
+  const auto m = static_cast<double>(std::max(call.a.rows, call.a.cols));
+  const auto n = static_cast<double>(call.values.rows);
+  const auto vectors = static_cast<double>(std::max(call.vectors.cols, call.right_vectors.rows));
+  const Cost first = m > n ? qr_cost(call) : Cost{};
+  return {first.products + (vectors > 0 ? 14 : 4) * n * n * n / 3 + 2 * (m - n) * n * vectors,
+          first.passes + (vectors > 0 ? 200 : 100) * n / m, first.kernels_per_column + 12};
+}
+
+}  // namespace
+
+constinit const Family svd{add_svd_steps, svd_cost};
+constinit const Family least_squares_by_svd{add_gelsd_steps, svd_cost};
+
+}  // namespace tileblas::lapack::whole

@@ -1,0 +1,54 @@
+// cuSOLVER's functions. The library is large, so it is loaded only when a call first needs it.
+#pragma once
+
+#include <cusolverDn.h>
+
+#include <tuple>
+
+namespace tileblas::cuda::cusolver {
+
+/// Loads the library the first time. Gives why it cannot be used, or null if it can.
+const char* obstacle();
+
+/// Throws `Error` if the library lacks it.
+void* find(const char* name);
+
+/// A routine, and the one that gives the size of its workspace.
+template <class Size, class Run>
+struct Routine {
+  Size size;
+  Run run;
+};
+template <class Size, class Run>
+Routine(Size, Run) -> Routine<Size, Run>;
+
+#define TILEBLAS_FIND(name) reinterpret_cast<decltype(&cusolverDn##name)>(find("cusolverDn" #name))
+#define TILEBLAS_FIND_FAMILY(real, complex)                                                  \
+  std::make_tuple(TILEBLAS_FIND(S##real), TILEBLAS_FIND(D##real), TILEBLAS_FIND(C##complex), \
+                  TILEBLAS_FIND(Z##complex))
+#define TILEBLAS_MEMBER(name, ...) decltype(__VA_ARGS__) name = __VA_ARGS__
+/// One with 32-bit sizes has a function for each precision.
+#define TILEBLAS_ROUTINE_32(real, complex)                                                     \
+  TILEBLAS_MEMBER(real, Routine{TILEBLAS_FIND_FAMILY(real##_bufferSize, complex##_bufferSize), \
+                                TILEBLAS_FIND_FAMILY(real, complex)})
+#define TILEBLAS_ROUTINE_64(name) \
+  TILEBLAS_MEMBER(name, Routine{TILEBLAS_FIND(X##name##_bufferSize), TILEBLAS_FIND(X##name)})
+
+struct Functions {
+  TILEBLAS_MEMBER(create, TILEBLAS_FIND(Create));
+  TILEBLAS_MEMBER(destroy, TILEBLAS_FIND(Destroy));
+  TILEBLAS_MEMBER(set_stream, TILEBLAS_FIND(SetStream));
+  TILEBLAS_ROUTINE_32(getrf, getrf);
+  TILEBLAS_ROUTINE_32(potrf, potrf);
+  TILEBLAS_ROUTINE_32(orgqr, ungqr);
+  TILEBLAS_ROUTINE_32(ormqr, unmqr);
+  TILEBLAS_ROUTINE_64(geqrf);
+  TILEBLAS_ROUTINE_64(syevd);
+  TILEBLAS_ROUTINE_64(gesvd);
+  TILEBLAS_ROUTINE_64(gesvdp);
+};
+
+/// All are looked up at once, since `dlsym` takes the loader's lock.
+const Functions& functions();
+
+}  // namespace tileblas::cuda::cusolver

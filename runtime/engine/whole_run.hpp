@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <vector>
+
+#include "runtime/engine/active_device.hpp"
+#include "runtime/engine/device_stats.hpp"
+#include "runtime/staging/output_pages.hpp"
+#include "runtime/support/event_count.hpp"
+#include "runtime/whole_task.hpp"
+
+namespace tileblas {
+
+/// The device memory that a problem's whole task takes, with its kernels' workspace. Nothing if the
+/// device cannot run one of them at that size.
+std::optional<Index> bytes_for_whole_task(const Problem& problem, Device& device);
+
+/// One attempt at a whole task, on one device. Its failures are thrown as `DeviceError`.
+class WholeRun {
+ public:
+  WholeRun(const Problem& problem, ActiveDevice& active, Index bytes);
+  WholeRun(const WholeRun&) = delete;
+  WholeRun& operator=(const WholeRun&) = delete;
+  ~WholeRun() { active_.quiesce(); }
+
+  /// False if the call is left to the CPU library, with none of the caller's memory written.
+  bool run(const std::atomic<bool>& interrupted);
+
+  const DeviceStats& stats() const { return stats_; }
+
+ private:
+  bool upload(const WholeTask::Upload& operand);
+  bool compute(Launch launch);
+  bool download(Matrix from, Matrix to);
+  int transfer_in_bands(Matrix on_device, auto start);
+
+  ActiveDevice& active_;
+  CpuKernel cpu_kernel_;
+  WholeTask task_;
+  Buffer landing_;  ///< For the results.
+  std::optional<OutputPages> landing_pages_;
+  Note note_ = 0;
+  DeviceStats stats_;
+
+  // Of the matrix that is travelling.
+  std::atomic<Index> bands_left_ = 0;
+  std::atomic<int> greatest_exponent_ = 0;
+  Status status_;
+  EventCount has_arrived_;
+};
+
+}  // namespace tileblas

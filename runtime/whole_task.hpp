@@ -1,0 +1,38 @@
+// What a routine that cannot be cut into tiles tells the runtime.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "runtime/program.hpp"
+
+namespace tileblas {
+
+/// A call for one device that holds all its matrices. The operands go up, the kernels run in order,
+/// and the results come down into memory of our own. Only then is the caller's memory written, so
+/// the CPU library can take the call over at any moment before.
+struct WholeTask {
+  struct Upload {
+    ConstMatrix from;
+    Output to;  ///< Outside its triangle, `from` is not read and the device gets zeros.
+  };
+
+  struct Result {
+    Matrix on_device;
+    /// Gets the host's copy once every result is down, in their order. It must not throw.
+    std::function<void(ConstMatrix values)> write;
+  };
+
+  std::vector<Upload> uploads;
+  /// A kernel that leaves anything but 0 in its first note has failed, and ends the task.
+  std::vector<Launch> launches;
+  std::vector<Result> results;
+  Index bytes = 0;  ///< Of device memory, without the kernels' workspace.
+};
+
+/// A task for its sizes alone. Its matrices have addresses but no memory.
+inline WholeTask outline_of(const Problem& problem) {
+  return problem.lay_out(reinterpret_cast<std::byte*>(std::uintptr_t{1} << 48));
+}
+
+}  // namespace tileblas
