@@ -116,7 +116,8 @@ struct Syevr {
     in.selection(vl, vu, il, iu);
     in.selected(m, w, z, ldz);
     in.supports(isuppz);
-    const Index order = in.call.a.rows;
+    const Index order =
+        in.call.a.rows > 1 ? in.call.a.rows : 0;  // Order 1 needs none since LAPACK 3.12.
     return in.with_sized_workspaces<is_complex>(
         {(is_complex ? 2 : 26) * order, 24 * order, 10 * order}, rest...);
   }
