@@ -116,8 +116,8 @@ struct Syevr {
     in.selection(vl, vu, il, iu);
     in.selected(m, w, z, ldz);
     in.supports(isuppz);
-    const Index order =
-        in.call.a.rows > 1 ? in.call.a.rows : 0;  // Order 1 needs none since LAPACK 3.12.
+    // At order 1 LAPACK 3.12 accepts less and 3.11 does not, so the CPU library must judge that.
+    const Index order = in.call.a.rows;
     return in.with_sized_workspaces<is_complex>(
         {(is_complex ? 2 : 26) * order, 24 * order, 10 * order}, rest...);
   }
