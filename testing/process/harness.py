@@ -24,8 +24,17 @@ FORCED = {"TILEBLAS_DEVICES": "host,host", "TILEBLAS_OFFLOAD": "always", "TILEBL
 
 SOLVERS = "getrf getrs gesv getri potrf potrs posv potri trtrs trtri lauum gecon pocon"
 
+# The routines that run as whole tasks, by their real names.
+WHOLE = "syev syevd syevr syevx sygv sygvd sygvx gesdd gesvd geqrf orgqr ormqr gels gelsd"
+
 # The scenarios that end the process while another thread is in a call.
 EXITS_DURING_A_CALL = ("exits_during_a_call", "joins_a_caller_at_exit", "exits_on_ctrl_c")
+
+
+def in_precision(precision, routines):
+    """The full names of some routines, of which SY and OR become HE and UN if they are complex."""
+    twins = {"sy": "he", "or": "un"} if precision in "cz" else {}
+    return {precision + twins.get(name[:2], name[:2]) + name[2:] for name in routines.split()}
 
 
 def machine_has_gpu():

@@ -5,7 +5,18 @@ import re
 import subprocess
 import unittest
 
-from harness import BUILD, CLIENTS, FORCED, LIBRARY, SOLVERS, ProcessTest, python, scenario
+from harness import (
+    BUILD,
+    CLIENTS,
+    FORCED,
+    LIBRARY,
+    SOLVERS,
+    WHOLE,
+    ProcessTest,
+    in_precision,
+    python,
+    scenario,
+)
 from test_release import exported_by, released_symbols
 
 
@@ -29,7 +40,7 @@ def blas_symbols():
 
 class Files(ProcessTest):
     def test_exports_the_blas_lapack_and_its_own_api_and_nothing_else(self):
-        lapack = fortran_names(p + r for p in "sdcz" for r in SOLVERS.split())
+        lapack = fortran_names(n for p in "sdcz" for n in in_precision(p, f"{SOLVERS} {WHOLE}"))
         self.assertEqual(exported_by(LIBRARY), blas_symbols() | lapack)
 
     def test_the_whole_blas_exports_no_lapack(self):

@@ -5,7 +5,16 @@ import re
 import unittest
 from pathlib import Path
 
-from harness import FORCED, SOLVERS, SYSTEM_LIBRARIES, ProcessTest, machine_has_gpu, needs
+from harness import (
+    FORCED,
+    SOLVERS,
+    SYSTEM_LIBRARIES,
+    WHOLE,
+    ProcessTest,
+    in_precision,
+    machine_has_gpu,
+    needs,
+)
 
 BLAS = Path(os.environ.get("NETLIB_BLAS_FOLDER", SYSTEM_LIBRARIES / "blas"))
 LAPACK = Path(os.environ.get("NETLIB_LAPACK_FOLDER", SYSTEM_LIBRARIES / "lapack"))
@@ -30,6 +39,10 @@ class NetlibTest(ProcessTest):
         output = run.stdout + "".join(file.read_text() for file in self.folder.glob("*.out"))
         self.assertNotRegex(output, r"\*\*\*|(?i:failed|fatal|suspect)")
         for name, entry in run.report["routines"].items():
+            if name in in_precision(name[0], WHOLE):
+                # Some are reached only with the extreme scales that are left to the CPU.
+                self.assertLessEqual(set(entry["declined"]), {"invalid", "empty", "unsupported"})
+                continue
             self.assertGreater(entry["offloaded"], 0, name)
             reasons = {"invalid", "empty", "overlap"}
             if name[1:] in SOLVERS.split():
@@ -90,7 +103,9 @@ class LapackTest(NetlibTest):
         """Returns what the tester printed, and the routines that it had offloaded."""
         settings = FORCED | {"TILEBLAS_DEVICES": self.devices, "TILEBLAS_TILE": tile}
         output, report = self.run_tester(LAPACK / program, text, [LAPACK, BLAS], settings)
-        return output, {name[1:] for name in report["routines"]}
+        return output, {
+            name[1:] for name, entry in report["routines"].items() if entry["offloaded"]
+        }
 
 
 def linear_equations(precision, sizes, paths):
@@ -154,3 +169,84 @@ class LinearEquationsOnTheGpu(LinearEquations):
 
 class LinearEquationsOnFourLogicalGpus(LinearEquationsOnTheGpu):
     devices = "0,0,0,0"
+
+
+def eigenvalue_input(file, **lists):
+    """The input of xeigtst for the drivers alone, with those sizes and the first block size."""
+    text = (LAPACK / file).read_text()
+    text = re.sub(r"(?m)^\d+( +Number of (values of NB|parameter values))", r"1\1", text)
+    if not file.endswith("sg.in"):  # Its drivers count as routines.
+        text = re.sub(r"(?m)^T( +Put T to test the LAPACK routines)", r"F\1", text)
+    for label, values in lists.items():
+        text = re.sub(rf"(?m)^[\d ]+(Values of {label}\b)", rf"{values} \1", text, count=1)
+        text = re.sub(
+            rf"(?m)^\d+( +Number of values of {label}\b)", rf"{len(values.split())}\1", text
+        )
+    return text
+
+
+class WholeTasks(LapackTest):
+    def check_routines(self, program, text, routines, passes):
+        """`unsupported` is for the kinds of matrix that are scaled to near over- or underflow."""
+        settings = FORCED | {"TILEBLAS_DEVICES": self.devices, "TILEBLAS_TILE": 64}
+        output, report = self.run_tester(LAPACK / program, text, [LAPACK, BLAS], settings)
+        self.assertEqual(output.count("passed the threshold"), passes, output)
+        for name in in_precision(program[-1], routines):
+            entry = report["routines"][name]
+            self.assertGreaterEqual(
+                3 * entry["offloaded"], max(1, entry["declined"].get("unsupported", 0)), name
+            )
+
+
+class Eigenproblems(WholeTasks):
+    def test_symmetric_and_hermitian_matrices(self):
+        for precision in "sdcz":
+            with self.subTest(precision):
+                text = eigenvalue_input("sep.in", N="0 1 9")
+                self.check_routines(f"xeigtst{precision}", text, "syev syevd syevr syevx", 1)
+
+
+class DefinitePairs(WholeTasks):
+    def test_every_type_of_problem(self):
+        for precision in "sdcz":
+            with self.subTest(precision):
+                text = eigenvalue_input(f"{precision}sg.in", N="0 5")
+                # The other kinds of matrix differ in their scale or their bandwidth.
+                text = re.sub(r"(?m)^(\wSG) 21$", r"\1 9\n1 2 3 4 5 8 9 10 13", text)
+                self.check_routines(f"xeigtst{precision}", text, "sygv sygvd sygvx", 1)
+
+
+class SingularValues(WholeTasks):
+    def test_tall_wide_and_square_matrices(self):
+        for precision in "sdcz":
+            with self.subTest(precision):
+                text = eigenvalue_input("svd.in", M="0 7 3 4", N="1 3 7 4")
+                self.check_routines(f"xeigtst{precision}", text, "gesdd gesvd", 1)
+
+
+class QrAndLeastSquares(WholeTasks):
+    def test_factors_and_solutions(self):
+        for precision in "sdcz":
+            with self.subTest(precision):
+                text = linear_equations(precision, "0 3 9", "QR|LS")
+                self.check_routines(f"xlintst{precision}", text, "geqrf orgqr ormqr gels gelsd", 2)
+
+
+@unittest.skipUnless(machine_has_gpu(), "this machine has no GPU")
+class EigenproblemsOnTheGpu(Eigenproblems):
+    devices = "0"
+
+
+@unittest.skipUnless(machine_has_gpu(), "this machine has no GPU")
+class DefinitePairsOnTheGpu(DefinitePairs):
+    devices = "0"
+
+
+@unittest.skipUnless(machine_has_gpu(), "this machine has no GPU")
+class SingularValuesOnTheGpu(SingularValues):
+    devices = "0"
+
+
+@unittest.skipUnless(machine_has_gpu(), "this machine has no GPU")
+class QrAndLeastSquaresOnTheGpu(QrAndLeastSquares):
+    devices = "0"
