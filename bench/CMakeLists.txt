@@ -1,5 +1,5 @@
-add_library(tileblas_workload STATIC EXCLUDE_FROM_ALL operand_memory.cpp probe.cpp
-            solver_workload.cpp workload.cpp)
+add_library(tileblas_workload STATIC EXCLUDE_FROM_ALL decomposition_workload.cpp operand_memory.cpp
+            probe.cpp solver_workload.cpp workload.cpp)
 target_link_libraries(tileblas_workload PUBLIC tileblas_blas tileblas_lapack)
 
 add_library(tileblas_simulator STATIC EXCLUDE_FROM_ALL simulator.cpp)

@@ -57,6 +57,7 @@ std::unique_ptr<Peer> make_blas_peer(PeerKind kind, Trial& workload) {
 }
 
 bool has_routine(PeerKind kind, const Case& problem) {
+  if (needs_gpu(kind) && problem.decomposition != nullptr) return kind == PeerKind::resident;
   if (needs_gpu(kind) && problem.solver != nullptr) {
     const lapack::Job job = problem.solver->job;
     return kind == PeerKind::resident &&

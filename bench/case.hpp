@@ -7,6 +7,7 @@
 
 #include "blas/call.hpp"
 #include "lapack/call.hpp"
+#include "lapack/whole/call.hpp"
 #include "runtime/support/text.hpp"
 
 namespace tileblas::bench {
@@ -33,6 +34,8 @@ struct Case {
   Storage storage = Storage::malloc;
   /// In place of `routine`. A is then m x m, and any B is m x n.
   const lapack::Routine* solver = nullptr;
+  /// Likewise. SYEVD stands for HEEVD too. GEQRF's A is m x n.
+  const lapack::whole::Routine* decomposition = nullptr;
 
   friend bool operator==(const Case&, const Case&) = default;
 
@@ -72,26 +75,50 @@ struct Case {
             solver};
   }
 
+  lapack::whole::Call decomposition_call() const {
+    using namespace lapack::whole;
+    const bool is_qr = decomposition == &geqrf;
+    lapack::whole::Call call;
+    call.routine = !is_qr && is_complex(precision) ? &heevd : decomposition;
+    call.a = {nullptr, precision, shape.m, is_qr ? shape.n : shape.m, shape.m};
+    const Index count = call.selection.places.end = std::min(call.a.rows, call.a.cols);
+    call.values = {nullptr, is_qr ? precision : real_part(precision), count, 1, count};
+    if (!is_qr) call.vectors = call.a;
+    call.uplo = kernel.uplo;
+    return call;
+  }
+
+  bool is_lapack() const { return solver != nullptr || decomposition != nullptr; }
+
   std::string routine_name() const {
+    if (decomposition != nullptr) return plain_name(decomposition_call().routine->name, precision);
     return plain_name(solver != nullptr ? solver->name : routine->name, precision);
   }
 
   bool reads_output() const {
-    return solver != nullptr || kernel.beta != 0.0 || is_triangular(routine->operation);
+    return is_lapack() || kernel.beta != 0.0 || is_triangular(routine->operation);
   }
 
-  double flops() const { return solver != nullptr ? solver_call().flops() : call().flops(); }
+  double flops() const {
+    if (decomposition != nullptr) return decomposition_call().flops();
+    return solver != nullptr ? solver_call().flops() : call().flops();
+  }
 
   double bytes() const {
     const auto of = [](ConstMatrix x) {
       return static_cast<double>(x.cols) * static_cast<double>(x.column_bytes());
     };
+    if (decomposition != nullptr) return of(decomposition_call().a);
     if (solver != nullptr) return of(solver_call().a) + of(solver_call().b);
     const Call all = call();
     return of(all.a) + (all.b == all.a || all.b == all.c ? 0 : of(all.b)) + of(all.c);
   }
 
   std::string name() const {
+    if (decomposition != nullptr) {
+      const Matrix a = decomposition_call().a;
+      return concat(routine_name(), '/', a.rows, 'x', a.cols, 'x', std::min(a.rows, a.cols));
+    }
     if (solver != nullptr) {
       const Index columns = solver_call().b.cols > 0 ? shape.n : shape.m;
       return concat(routine_name(), solver->triangles == 1 ? concat('_', letter(kernel.uplo)) : "",

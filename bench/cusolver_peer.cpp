@@ -1,3 +1,4 @@
+// cuSOLVER on operands that are on the card already. No copy or allocation is timed.
 #include <cusolverDn.h>
 
 #include "bench/cuda_check.hpp"
@@ -18,15 +19,37 @@ void check(cusolverStatus_t status) {
     throw std::runtime_error(concat("cuSOLVER's error ", static_cast<int>(status)));
 }
 
-/// cuSOLVER on operands that are on the card already. No copy or allocation is timed.
+using Handle = std::unique_ptr<cusolverDnContext, Releaser<cusolverDnDestroy>>;
+
+Handle make_handle() {
+  cusolverDnHandle_t handle = nullptr;
+  check(cusolverDnCreate(&handle));
+  return Handle(handle);
+}
+
+cudaDataType type_of(ConstMatrix x) {
+  constexpr std::array types{CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
+  return types[static_cast<int>(x.precision)];
+}
+
+DeviceCopy device_workspace(std::size_t bytes) {
+  return DeviceCopy({nullptr, Precision::s, static_cast<Index>(bytes / 4 + 1), 1});
+}
+
+Matrix as_matrix(Integers info) { return as_column({static_cast<Note*>(info.data), 1}); }
+
+double timed(auto queue_work) {
+  check(cudaDeviceSynchronize());
+  return seconds_for([&] {
+    queue_work();
+    check(cudaDeviceSynchronize());
+  });
+}
+
 class CusolverPeer final : public Peer {
  public:
   explicit CusolverPeer(const lapack::Call& host)
-      : host_(host), a_(host.a), b_(host.b), info_(status()) {
-    cusolverDnHandle_t handle = nullptr;
-    check(cusolverDnCreate(&handle));
-    handle_.reset(handle);
-  }
+      : host_(host), a_(host.a), b_(host.b), info_(as_matrix(host.info)) {}
 
   double run() override {
     a_.load(host_.a);
@@ -34,23 +57,19 @@ class CusolverPeer final : public Peer {
     const double seconds = host_.routine->triangles == 2 ? run_lu() : run_cholesky();
     a_.store(host_.a);
     b_.store(host_.b);
-    info_.store(status());
+    info_.store(as_matrix(host_.info));
     return seconds;
   }
 
  private:
-  Matrix status() const { return as_column({static_cast<Note*>(host_.info.data), 1}); }
-
   /// The 64-bit interface, which alone takes large matrices.
   double run_lu() {
     const Matrix a = a_.view(), b = b_.view();
-    constexpr std::array types{CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
-    const cudaDataType type = types[static_cast<int>(a.precision)];
+    const cudaDataType type = type_of(a);
     std::size_t device_bytes = 0, host_bytes = 0;
     check(cusolverDnXgetrf_bufferSize(handle_.get(), nullptr, a.rows, a.cols, type, a.data, a.ld,
                                       type, &device_bytes, &host_bytes));
-    const DeviceCopy workspace(
-        {nullptr, Precision::s, static_cast<Index>(device_bytes / 4 + 1), 1});
+    const DeviceCopy workspace = device_workspace(device_bytes);
     std::vector<std::byte> host_workspace(host_bytes);
 
     std::vector<std::int64_t> wide(a.rows);
@@ -95,27 +114,64 @@ class CusolverPeer final : public Peer {
     });
   }
 
-  static double timed(auto queue_work) {
-    check(cudaDeviceSynchronize());
-    return seconds_for([&] {
-      queue_work();
-      check(cudaDeviceSynchronize());
-    });
-  }
-
   int* info() const { return reinterpret_cast<int*>(info_.view().data); }
 
   const lapack::Call& host_;
   DeviceCopy a_;
   DeviceCopy b_;
   DeviceCopy info_;
-  std::unique_ptr<cusolverDnContext, Releaser<cusolverDnDestroy>> handle_;
+  Handle handle_ = make_handle();
+};
+
+class DecompositionPeer final : public Peer {
+ public:
+  explicit DecompositionPeer(const DecompositionWorkload& workload)
+      : host_(workload.call()), a_(host_.a), values_(host_.values), info_(as_matrix(host_.info)) {}
+
+  double run() override {
+    a_.load(host_.a);
+    const Matrix a = a_.view(), values = values_.view();
+    const double seconds =
+        host_.routine == &whole::geqrf
+            ? time(cusolverDnXgeqrf_bufferSize, cusolverDnXgeqrf, a.rows, a.cols, type_of(a),
+                   a.data, a.ld, type_of(a), values.data)
+            : time(cusolverDnXsyevd_bufferSize, cusolverDnXsyevd, CUSOLVER_EIG_MODE_VECTOR,
+                   host_.uplo, a.rows, type_of(a), a.data, a.ld, type_of(values), values.data);
+    a_.store(host_.a);
+    values_.store(host_.values);
+    info_.store(as_matrix(host_.info));
+    return seconds;
+  }
+
+ private:
+  double time(auto size, auto routine, auto... operands) {
+    const auto call = [&](auto function, auto... last) {
+      check(cuda::call_function(function, handle_.get(), cusolverDnParams_t{}, operands...,
+                                type_of(host_.a), last...));
+    };
+    std::size_t device_bytes = 0, host_bytes = 0;
+    call(size, &device_bytes, &host_bytes);
+    const DeviceCopy workspace = device_workspace(device_bytes);
+    std::vector<std::byte> on_host(host_bytes);
+    return timed([&] {
+      call(routine, workspace.view().data, device_bytes, on_host.data(), host_bytes,
+           info_.view().data);
+    });
+  }
+
+  const whole::Call& host_;
+  DeviceCopy a_;
+  DeviceCopy values_;
+  DeviceCopy info_;
+  Handle handle_ = make_handle();
 };
 
 }  // namespace
 
-std::unique_ptr<Peer> make_cusolver_peer(SolverWorkload& workload) {
-  return std::make_unique<CusolverPeer>(workload.call());
+std::unique_ptr<Peer> make_cusolver_peer(Trial& workload) {
+  if (const auto* decomposition = dynamic_cast<DecompositionWorkload*>(&workload))
+    return std::make_unique<DecompositionPeer>(*decomposition);
+  return std::make_unique<CusolverPeer>(dynamic_cast<SolverWorkload&>(workload).call());
 }
 
 }  // namespace tileblas::bench

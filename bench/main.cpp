@@ -15,6 +15,12 @@
 namespace tileblas::bench {
 namespace {
 
+std::unique_ptr<Trial> make_workload(const Case& problem) {
+  if (problem.decomposition != nullptr) return std::make_unique<DecompositionWorkload>(problem);
+  if (problem.solver != nullptr) return std::make_unique<SolverWorkload>(problem);
+  return std::make_unique<Workload>(problem);
+}
+
 /// Runs the registered benchmarks. It holds one workload at a time, as two may not fit in memory.
 class Sweep {
  public:
@@ -75,8 +81,7 @@ class Sweep {
     pins_.clear();
     if (!same_case) {
       workload_.reset();
-      problem.solver != nullptr ? workload_.reset(new SolverWorkload(problem))
-                                : workload_.reset(new Workload(problem));
+      workload_ = make_workload(problem);
     }
     peer_ = make_peer(kind);
     kind_ = kind;
@@ -89,8 +94,7 @@ class Sweep {
     if (product != nullptr && product->problem().storage == Storage::pinned)
       pins_ = pin_operands(product->call());
     if (!needs_gpu(kind)) return make_blas_peer(kind, *workload_);
-    return product != nullptr ? make_cuda_peer(kind, *product)
-                              : make_cusolver_peer(dynamic_cast<SolverWorkload&>(*workload_));
+    return product != nullptr ? make_cuda_peer(kind, *product) : make_cusolver_peer(*workload_);
   }
 
   void measure_sustained() {

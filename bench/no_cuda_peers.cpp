@@ -15,7 +15,7 @@ std::unique_ptr<Peer> make_cuda_peer(PeerKind /*kind*/, Workload& /*workload*/) 
   throw std::runtime_error("built without the CUDA toolkit");
 }
 
-std::unique_ptr<Peer> make_cusolver_peer(SolverWorkload& /*workload*/) {
+std::unique_ptr<Peer> make_cusolver_peer(Trial& /*workload*/) {
   throw std::runtime_error("built without the CUDA toolkit");
 }
 

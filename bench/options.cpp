@@ -75,9 +75,13 @@ std::vector<Case> routine_list(std::string_view text) {
     if (solver->job != lapack::Job::estimate) known.push_back({.solver = solver});
   }
   if (lower_case(trim(text)) == "lapack") return {known.begin() + level3, known.end()};
+  for (const auto* routine : {&lapack::whole::syevd, &lapack::whole::geqrf})
+    known.push_back({.decomposition = routine});
 
   return list_of(text, [&](std::string_view item) {
-    const std::string name = lower_case(item) == "gemmtr" ? "dgemmt" : 'd' + lower_case(item);
+    const std::string name = lower_case(item) == "gemmtr"  ? "dgemmt"
+                             : lower_case(item) == "heevd" ? "dsyevd"
+                                                           : 'd' + lower_case(item);
     const auto found = std::ranges::find(known, name, &Case::routine_name);
     if (found == known.end())
       reject(item, "a routine without its precision, such as syrk or getrf");
@@ -125,7 +129,7 @@ Kernel suited(Kernel kernel) {
 }
 
 void add_case(const Case& problem, std::vector<Case>& cases) {
-  if (problem.solver != nullptr && problem.storage != Storage::malloc)
+  if (problem.is_lapack() && problem.storage != Storage::malloc)
     throw std::invalid_argument("--storage is only for level 3");
   if (problem.storage == Storage::new_c && problem.reads_output()) {
     throw std::invalid_argument("--storage=new-c does not suit a call that reads C");
@@ -141,9 +145,10 @@ Times calls on host memory, checks every result, and ends on a table of TFLOP/s.
 
   --routines=NAME,...   all, or of gemm, gemmt, symm, hemm, syrk, herk, syr2k, her2k, trmm, trsm;
                         lapack, or of getrf, getrs, gesv, getri, potrf, potrs, posv, potri, trtrs,
-                        trtri, lauum (default: gemm)
+                        trtri, lauum; syevd or heevd, with vectors; geqrf (default: gemm)
   --sizes=N,...         square products (default: 2048,4096,8192)
-  --shapes=MxNxK,...    other products; for LAPACK, M is the order and N the right-hand sides
+  --shapes=MxNxK,...    other products; for LAPACK, M is the order and N the right-hand sides,
+                        but geqrf factors M x N
   --precisions=P,...    of s, d, c, z (default: d)
   --trans=XY,...        of N, T, C, for A and B (default: NN)
   --side=L|R            (default: L)
@@ -233,7 +238,7 @@ Options parse_options(int argc, char** argv) {
         std::tie(kernel.op_a, kernel.op_b) = trans;
         for (const Shape& s : shapes) {
           for (const Storage m : storages)
-            add_case({p, r, suited(kernel), s, m, kind.solver}, options.cases);
+            add_case({p, r, suited(kernel), s, m, kind.solver, kind.decomposition}, options.cases);
         }
       }
     }

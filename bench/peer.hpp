@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "bench/decomposition_workload.hpp"
 #include "bench/solver_workload.hpp"
 
 namespace tileblas::bench {
@@ -45,7 +46,7 @@ bool has_routine(PeerKind kind, const Case& problem);
 
 std::unique_ptr<Peer> make_blas_peer(PeerKind kind, Trial& workload);
 std::unique_ptr<Peer> make_cuda_peer(PeerKind kind, Workload& workload);
-std::unique_ptr<Peer> make_cusolver_peer(SolverWorkload& workload);
+std::unique_ptr<Peer> make_cusolver_peer(Trial& workload);
 
 /// Keeps a call's operands registered with CUDA while it lives.
 using Pins = std::vector<std::shared_ptr<void>>;

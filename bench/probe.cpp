@@ -63,6 +63,13 @@ Scalar diagonal_element(const Kernel& kernel, ConstMatrix matrix, Index i) {
 
 }  // namespace
 
+double largest(const Vector& x) {
+  double size = 0;
+  for (const Scalar value : x)
+    size = std::abs(value) > size || std::isnan(std::abs(value)) ? std::abs(value) : size;
+  return size;
+}
+
 Vector plus(Vector x, Scalar factor, const Vector& y) {
   for (std::size_t i = 0; i < x.size(); ++i) x[i] += factor * y[i];
   return x;

@@ -22,6 +22,9 @@ void in_parallel(Index count, Body body) {
   }
 }
 
+/// The greatest magnitude, or NaN if there is one.
+double largest(const Vector& x);
+
 /// x + factor * y
 Vector plus(Vector x, Scalar factor, const Vector& y);
 

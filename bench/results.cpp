@@ -54,7 +54,7 @@ void print_aligned(std::vector<Row> rows) {
 }  // namespace
 
 Case ceiling_for(const Case& problem, Index size) {
-  const bool is_gemm = problem.routine == &blas::gemm && problem.solver == nullptr;
+  const bool is_gemm = problem.routine == &blas::gemm && !problem.is_lapack();
   return {problem.precision, &blas::gemm, is_gemm ? problem.kernel : Kernel{}, {size, size, size}};
 }
 

@@ -4,18 +4,8 @@
 #include "frontend/cpu_library/calling_conventions.hpp"
 
 namespace tileblas::bench {
-namespace {
 
 using namespace lapack;
-
-double largest(const Vector& x) {
-  double size = 0;
-  for (const Scalar value : x)
-    size = std::abs(value) > size || std::isnan(std::abs(value)) ? std::abs(value) : size;
-  return size;
-}
-
-}  // namespace
 
 SolverWorkload::SolverWorkload(const Case& problem)
     : Trial(problem),

@@ -57,16 +57,19 @@ measure() {
     numpy) preloaded python3 bench/numpy_products.py 16384 4 ;;
     numpy-alone) say "numpy alone" && python3 bench/numpy_products.py 16384 1 ;;
     emulated)
-      for math in native auto; do
-        TILEBLAS_MATH=$math sweep "dgemm-$math" --sizes=8192,16384,24576,32768 --peers=tileblas
-        TILEBLAS_MATH=$math sweep "dsyrk-$math" --routines=syrk --sizes=32768 "${alone[@]}"
-        TILEBLAS_MATH=$math sweep "sgemm-$math" --precisions=s --sizes=32768 --peers=tileblas
-        TILEBLAS_MATH=$math sweep "zgemm-$math" --precisions=z --sizes=24576 --peers=tileblas
-      done
+      sweep emulated --sizes=12288,16384,24576,32768 --peers=tileblas
+      sweep emulated-syrk --routines=syrk --sizes=32768 "${alone[@]}"
+      sweep emulated-single --precisions=s --sizes=32768 --peers=tileblas
+      sweep emulated-complex --precisions=z --sizes=24576 --peers=tileblas
       ;;
     emulated-client)
-      TILEBLAS_MATH=auto preloaded build/clients/square_dgemm 50000 3
-      TILEBLAS_MATH=auto TILEBLAS_MEMORY=10G preloaded build/clients/square_dgemm 50000 3
+      preloaded build/clients/square_dgemm 50000 3
+      TILEBLAS_MEMORY=10G preloaded build/clients/square_dgemm 50000 3
+      ;;
+    refused)
+      for n in 16384 32768; do
+        for math in auto native; do TILEBLAS_MATH=$math preloaded build/clients/square_dgemm $n 3 40; done
+      done
       ;;
     factor)
       sweep factor --routines=getrf,potrf --uplo=L $orders --peers=tileblas,resident --ceiling=0
@@ -80,8 +83,16 @@ measure() {
       ;;
     inverse) sweep inverse --routines=getri,potri,gesv --sizes=32768 "${alone[@]}" ;;
     solve-beyond) preloaded build/clients/square_dgesv 105000 ;;
-    scipy) preloaded python3 bench/numpy_solvers.py 12000 2 ;;
-    scipy-cpu) TILEBLAS_OFFLOAD=never preloaded python3 bench/numpy_solvers.py 12000 1 ;;
+    decompose)
+      sweep eigen --routines=syevd --sizes=8192,16384 --peers=tileblas,resident --ceiling=0 --repetitions=1
+      sweep qr --routines=geqrf --sizes=16384 --peers=tileblas,resident --ceiling=0
+      ;;
+    solving-jobs) python3 bench/numpy_jobs.py build/lib/libtileblas.so solve cho_factor inv ;;
+    jobs) python3 bench/numpy_jobs.py build/lib/libtileblas.so eigh svd qr lstsq pca ;;
+    routing-decompose)
+      sweep routing-decompose "${rules[@]}" --routines=syevd,geqrf --repetitions=15 \
+        --sizes=64,128,192,256,384,512,768,1024
+      ;;
     routing)
       sweep routing-small "${rules[@]}" --routines=gemm,syrk,trsm --repetitions=101 \
         --sizes=64,128,256,512,1024 --shapes=1024x1024x32,1024x1024x64
@@ -96,5 +107,5 @@ measure() {
 
 (($# > 0)) || set -- bounds gemm odd beta storage skinny two-cores large huge capped client several \
   routines precisions transposes cpu numpy numpy-alone emulated emulated-client routing beyond \
-  factor factor-capped inverse solve-beyond scipy scipy-cpu
+  factor factor-capped inverse solve-beyond solving-jobs refused decompose jobs routing-decompose
 for part; do measure "$part"; done

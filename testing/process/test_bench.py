@@ -4,11 +4,25 @@ import json
 import os
 import pty
 import subprocess
+import re
 import unittest
 
-from harness import BENCH, CLIENTS, FORCED, SOLVERS, SOURCE, ProcessTest, needs, plotter
+from harness import (
+    BENCH,
+    CLIENTS,
+    FORCED,
+    LIBRARY,
+    SOLVERS,
+    SOURCE,
+    ProcessTest,
+    counts,
+    needs,
+    plotter,
+    python_with,
+)
 
 PLOTTER = plotter()
+SCIPY = python_with("import scipy.linalg")
 
 
 def setUpModule():
@@ -40,6 +54,22 @@ class Bench(ProcessTest):
         for name in (p + r for p in "dc" for r in SOLVERS.split() if not r.endswith("con")):
             self.assertRegex(run.stdout, rf"\| {name}(_U)?/40x40x40 +\| +\d")
             self.assertEqual(set(run.counts(name)), {"offloaded"})
+
+    def test_covers_the_eigenproblem_and_qr(self):
+        run = self.bench("--routines=syevd,geqrf", "--precisions=d,c", "--shapes=40x30x1")
+        self.assertIn("Every result was checked and is right", run.stdout)
+        for case in ("dsyevd/40x40x40", "cheevd/40x40x40", "dgeqrf/40x30x30"):
+            self.assertRegex(run.stdout, rf"\| {case} +\| +\d")
+            self.assertEqual(set(run.counts(case.split("/")[0])), {"offloaded"})
+
+    @needs(SCIPY, "scipy")
+    def test_whole_jobs_are_timed_on_both_sides(self):
+        jobs = ["solve", "cho_factor", "inv", "eigh", "svd", "qr", "lstsq"]
+        command = [SCIPY, SOURCE / "bench/numpy_jobs.py", LIBRARY, *jobs, "--divisor=250"]
+        run = self.launch(command, FORCED, preload=None)
+        self.assertEqual(len(re.findall(r"(?m)^\| \w+py\.\w+ \|.*\d \|$", run.stdout)), 13)
+        routes = sorted(list(counts(report, "dgesdd")) for report in run.reports)
+        self.assertEqual(routes, 2 * [["disabled"]] + 2 * [["offloaded"]])
 
     def test_operands_may_be_new_or_a_mapped_file(self):
         flags = ("--sizes=40", "--routines=gemm,symm", "--storage=new-c,mapped-a")

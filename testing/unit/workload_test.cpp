@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include "bench/decomposition_workload.hpp"
 #include "bench/solver_workload.hpp"
 #include "blas/stand_in.hpp"
 
@@ -97,6 +98,26 @@ TEST(SolverWorkload, AcceptsARightResultAndNoOther) {
       for (const Uplo uplo : {Uplo::upper, Uplo::lower}) {
         expect_only_the_result_to_pass(
             {.precision = precision, .kernel = {.uplo = uplo}, .shape = {40, 5}, .solver = solver});
+      }
+    }
+  }
+}
+
+TEST(DecompositionWorkload, AcceptsARightResultAndNoOther) {
+  for (const Precision precision : {Precision::d, Precision::c}) {
+    for (const auto* routine : {&lapack::whole::syevd, &lapack::whole::geqrf}) {
+      const DecompositionWorkload workload(
+          {.precision = precision, .shape = {40, 30}, .decomposition = routine});
+      const lapack::whole::Call& call = workload.call();
+      stand_in_for("a test", call);
+      EXPECT_TRUE(workload.output_is_right());
+      for (const Matrix& output : {call.a, call.values}) {
+        with_element_type(output.precision, [&]<class T>(T /*zero*/) {
+          T& element = lapack::element<T>(output, output.rows - 1, output.cols - 1);
+          const T right = std::exchange(element, element + scalar_as<T>(0.1));
+          EXPECT_FALSE(workload.output_is_right()) << workload.problem().name();
+          element = right;
+        });
       }
     }
   }
