@@ -11,6 +11,8 @@
 //   STRICT_CUDA_EXCLUSIVE        1: each GPU allows only one context
 //   STRICT_CUDA_OLD              which GPU cuBLAS does not support
 //   STRICT_CUDA_HANG, _HANG_AT   which GPU stops answering, and at which kernel; 0 for on opening
+//   STRICT_CUDA_MAX_ORDER        the largest eigenproblem that cuSOLVER accepts
+//   STRICT_CUDA_DIVERGES         which of cuSOLVER's decompositions reports an `info` of 1
 //   STRICT_CUDA_TOGETHER         how many contexts must be in the making before any is made
 //   STRICT_CUDA_VERBOSE          1: print each context's GPU, and the cores that allocate its ring
 #include <cuda_runtime_api.h>

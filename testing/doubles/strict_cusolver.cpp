@@ -6,18 +6,10 @@
 #include <utility>
 
 #include "testing/doubles/strict_operand.hpp"
+#include "testing/doubles/strict_solver_call.hpp"
 
 namespace strict_cuda {
 namespace {
-
-template <class Body>
-cusolverStatus_t solver_call(const char* name, Body body) {
-  switch (runtime_call(name, body)) {
-    case cudaSuccess: return CUSOLVER_STATUS_SUCCESS;
-    case cudaErrorMemoryAllocation: return CUSOLVER_STATUS_ALLOC_FAILED;
-    default: return CUSOLVER_STATUS_EXECUTION_FAILED;
-  }
-}
 
 /// As large as the panel, which the real library may ask for too.
 cusolverStatus_t buffer_size(cusolverDnHandle_t handle, int m, int n, int* size) {

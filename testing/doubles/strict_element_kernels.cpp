@@ -1,6 +1,8 @@
-// The module's own kernels, as host loops that run late. Both fail as "elementKernel".
+// The module's own kernels, as host loops that run late. `divide_rows` fails as "dividingKernel",
+// and the others as "elementKernel".
 #include <algorithm>
 #include <cstring>
+#include <span>
 
 #include "runtime/devices/cuda/element_kernels.hpp"
 #include "testing/doubles/strict_cuda_calls.hpp"
@@ -22,9 +24,10 @@ auto elements(const DeviceMatrix& x, const Object& context) {
 }
 
 template <class Work>
-cudaError_t queue(cudaStream_t stream, const DeviceMatrix& output, Work work) {
+cudaError_t queue(cudaStream_t stream, const DeviceMatrix& output, Work work,
+                  const char* name = "elementKernel") {
   require(output.cols > 0, "a kernel has no blocks");
-  return runtime_call("elementKernel", [&] {
+  return runtime_call(name, [&] {
     state().use(stream, Kind::stream).pending.emplace_back([work, &context = state().current()] {
       work(context);
     });
@@ -35,6 +38,19 @@ void set_to_one(std::byte* real, int bytes) {
   constexpr float single = 1;
   constexpr double wide = 1;
   std::memcpy(real, bytes == sizeof single ? static_cast<const void*>(&single) : &wide, bytes);
+}
+
+template <class Real>
+void divide(const DeviceMatrix& c, const void* address, Real share, const Object& context) {
+  const auto* const divisors = reinterpret_cast<const Real*>(
+      locate(Kind::device_memory, address, c.rows * sizeof(Real), context));
+  const auto x = elements(c, context);
+  for (long j = 0; j < c.cols; ++j) {
+    for (long i = 0; i < c.rows; ++i) {
+      for (Real& part : std::span(reinterpret_cast<Real*>(x(i, j)), c.reals))
+        part = divisors[i] > share * divisors[0] ? part / divisors[i] : 0;
+    }
+  }
 }
 
 }  // namespace
@@ -58,6 +74,14 @@ cudaError_t set_elements(cudaStream_t stream, DeviceMatrix from, DeviceMatrix to
       }
     }
   });
+}
+
+cudaError_t divide_rows(cudaStream_t stream, DeviceMatrix c, const void* divisors, double share) {
+  const auto work = [=](const Object& context) {
+    c.real_bytes == sizeof(float) ? divide(c, divisors, static_cast<float>(share), context)
+                                  : divide(c, divisors, share, context);
+  };
+  return queue(stream, c, work, "dividingKernel");
 }
 
 cudaError_t swap_rows(cudaStream_t stream, DeviceMatrix c, const int* pivots, long count,
