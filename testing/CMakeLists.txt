@@ -17,13 +17,14 @@ add_executable(unit_tests
   unit/schedule_test.cpp
   unit/simulator_test.cpp
   unit/stager_test.cpp
+  unit/whole_task_test.cpp
   unit/workload_test.cpp)
 target_link_libraries(unit_tests PRIVATE tileblas_simulator tileblas_workload GTest::gmock_main)
 include(GoogleTest)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 
 add_executable(suite suite/api_test.cpp suite/gemm_test.cpp suite/lapack_test.cpp
-               suite/level3_test.cpp suite/main.cpp)
+               suite/level3_test.cpp suite/main.cpp suite/whole_test.cpp)
 target_include_directories(suite PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(suite PRIVATE tileblas GTest::gmock ${CMAKE_DL_LIBS})
 

@@ -124,7 +124,7 @@ class FaultyDevice final : public Device {
       if (operation == Operation::pack) ++sabotage_.packs;
       if (operation == Operation::guard) ++sabotage_.full_guards;
       if (!is_of_solver(operation)) continue;
-      targets.push_back(as_column(launch.notes));
+      targets.insert(targets.end(), {as_column(launch.notes), launch.values, launch.right_vectors});
       if (lane != urgent_lane || !is_prepared_) ++sabotage_.misplaced_panels;
     }
     return static_cast<FaultyFence&>(done).start(
