@@ -38,6 +38,12 @@ void set_trivial_results(const Call& call) {
     set_elements({.kernel = {.operation = Operation::set_diagonal, .alpha = 0}, .c = call.b});
 }
 
+/// LAPACK does not count this as singular.
+bool is_gels_of_zeros(const Call& call) {
+  return &call.routine->family == &least_squares_by_qr &&
+         greatest_exponent(call.a) == exponent_of_zero;
+}
+
 }  // namespace
 
 void stand_in_for(const char* name, const Call& call) noexcept {
@@ -45,7 +51,7 @@ void stand_in_for(const char* name, const Call& call) noexcept {
   call.report_success();
   if (call.is_query) return;
   if (call.found.data != nullptr) call.found.set(0, 0);
-  if (!call.has_work()) return set_trivial_results(call);
+  if (!call.has_work() || is_gels_of_zeros(call)) return set_trivial_results(call);
   if (!call.describe().is_supported())
     log::die("cannot compute ", name, ": a size or a bound is out of range");
   try {
