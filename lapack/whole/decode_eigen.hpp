@@ -65,7 +65,8 @@ class EigenReader : public Reader {
 
   template <bool is_complex>
   Call by_bisection(void* work, void* lwork, auto... rest) {
-    this->work(work, lwork, call.a.rows <= 1 ? 1 : (is_complex ? 2 : 8) * call.a.rows);
+    const bool needs_none = call.a.rows <= 1 && call.pair_type == 0;
+    this->work(work, lwork, needs_none ? 1 : (is_complex ? 2 : 8) * call.a.rows);
     call.failures = integers(std::get<is_complex + 1>(std::tuple(rest...)));
     return info(std::get<is_complex + 2>(std::tuple(rest...)));
   }

@@ -44,10 +44,13 @@ inline Index of_gesdd(const Call& call, char job) {
   const Index square = job == 'N' ? 0 : n * n;
   const Index overwriting = job == 'O' ? n * n : 0;
   const Index bidiagonal = !is_real ? 0 : job == 'N' ? 7 * n : 3 * n * n + 4 * n;
-  if (is_real ? !sides.is_long(11, 6) : !sides.is_long(17, 9))
-    return is_real ? 3 * n + std::max(m, overwriting + bidiagonal) : 2 * n + m + overwriting;
+  const Index direct =
+      is_real ? 3 * n + std::max(m, overwriting + bidiagonal) : 2 * n + m + overwriting;
+  if (is_real ? !sides.is_long(11, 6) : !sides.is_long(17, 9)) return direct;
   if (is_real && job == 'N') return bidiagonal + n;
-  return square + overwriting + std::max(3 * n + bidiagonal, job == 'A' ? n + m : 0);
+  const Index by_qr = square + overwriting + std::max(3 * n + bidiagonal, job == 'A' ? n + m : 0);
+  // MKL reduces far wider real matrices directly, and its query then asks for no more than that.
+  return is_real && call.a.rows < call.a.cols ? std::min(direct, by_qr) : by_qr;
 }
 
 inline Index of_gesvd(const Call& call) {
@@ -71,7 +74,8 @@ inline Sizes of_gelsd(const Call& call) {
   const auto [m, n] = sides;
   if (n == 0) return {1, 1, 1};
   const Index count = call.b.cols;
-  const Index rows = sides.is_long(8, 5) ? n : m;
+  const bool is_wide_and_complex = call.a.rows < call.a.cols && is_complex(call.a.precision);
+  const Index rows = sides.is_long(8, 5) && !is_wide_and_complex ? n : m;
   const Index tree = 9 * n + 2 * n * leaf + 8 * n * levels(n) + (leaf + 1) * (leaf + 1);
   const Index work = is_complex(call.a.precision) ? 2 * n + std::max(rows, n * count)
                                                   : 3 * n + std::max(rows, tree + n * count);
