@@ -2,12 +2,14 @@
 
 import os
 import re
+import sys
 import unittest
 from pathlib import Path
 
 from harness import (
     FORCED,
     SOLVERS,
+    SOURCE,
     SYSTEM_LIBRARIES,
     WHOLE,
     ProcessTest,
@@ -230,6 +232,16 @@ class QrAndLeastSquares(WholeTasks):
             with self.subTest(precision):
                 text = linear_equations(precision, "0 3 9", "QR|LS")
                 self.check_routines(f"xlintst{precision}", text, "geqrf orgqr ormqr gels gelsd", 2)
+
+
+@needs((LAPACK / "liblapack.so.3").exists(), "liblapack3")
+class LeastWorkspace(ProcessTest):
+    def test_what_the_reference_accepts_is_offloaded_and_one_less_gets_its_error(self):
+        xerbla = self.library("xerbla.so", "void xerbla_(void) {}")
+        client = SOURCE / "testing/clients/least_workspace.py"
+        command = [sys.executable, client, xerbla, LAPACK / "liblapack.so.3"]
+        run = self.launch(command, FORCED, TILEBLAS_DEVICES="host", LD_LIBRARY_PATH=BLAS)
+        self.assertEqual(run.stdout, "compared\n")
 
 
 @unittest.skipUnless(machine_has_gpu(), "this machine has no GPU")
