@@ -3,7 +3,7 @@
 import shutil
 import unittest
 
-from harness import BUILD, FORCED, ProcessTest
+from harness import BUILD, FORCED, ProcessTest, in_precision
 
 SCRIPT = """
 include(ARGS[1])
@@ -14,11 +14,23 @@ function work(T)
     H = Hermitian(S)
     [A * A, S, A \\ S, inv(A), cholesky(H).U, UpperTriangular(A) * S, eigvals(H)]
 end
+function decompose(T)
+    A = T[1 / (i + 2j) + (i == j) * j for i in 1:14, j in 1:9] .* (T <: Complex ? T(1 + 2im) : 1)
+    H = Hermitian(A' * A)
+    for (values, Z) in (eigen(H), eigen(H, 2:4))
+        @assert H * Z ≈ Z * Diagonal(values) && Z' * Z ≈ I
+    end
+    for X in (A, Matrix(A'))
+        U, S, V = svd(X)
+        @assert U * Diagonal(S) * V' ≈ X && U' * U ≈ I && V' * V ≈ I && svdvals(X) ≈ S
+    end
+end
 for T in (Float32, Float64, ComplexF32, ComplexF64)
     Tileblas.set("offload", "never")
     expected = work(T)
     Tileblas.set("offload", "always")
     @assert all(work(T) .≈ expected)
+    decompose(T)
 end
 ones(20, 20) * ones(20, 20)
 println(Tileblas.last_route())
@@ -36,3 +48,5 @@ class Julia(ProcessTest):
         for precision in "sdcz":
             for routine in ("gemm", "trmm", "getrf", "getrs", "getri", "potrf"):
                 self.assertIn("offloaded", run.counts(precision + routine))
+            for name in in_precision(precision, "syevr gesdd"):
+                self.assertEqual(set(run.counts(name)) - {"disabled"}, {"offloaded"}, name)

@@ -11,8 +11,10 @@ from harness import (
     LIBRARY,
     SOURCE,
     SYSTEM_LIBRARIES,
+    WHOLE,
     ProcessTest,
     counts,
+    in_precision,
     machine_has_gpu,
     needs,
     python,
@@ -25,6 +27,7 @@ NUMPY_BLAS = {"dgemm", "dsyrk", "zgemm", "dtrmm", "dtrsm", "dsymm"}
 NUMPY_LAPACK = {"dgesv", "zgesv", "dgetrf", "dgetrs", "dgetri", "dgecon"}
 NUMPY_LAPACK |= {"dpotrf", "dpotrs", "dpocon", "dtrtrs"}
 NUMPY_ROUTINES = NUMPY_BLAS | NUMPY_LAPACK
+DECOMPOSITIONS = SOURCE / "testing/clients/numpy_decompositions.py"
 DROP_IN = BUILD / "lib/tileblas"
 
 
@@ -38,6 +41,12 @@ class ProgramTest(ProcessTest):
         self.assertEqual((run.stdout.strip(), run.stderr), ("right", ""))
         offloaded = {name for name, entry in run.report["routines"].items() if entry["offloaded"]}
         self.assertLessEqual(set(routines), offloaded)
+
+    def assert_offloads_all(self, run, routines):
+        """Every call of them, so that no job or shape passes on the CPU."""
+        self.assert_offloads(run, routines)
+        for name in routines:
+            self.assertEqual(list(run.counts(name)), ["offloaded"], name)
 
 
 class Python(ProgramTest):
@@ -65,6 +74,26 @@ class Python(ProgramTest):
         self.assert_offloads(self.launch([DEBIAN, NUMPY_CLIENT], FORCED), NUMPY_ROUTINES)
 
 
+class PythonDecompositions(ProgramTest):
+    def check(self, interpreter, devices="host"):
+        settings = {"TILEBLAS_DEVICES": devices, "TILEBLAS_OFFLOAD": "always"}
+        run = self.launch([interpreter, DECOMPOSITIONS], settings)
+        self.assert_offloads_all(run, [name for p in "sdcz" for name in in_precision(p, WHOLE)])
+
+    @needs(WHEELS, "numpy and scipy from PyPI")
+    def test_wheels(self):
+        self.check(WHEELS)
+
+    @unittest.skipUnless(machine_has_gpu(), "this machine has no GPU")
+    @needs(WHEELS, "numpy and scipy from PyPI")
+    def test_wheels_on_the_gpu(self):
+        self.check(WHEELS, devices=0)
+
+    @needs(DEBIAN, "python3-scipy")
+    def test_debian(self):
+        self.check(DEBIAN)
+
+
 OCTAVE = """
 a = mod((1:70)' * (1:50), 7) - 3; t = eye(50) + triu(mod((1:50)' + (1:50), 2), 25);
 product = @(x, y) squeeze(sum(x .* permute(y, [3 1 2]), 2));
@@ -89,6 +118,50 @@ cat("right")
 """
 OCTAVE_COMMAND = ["octave-cli", "--no-history", "--norc", "--eval", OCTAVE]
 
+OCTAVE_DECOMPOSITIONS = """
+randn("seed", 1);
+near = @(x, y) assert(norm(x - y, 1) < 1e-11);
+orthonormal = @(q) near(q' * q, eye(columns(q)));
+for part = [0, 1i]
+  a = randn(17, 9) + part * randn(17, 9); h = a' * a; h += h'; b = eye(9) + diag(1:9) + h / 50;
+  [v, d] = eig(h); near(h * v, v * d); orthonormal(v); near(eig(h), diag(d));
+  [v, d] = eig(h, b); near(h * v, b * v * d); near(v' * b * v, eye(9));
+  for x = {a, a'}
+    x = x{1};
+    for driver = {"gesvd", "gesdd"}
+      svd_driver(driver{1});
+      [u, s, v] = svd(x); near(u * s * v', x); orthonormal(u); orthonormal(v);
+      [u, s, v] = svd(x, "econ"); near(u * s * v', x); orthonormal(u); orthonormal(v);
+      near(svd(x), diag(s));
+    end
+    [q, r] = qr(x); near(q * r, x); orthonormal(q); assert(istriu(r));
+    [q, r] = qr(x, 0); near(q * r, x); orthonormal(q);
+    y = randn(rows(x), 2); near(x \\ y, v * (s \\ (u' * y)));
+  end
+end
+disp right
+"""
+
+R_DECOMPOSITIONS = """
+set.seed(1)
+near <- function(x, y) stopifnot(max(abs(x - y)) < 1e-11)
+adjoint <- function(x) Conj(t(x))
+orthonormal <- function(q) near(adjoint(q) %*% q, diag(ncol(q)))
+real <- matrix(rnorm(153), 17)
+for (a in list(real, t(real), real + 1i * rnorm(153))) {
+  h <- adjoint(a) %*% a; e <- eigen(h, symmetric = TRUE)
+  near(h %*% e$vectors, e$vectors %*% diag(e$values)); orthonormal(e$vectors)
+  near(eigen(h, symmetric = TRUE, only.values = TRUE)$values, e$values)
+  s <- svd(a); near(s$u %*% (s$d * adjoint(s$v)), a); orthonormal(s$u); orthonormal(s$v)
+  full <- svd(a, nrow(a), ncol(a)); orthonormal(full$u); orthonormal(full$v)
+  near(svd(a, 0, 0)$d, s$d)
+}
+p <- prcomp(real); near(cov(p$x), diag(p$sdev^2)); orthonormal(p$rotation)
+near(p$x %*% t(p$rotation), scale(real, scale = FALSE))
+q <- qr(real, LAPACK = TRUE); near(qr.Q(q) %*% qr.R(q), real[, q$pivot])
+cat("right")
+"""
+
 
 class Languages(ProgramTest):
     @needs(shutil.which("octave-cli"), "octave")
@@ -100,6 +173,17 @@ class Languages(ProgramTest):
     def test_r(self):
         routines = "dgemm dsyrk dtrsm dgesv dgecon dpotrf dpotri"
         self.assert_offloads(self.launch(["Rscript", "-e", R], FORCED), routines.split())
+
+    @needs(shutil.which("octave-cli"), "octave")
+    def test_octave_decompositions(self):
+        run = self.launch([*OCTAVE_COMMAND[:-1], OCTAVE_DECOMPOSITIONS], FORCED)
+        routines = "syev sygv gesvd gesdd geqrf orgqr gelsd"
+        self.assert_offloads_all(run, in_precision("d", routines) | in_precision("z", routines))
+
+    @needs(shutil.which("Rscript"), "r-base-core")
+    def test_r_decompositions(self):
+        run = self.launch(["Rscript", "-e", R_DECOMPOSITIONS], FORCED)
+        self.assert_offloads_all(run, ["dsyevr", "zheev", "dgesdd", "zgesdd", "dormqr"])
 
     @needs(shutil.which("Rscript"), "r-base-core")
     def test_r_with_the_whole_blas_or_the_reference_lapack(self):
