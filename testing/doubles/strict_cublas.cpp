@@ -186,8 +186,7 @@ using namespace strict_cuda;
   cublasStatus_t cublas##P##geam(cublasHandle_t handle, cublasOperation_t op_a,                    \
                                  cublasOperation_t op_b, int m, int n, const T* alpha, const T* a, \
                                  int lda, const T* beta, const T* b, int ldb, T* c, int ldc) {     \
-    require(widen(*beta) == 0.0 || (b == c && ldb == ldc && op_b == CUBLAS_OP_N),                  \
-            "the double's GEAM is in place only");                                                 \
+    require(b == c && ldb == ldc && op_b == CUBLAS_OP_N, "the double's GEAM is in place only");    \
     const Operand<T> x{a, m, n, lda, op_a};                                                        \
     return update<T>(                                                                              \
         handle, widen(*alpha), widen(*beta), {c, m, n, ldc},                                       \

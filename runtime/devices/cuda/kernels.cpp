@@ -18,17 +18,16 @@ cublasMath_t math_mode(Precision precision) {
   return may_emulate ? CUBLAS_PEDANTIC_MATH : CUBLAS_DEFAULT_MATH;
 }
 
-/// c = alpha * op_b(b) + beta * c
+/// c = alpha * op_b(b) + beta * c. With beta = 0, c is not read.
 void add_b_to_c(cublasHandle_t handle, const Launch& launch) {
   const ConstMatrix& b = launch.b;
   const Matrix& c = launch.c;
   with_element_type(c.precision, [&](auto zero) {
     alignas(16) const auto alpha = scalar_as<decltype(zero)>(launch.kernel.alpha);
     alignas(16) const auto beta = scalar_as<decltype(zero)>(launch.kernel.beta);
-    const ConstMatrix old = launch.kernel.beta == 0.0 ? b : c;
     check(call_family(TILEBLAS_FAMILY(cublas, geam, geam), c.precision, handle, launch.kernel.op_b,
-                      Op::none, c.rows, c.cols, &alpha, b.data, b.ld, &beta, old.data, old.ld,
-                      c.data, c.ld),
+                      Op::none, c.rows, c.cols, &alpha, b.data, b.ld, &beta, c.data, c.ld, c.data,
+                      c.ld),
           "cublasGeam");
   });
 }
