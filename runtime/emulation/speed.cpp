@@ -12,8 +12,8 @@ constexpr double usual_share = 0.8;
 /// An uncached product is a dozen kernels and a wait for the verdict.
 constexpr double uncached_latency = 60e-6;
 
-/// Its workspace is taken from the tile cache, and its guard may refuse.
-constexpr double least_uncached_gain = 1.5;
+/// Its workspace is taken from the tile cache, and if its guard refuses, half its time is lost.
+constexpr double least_uncached_gain = 2.5;
 
 }  // namespace
 

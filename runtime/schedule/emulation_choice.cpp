@@ -22,6 +22,9 @@ static_assert(most_depth <= emulation::max_depth && most_depth <= max_tile_edge)
 /// The tensor cores' operands are padded to this.
 constexpr Index smallest_piece = 16;
 
+/// For judging a sample of the data, and for the last tile's guard and way down.
+constexpr double seconds_per_call = 3e-3;
+
 /// The estimate is rough, so a near tie goes to native arithmetic.
 constexpr double most_share_of_native_time = 0.95;
 
@@ -75,7 +78,7 @@ double share_of_native_time(const Tiling& tiling, Index budget, const Speed& spe
 
   // The first 2s inputs feed s * s steps, so the card is short of work until s = upload / step.
   const double start = upload * (1 + upload / speed.emulated(lines, lines, tiling.depth));
-  return (start + std::max({computing, fetches * upload, downloading})) / native;
+  return (seconds_per_call + start + std::max({computing, fetches * upload, downloading})) / native;
 }
 
 /// Where the edge was requested, so that results repeat, memory may not change the tiles or the

@@ -58,6 +58,8 @@ TEST(Arithmetic, AnH100EmulatesLargeProductsWithCachedPlanes) {
 
 TEST(Arithmetic, AnH100LeavesSmallAndSkinnyCallsAndTheFactorisationsNative) {
   EXPECT_FALSE(choice(blas_problem(8192, 8192, 8192), h100));
+  EXPECT_FALSE(choice(blas_problem(4096, 4096, 4096, blas::gemm, Precision::c), h100));
+  EXPECT_FALSE(choice(blas_problem(32768, 32768, 32768, blas::trsm, Precision::c), h100));
   EXPECT_FALSE(choice(blas_problem(32768, 32768, 1024), h100));
   EXPECT_FALSE(choice(blas_problem(4096, 4096, 262144), h100));
   EXPECT_FALSE(choice(blas_problem(262144, 2048, 2048), h100));
