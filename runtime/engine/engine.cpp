@@ -32,6 +32,7 @@ Outcome Engine::run(const Problem& problem, const Tuning& tuning,
     log::setback(log::on_the_cpu, "cannot use the devices: ", error.what());
   }
   if (opening != nullptr) *opening = execution.time_opening();
+  free_soon(execution.take_spent_memory());
   if (outcome == Outcome::done) return outcome;
   const SignalsAllowed while_computing;
   config_.before_cpu();
@@ -47,6 +48,17 @@ void Engine::release_soon() noexcept {
     if (thread_.is_running()) thread_.post([this] { close_devices(); });
   } catch (const std::exception&) {
     return;
+  }
+}
+
+// Freeing takes 4 ms for each GiB, for which the caller need not wait.
+void Engine::free_soon(Buffer memory) noexcept {
+  try {
+    if (memory)
+      thread_.post(
+          [last_owner = std::make_shared<Buffer>(std::move(memory))] { last_owner->reset(); });
+  } catch (const std::exception&) {
+    return;  // It has been freed here instead.
   }
 }
 

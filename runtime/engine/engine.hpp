@@ -47,6 +47,7 @@ class Engine {
 
  private:
   void close_devices();
+  void free_soon(Buffer memory) noexcept;
 
   EngineConfig config_;
   DevicePool pool_;

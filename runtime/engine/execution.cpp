@@ -60,7 +60,9 @@ Outcome Execution::run_whole() {
       WholeRun run(problem_, active, *bytes);
       const bool is_done = run.run(is_shut_down_);
       pool_.record(worker.id, run.stats());
-      return is_done ? Outcome::done : is_shut_down_ ? Outcome::shut_down : Outcome::unsupported;
+      if (!is_done) return is_shut_down_ ? Outcome::shut_down : Outcome::unsupported;
+      spent_memory_ = run.take_spent_memory();
+      return Outcome::done;
     } catch (const DeviceError& error) {
       outcome = Outcome::failed;
       pool_.fail(worker.id, error);

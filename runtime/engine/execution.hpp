@@ -41,6 +41,9 @@ class Execution {
     return finisher_->run(*ledger_) ? Outcome::done : Outcome::unsupported;
   }
 
+  /// Host memory that the call has finished with.
+  Buffer take_spent_memory() { return std::move(spent_memory_); }
+
   std::chrono::nanoseconds time_opening() const { return time_opening_; }
 
  private:
@@ -77,6 +80,7 @@ class Execution {
   std::optional<Tiling> tiling_;
   std::optional<CpuFinisher> finisher_;
   std::optional<Ledger> ledger_;
+  Buffer spent_memory_;
 };
 
 }  // namespace tileblas

@@ -28,6 +28,8 @@ class WholeRun {
   bool run(const std::atomic<bool>& interrupted);
 
   const DeviceStats& stats() const { return stats_; }
+  /// Only after a run that succeeded.
+  Buffer take_spent_memory() { return std::move(landing_); }
 
  private:
   bool upload(const WholeTask::Upload& operand);

@@ -48,6 +48,7 @@ class System {
              .b = matrix_of(b_).block(0, 0, order, is(lapack::gesv) ? b_.view().cols : 0),
              .pivots = {pivots_.data()},
              .info = {&info_}},
+            {},
             routine_};
   }
 

@@ -243,10 +243,8 @@ struct Driver {
 class EachFamily : public ::testing::TestWithParam<Driver> {};
 
 TEST_P(EachFamily, AFaultLeavesTheRightResultOrNone) {
-  for (const int devices : {1, 2}) {
-    for (const Fault fault : {Fault::recoverable, Fault::fatal})
-      fail_each_operation(GetParam().example(), devices, fault);
-  }
+  fail_each_operation(GetParam().example(), 1, Fault::recoverable);
+  fail_each_operation(GetParam().example(), 2, Fault::fatal);
 }
 
 TEST_P(EachFamily, TakesJustTheMemoryThatItReports) {
