@@ -21,7 +21,9 @@ void* find_routine(PeerKind kind, const Case& problem) {
 class BlasPeer final : public Peer {
  public:
   BlasPeer(PeerKind kind, Trial& workload)
-      : kind_(kind), workload_(workload), routine_(find_routine(kind, workload.problem())) {}
+      : kind_(kind), workload_(workload), routine_(find_routine(kind, workload.problem())) {
+    tileblas_set("MATH", kind == PeerKind::native ? "native" : std::getenv("TILEBLAS_MATH"));
+  }
 
   double run() override {
     if (kind_ != PeerKind::openblas) tileblas_set("OFFLOAD", offload_rule());
@@ -31,13 +33,15 @@ class BlasPeer final : public Peer {
 
   std::string remark() const override {
     const std::string route = tileblas_last_route();
-    return kind_ == PeerKind::tileblas && route != "offloaded" ? "on the CPU: " + route : "";
+    return is_routed() && route != "offloaded" ? "on the CPU: " + route : "";
   }
 
  private:
+  bool is_routed() const { return kind_ == PeerKind::tileblas || kind_ == PeerKind::native; }
+
   /// The uncounted first call starts the GPUs, which `auto` would do only after many small ones.
   const char* offload_rule() const {
-    if (kind_ != PeerKind::tileblas) return name_of(kind_).data();
+    if (!is_routed()) return name_of(kind_).data();
     const ParsedSettings given = parse_settings(environment_entries());
     if (given.settings.offload.mode != OffloadRule::automatic)
       return std::getenv("TILEBLAS_OFFLOAD");

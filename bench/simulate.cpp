@@ -23,7 +23,7 @@ void print_row(const std::string& label, const SimulatedMachine& machine, Index 
 
 void print_emulation() {
   std::puts(
-      "\nWith TILEBLAS_MATH=auto, on one H100:\n\n"
+      "\nWith emulation, on one H100:\n\n"
       "| Call | n | Tile memory, GiB | Staging, GB/s | Times the native rate | Host reads "
       "|\n|---|---|---|---|---|---|");
   const auto row = [](const blas::Routine& routine, Precision precision, Index n, Index gib,

@@ -15,6 +15,7 @@ Rates = dict[str, dict[str, dict[int, list[float]]]]
 STYLES = {
     "resident": ("cuBLAS, data already on the card", "#555555", "o--"),
     "tileblas": ("tileblas", "#0072b2", "o-"),
+    "native": ("tileblas, TILEBLAS_MATH=native", "#56b4e9", "o-"),
     "xt-tuned": ("cuBLASXt, best block size, pinning on", "#e69f00", "o-"),
     "xt": ("cuBLASXt, defaults", "#cc79a7", "s-"),
     "openblas": ("OpenBLAS", "#009e73", ".:"),
@@ -67,7 +68,7 @@ def draw(rates: Rates, title: str, output: Path) -> None:
         axes.spines[["top", "right"]].set_visible(False)
     figure.suptitle(title)
     figure.legend(
-        lines.values(), lines.keys(), loc="lower center", ncols=3, frameon=False, fontsize=9
+        lines.values(), lines.keys(), loc="lower center", ncols=2, frameon=False, fontsize=9
     )
     figure.tight_layout(rect=(0, 0.55 / figure.get_figheight(), 1, 1))
     try:

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Measures the figures in docs/performance.md: scripts/targets.sh [PART...], by default all.
-# It needs a GPU, 100 GiB of memory, scipy, the build of scripts/test.sh and half an hour.
+# It needs a GPU, 100 GiB of memory, scipy, the build of scripts/test.sh and an hour.
 # The sweeps' JSON goes to build/results.
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
@@ -32,7 +32,11 @@ on_two_cores() (
 measure() {
   case $1 in
     bounds) build/bin/tileblas-bounds && on_two_cores build/bin/tileblas-bounds ;;
-    gemm) sweep gemm --sizes=2048,4096,8192,16384 --peers=tileblas,xt-tuned,resident --repetitions=5 ;;
+    gemm)
+      sweep gemm --sizes=2048,4096,8192,16384 --peers=tileblas,native,xt-tuned,resident --repetitions=5
+      sweep gemm-large --sizes=24576,32768 --peers=tileblas,native,resident
+      ;;
+    huge) sweep huge --sizes=50000 --peers=tileblas,native --repetitions=2 ;;
     odd) sweep odd --sizes=15001 "${alone[@]}" ;;
     beta) sweep beta --sizes=16384 --beta=1 "${alone[@]}" ;;
     storage) sweep storage --sizes=8192,16384 --storage=new-c,pinned "${alone[@]}" --repetitions=5 ;;
@@ -45,11 +49,13 @@ measure() {
       on_two_cores sweep two-cores-pinned --sizes=16384 --storage=pinned "${alone[@]}"
       ;;
     beyond) sweep beyond --shapes=90000x100000x12000 --storage=mapped-a "${alone[@]}" --repetitions=1 ;;
-    client) TILEBLAS_MEMORY=10G preloaded build/clients/square_dgemm 50000 3 ;;
+    client)
+      preloaded build/clients/square_dgemm 50000 3
+      TILEBLAS_MEMORY=10G preloaded build/clients/square_dgemm 50000 3
+      ;;
     several) TILEBLAS_MEMORY=10G TILEBLAS_DEVICES=0,0,0,0 preloaded build/clients/square_dgemm 50000 3 ;;
     routines) sweep routines $routines --sizes=16384 --peers=tileblas,xt-tuned --ceiling=0 ;;
-    large) sweep large "${routines/=/=gemm,}" --sizes=32768 "${alone[@]}" ;;
-    huge) sweep huge --sizes=50000 "${alone[@]}" ;;
+    large) sweep large $routines --sizes=32768 "${alone[@]}" ;;
     capped) TILEBLAS_MEMORY=4G sweep capped --sizes=32768 "${alone[@]}" ;;
     precisions) sweep precisions --precisions=s,c,z --sizes=32768 --peers=tileblas --repetitions=2 ;;
     transposes) sweep transposes --trans=NT,TN,TT --sizes=32768 --peers=tileblas ;;
@@ -57,14 +63,9 @@ measure() {
     numpy) preloaded python3 bench/numpy_products.py 16384 4 ;;
     numpy-alone) say "numpy alone" && python3 bench/numpy_products.py 16384 1 ;;
     emulated)
-      sweep emulated --sizes=12288,16384,24576,32768 --peers=tileblas
-      sweep emulated-syrk --routines=syrk --sizes=32768 "${alone[@]}"
+      sweep emulated-syrk --routines=syrk --sizes=32768 --peers=tileblas
       sweep emulated-single --precisions=s --sizes=32768 --peers=tileblas
-      sweep emulated-complex --precisions=z --sizes=24576 --peers=tileblas
-      ;;
-    emulated-client)
-      preloaded build/clients/square_dgemm 50000 3
-      TILEBLAS_MEMORY=10G preloaded build/clients/square_dgemm 50000 3
+      sweep emulated-complex --precisions=c,z --sizes=24576 --peers=tileblas
       ;;
     refused)
       for n in 16384 32768; do
@@ -106,6 +107,12 @@ measure() {
 }
 
 (($# > 0)) || set -- bounds gemm odd beta storage skinny two-cores large huge capped client several \
-  routines precisions transposes cpu numpy numpy-alone emulated emulated-client routing beyond \
+  routines precisions transposes cpu numpy numpy-alone emulated routing beyond \
   factor factor-capped inverse solve-beyond solving-jobs refused decompose jobs routing-decompose
-for part; do measure "$part"; done
+
+# These parts show what the runtime itself attains, so they leave emulation out.
+native_parts=" odd beta storage skinny two-cores large capped several routines precisions transposes \
+  numpy beyond "
+for part; do
+  if [[ $native_parts == *" $part "* ]]; then TILEBLAS_MATH=native measure "$part"; else measure "$part"; fi
+done

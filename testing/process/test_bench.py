@@ -55,6 +55,12 @@ class Bench(ProcessTest):
             self.assertRegex(run.stdout, rf"\| {name}(_U)?/40x40x40 +\| +\d")
             self.assertEqual(set(run.counts(name)), {"offloaded"})
 
+    def test_the_native_peer_alone_does_not_emulate(self):
+        flags = ("--sizes=32", "--peers=native,tileblas", "--repetitions=1")
+        run = self.bench(*flags, TILEBLAS_MATH="forced", TILEBLAS_DEVICES="host")
+        self.assertEqual(run.counts(), {"offloaded": 4})
+        self.assertEqual(run.report["devices"][0]["emulated_flops"], 2 * 2 * 32**3)
+
     def test_covers_the_eigenproblem_and_qr(self):
         run = self.bench("--routines=syevd,geqrf", "--precisions=d,c", "--shapes=40x30x1")
         self.assertIn("Every result was checked and is right", run.stdout)
