@@ -1,10 +1,9 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
-#include <deque>
 #include <span>
 
-#include "testing/suite/by_name.hpp"
+#include "testing/suite/lapack_fixture.hpp"
 #include "testing/support/wide_matrix.hpp"
 
 namespace tileblas::test::solvers {
@@ -13,7 +12,7 @@ namespace {
 constexpr int n = 53;
 
 template <class T>
-class Lapack : public ::testing::Test {
+class Lapack : public LapackFixture {
  protected:
   // A strip is larger than the suite's tiles, so a cap is raised to a few of them, and to the
   // workspace of emulation.
@@ -23,56 +22,9 @@ class Lapack : public ::testing::Test {
     const std::size_t workspace = std::getenv("TILEBLAS_MATH") != nullptr ? 300 << 10 : 0;
     tileblas_set("MEMORY", std::to_string(5 * strip + workspace).c_str());
   }
-  ~Lapack() override { tileblas_set("MEMORY", std::getenv("TILEBLAS_MEMORY")); }
 
-  /// Passes flags, sizes, arrays and matrices as Fortran does, and returns `info`.
   int call(const std::string& routine, auto&&... arguments) {
-    const std::string name = std::string(spelling_.prefix) + for_type<T>('s', 'd', 'c', 'z') +
-                             routine + std::string(spelling_.suffix);
-    void* const function = dlsym(RTLD_DEFAULT, name.c_str());
-    if (function == nullptr) throw std::runtime_error(dlerror());
-
-    std::deque<std::int64_t> words;
-    std::vector<void*> list;
-    std::vector<int>* pivots = nullptr;
-    std::vector<std::int64_t> wide_pivots;
-    const auto integer = [&](std::int64_t x) {
-      list.push_back(
-          &words.emplace_back(spelling_.is_wide() ? x : (x & 0xffffffff) | (0x5aLL << 32)));
-    };
-    const auto add = [&]<class A>(A& argument) {
-      using Plain = std::remove_const_t<A>;
-      if constexpr (std::is_same_v<Plain, int>) {
-        integer(argument);
-      } else if constexpr (std::is_same_v<Plain, Dense<T>>) {
-        list.push_back(argument.view().data);
-        integer(argument.view().ld);
-      } else if constexpr (std::is_same_v<Plain, std::vector<int>>) {
-        pivots = &argument;
-        wide_pivots.assign(argument.begin(), argument.end());
-        list.push_back(spelling_.is_wide() ? static_cast<void*>(wide_pivots.data())
-                                           : argument.data());
-      } else if constexpr (std::is_same_v<Plain, std::vector<T>>) {
-        list.push_back(argument.data());
-      } else {
-        list.push_back(const_cast<Plain*>(&argument));
-      }
-    };
-    (add(arguments), ...);
-    integer(-99);
-    list.resize(13, reinterpret_cast<void*>(1));
-    const auto invoke = [function](auto... words_given) {
-      reinterpret_cast<void (*)(decltype(words_given)...)>(function)(words_given...);
-    };
-    [&]<std::size_t... i>(std::index_sequence<i...>) { invoke(list[i]...); }
-    (std::make_index_sequence<13>());
-
-    expect_route(route_);
-    if (pivots != nullptr && spelling_.is_wide())
-      std::copy(wide_pivots.begin(), wide_pivots.end(), pivots->begin());
-    EXPECT_TRUE(spelling_.is_wide() || words.back() >> 32 == 0x5a) << "info was written as 64 bits";
-    return spelling_.is_wide() ? static_cast<int>(words.back())
-                               : static_cast<std::int32_t>(words.back());
+    return call_fortran(for_type<T>('s', 'd', 'c', 'z') + routine, {arguments...});
   }
 
   Dense<T> general(int rows, int cols) { return random_matrix<T>(random_, rows, cols); }
@@ -110,10 +62,6 @@ class Lapack : public ::testing::Test {
         ASSERT_LE(std::abs(lu.view()(i, j)), is_real<T> ? 1.00001 : 1.4143);
     }
   }
-
-  Random random_{2028};
-  Spelling spelling_ = fortran;
-  std::string_view route_ = "offloaded";
 };
 
 using Precisions = ::testing::Types<float, double, std::complex<float>, std::complex<double>>;
