@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
 #include <iostream>
 #include <set>
 #include <stdexcept>
@@ -10,6 +9,7 @@
 
 #include "bench/options.hpp"
 #include "bench/results.hpp"
+#include "frontend/machine/host_memory.hpp"
 #include "tileblas/tileblas.h"
 
 namespace tileblas::bench {
@@ -128,23 +128,8 @@ class Sweep {
   bool failed_ = false;
 };
 
-/// What the machine has free, within the limit of a container or a job.
-double available_bytes() {
-  auto bytes = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  std::ifstream meminfo("/proc/meminfo");
-  for (std::string word; meminfo >> word;) {
-    if (double kib = 0; word == "MemAvailable:" && meminfo >> kib) bytes = 1024 * kib;
-  }
-  for (const std::filesystem::path& group : cgroup_folders("/")) {
-    for (const char* file : {"memory.max", "memory.limit_in_bytes"}) {
-      if (double limit = 0; std::ifstream(group / file) >> limit) bytes = std::min(bytes, limit);
-    }
-  }
-  return bytes;
-}
-
 bool fits_in_memory(const Case& problem) {
-  if (problem.bytes() < 0.95 * available_bytes()) return true;
+  if (problem.bytes() < 0.95 * static_cast<double>(host_bytes_left())) return true;
   std::cerr << "Skipping " << problem.name()
             << ": its operands do not fit in this machine's memory.\n";
   return false;

@@ -7,6 +7,7 @@ add_library(tileblas_frontend STATIC
   loader/loaded_object.cpp
   loader/loader.cpp
   machine/device_selection.cpp
+  machine/host_memory.cpp
   machine/local_rank.cpp
   machine/process_cores.cpp
   machine/programs_cublas.cpp

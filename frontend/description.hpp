@@ -42,11 +42,12 @@ struct Shape {
   friend bool operator==(const Shape&, const Shape&) = default;
 };
 
-/// Work that more cores, or a faster card, do not speed up.
+/// Work that more cores, more cards or emulation do not speed up.
 struct SerialWork {
-  double cpu_bytes = 0;  ///< That CPU libraries read on one core.
-  double columns = 0;    ///< That must be finished one after another.
-  double kernels = 0;    ///< Small ones, that only a card runs one after another.
+  double cpu_bytes = 0;     ///< That CPU libraries read on one core.
+  double columns = 0;       ///< That must be finished one after another.
+  double kernels = 0;       ///< Small ones, that only a card runs one after another.
+  double solver_flops = 0;  ///< That just one card computes, and without emulation.
 };
 
 class Description {

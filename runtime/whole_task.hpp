@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/program.hpp"
+#include "runtime/tile_layout.hpp"
 
 namespace tileblas {
 
@@ -28,6 +29,13 @@ struct WholeTask {
   std::vector<Launch> launches;
   std::vector<Result> results;
   Index bytes = 0;  ///< Of device memory, without the kernels' workspace.
+
+  /// The host memory in which the results wait.
+  Index result_bytes() const {
+    Index sum = 0;
+    for (const Result& result : results) sum += device_bytes(result.on_device);
+    return sum;
+  }
 };
 
 /// A task for its sizes alone. Its matrices have addresses but no memory.

@@ -5,11 +5,13 @@
 
 #include "frontend/loader/loader.hpp"
 #include "frontend/machine/device_selection.hpp"
+#include "frontend/machine/host_memory.hpp"
 #include "frontend/machine/programs_cublas.hpp"
 #include "frontend/process/thread_state.hpp"
 #include "runtime/devices/cuda/driver_errors.hpp"
 #include "runtime/support/path.hpp"
 #include "runtime/support/stopwatch.hpp"
+#include "runtime/whole_task.hpp"
 
 namespace tileblas {
 namespace {
@@ -29,6 +31,17 @@ bool has_untrusted_variables() {
       if (std::string_view(*entry).starts_with(prefix)) return true;
     }
   }
+  return false;
+}
+
+/// Using more than there is would get the process killed, where the CPU library works in place.
+bool has_room_for_results(const Problem& problem) {
+  // The caller's own arrays for them may have no pages yet.
+  const Index wanted = problem.lay_out ? 2 * outline_of(problem).result_bytes() : 0;
+  // Finding out takes as long as copying a few MiB.
+  if (wanted < Index{64} << 20 || wanted <= host_bytes_left()) return true;
+  log::limit("no room on the host", "a call of size ", problem.size, " needs ", wanted,
+             " bytes of host memory for its results");
   return false;
 }
 
@@ -56,6 +69,7 @@ Offloader::Result Offloader::run(const Description& call, CpuKernel cpu_kernel) 
   const SettingsSnapshot settings = settings_.get();
   const std::shared_ptr<Trace> trace = telemetry_.trace();
   Problem problem = call.problem();
+  if (!has_room_for_results(problem)) return {Route::no_memory};
   problem.cpu_kernel = cpu_kernel;
   const bool is_typical = calls_in_flight_++ == 0 && engine_.is_warm();
   const auto start = std::chrono::steady_clock::now();

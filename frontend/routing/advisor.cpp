@@ -5,7 +5,9 @@
 namespace tileblas {
 namespace {
 
-Rates assumed_gpu(int cores) { return Rates::of_gpus(1, DeviceSpec{}.peak_flops, cores); }
+Rates assumed_gpu(int cores) {
+  return Rates::of_gpus(1, CardRates{}.flops, CardRates{}.flops, cores);
+}
 
 }  // namespace
 
@@ -44,14 +46,15 @@ void Advisor::meet_devices(std::span<const DeviceSpec> specs) {
   int gpus = 0;
   int threads = 0;
   std::array<double, 2> peak{};
+  std::array<double, 2> native{};
   for (const DeviceSpec& spec : specs) {
     if (spec.is_host) continue;
-    ++gpus;
+    if (gpus++ == 0) native = spec.card.flops;
     threads += spec.staging_threads;
     for (const int width : {0, 1}) peak[width] += spec.peak_flops[width];
   }
   const std::scoped_lock lock(mutex_);
-  if (gpus > 0) model().gpus = Predictor(Rates::of_gpus(gpus, peak, threads));
+  if (gpus > 0) model().gpus = Predictor(Rates::of_gpus(gpus, peak, native, threads));
   devices_ = gpus > 0 ? Devices::gpus : Devices::no_gpu;
 }
 

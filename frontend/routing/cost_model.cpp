@@ -44,12 +44,14 @@ Rates Rates::of_cpu(int cores) {
           .serial_columns = 250e3};
 }
 
-Rates Rates::of_gpus(int count, std::array<double, 2> peak, int threads) {
+Rates Rates::of_gpus(int count, std::array<double, 2> peak, std::array<double, 2> native,
+                     int threads) {
   return {.latency = 700e-6,
           .bytes = std::min(threads * 5e9, count * 40e9),
           .flops = {0.85 * peak[0], 0.85 * peak[1]},
           .serial_columns = 250e3,
-          .serial_kernels = 250e3};
+          .serial_kernels = 250e3,
+          .solver_flops = {0.5 * native[0], 0.5 * native[1]}};
 }
 
 Predictor::Kind Predictor::kind_of(const Description& call) {
@@ -63,7 +65,8 @@ std::array<double, 4> Predictor::terms(const Description& call) const {
                                   serial.columns / rates_.serial_columns +
                                   serial.kernels / rates_.serial_kernels,
                               call.bytes() / rates_.bytes};
-  terms[width == 0 ? single_flops : double_flops] = call.flops() / rates_.flops[width];
+  terms[width == 0 ? single_flops : double_flops] = std::max(
+      call.flops() / rates_.flops[width], serial.solver_flops / rates_.solver_flops[width]);
   return terms;
 }
 

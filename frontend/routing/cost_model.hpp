@@ -20,17 +20,21 @@ bool is_smaller_than(Shape shape, Index size);
 
 /// What a processor is taken to do, until its calls have been timed. Rates are per second.
 struct Rates {
+  static constexpr double instant = std::numeric_limits<double>::infinity();
+
   double latency = 0;
   double bytes = 0;
   std::array<double, 2> flops{};  ///< In single precision, and in double.
-  double serial_bytes =
-      std::numeric_limits<double>::infinity();  ///< Of `SerialWork`, as are the rest.
-  double serial_columns = std::numeric_limits<double>::infinity();
-  double serial_kernels = std::numeric_limits<double>::infinity();
+  double serial_bytes = instant;  ///< Of `SerialWork`, as are the rest.
+  double serial_columns = instant;
+  double serial_kernels = instant;
+  std::array<double, 2> solver_flops{instant, instant};
 
   static Rates of_cpu(int cores);
   /// `peak` is the cards' summed nominal flops, and `threads` are those that stage for them.
-  static Rates of_gpus(int count, std::array<double, 2> peak, int threads);
+  /// `native` is the first card's own rate.
+  static Rates of_gpus(int count, std::array<double, 2> peak, std::array<double, 2> native,
+                       int threads);
 };
 
 /// Predicts one processor's times. A roofline gives a first guess, and timings correct it: those of

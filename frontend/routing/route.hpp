@@ -65,8 +65,8 @@ inline constexpr std::array<RouteText, 19> routes{{
     {Route::no_device, "no_device", "there is no usable GPU",
      "Run tileblas doctor, which says why."},
     {Route::no_memory, "no_memory",
-     "no useful tile fits in the device's memory, in TILEBLAS_MEMORY, or under ulimit",
-     "Free some of the card's memory, or raise the limit."},
+     "too little memory on the device, within TILEBLAS_MEMORY, or on the host",
+     "Free some memory, or raise the limit."},
     {Route::failed, "failed", "the devices failed",
      "See the warning above, and run tileblas doctor."},
     {Route::loading, "loading", "called while a library was being loaded",
@@ -86,7 +86,7 @@ inline constexpr std::array<RouteText, 19> routes{{
      "Unset it."},
     {Route::unsupported, "unsupported",
      "only the CPU library serves this case, or cuSOLVER is missing",
-     "Run tileblas doctor, which shows whether cuSOLVER is usable."},
+     "Try --log info for the reason, and tileblas doctor for whether cuSOLVER is usable."},
 }};
 
 constexpr const char* name_of(Route route) {

@@ -4,11 +4,21 @@
 
 #include "frontend/loader/loader.hpp"
 #include "lapack/whole/steps.hpp"
+#include "runtime/staging/host_copy.hpp"
 
 namespace tileblas::lapack::whole {
 
 bool Call::operands_exist() const {
   return bad_argument == 0 && ends_in_mapped_memory(a) && ends_in_mapped_memory(b);
+}
+
+bool Call::solves_with_zero_matrix() const {
+  if (&routine->family != &least_squares_by_qr && &routine->family != &least_squares_by_svd)
+    return false;
+  for (Index j = 0; j < a.cols; ++j) {
+    if (greatest_exponent(a.block(0, j, a.rows, 1)) != exponent_of_zero) return false;
+  }
+  return true;
 }
 
 void Call::report_success() const {
@@ -44,13 +54,15 @@ SerialWork CallDescription::serial_work() const {
   const Cost cost = call_.routine->family.cost(call_);
   const auto columns = static_cast<double>(call_.values.rows);
   return {.cpu_bytes = std::min(cost.passes, columns) * static_cast<double>(call_.a.value_bytes()),
-          .kernels = cost.kernels_per_column * columns};
+          .kernels = cost.kernels_per_column * columns,
+          .solver_flops = (is_complex(precision()) ? 8 : 2) * cost.products_on_card};
 }
 
-// What the operands hold is checked on their way to the device.
+// Inf, NaN and extreme scales are found on the way to the device.
 bool CallDescription::is_supported() const {
   const Matrix &a = call_.a, &b = call_.b;
-  return std::max({a.rows, a.cols, b.rows, b.cols}) < std::numeric_limits<Note>::max() / 2 &&
+  return !call_.solves_with_zero_matrix() &&
+         std::max({a.rows, a.cols, b.rows, b.cols}) < std::numeric_limits<Note>::max() / 2 &&
          !std::isnan(call_.rcond) &&
          !std::isunordered(call_.selection.above, call_.selection.at_most);
 }

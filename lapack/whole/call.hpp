@@ -54,6 +54,8 @@ struct Call : Validity {
   }
   const void* output() const { return a.data; }
   bool operands_exist() const;
+  /// LAPACK takes that for no failure, and sets all of B to zero.
+  bool solves_with_zero_matrix() const;
 
   /// Sets `info` to 0, and the first element of each workspace to a size that serves.
   void report_success() const;

@@ -101,11 +101,13 @@ struct Gelsd {
                      auto s, auto rcond, auto rank, auto work, auto lwork, auto... rest) {
     in.system(m, n, nrhs, a, lda, b, ldb);
     in.real_values(s);
-    in.call.rcond = in.real(rcond);
     in.call.found = in.integers(rank);
     in.next(), in.next();
     const least_workspace::Sizes least = least_workspace::of_gelsd(in.call);
     in.work(work, lwork, least.work);
+    // A query may pass a null pointer for it.
+    if (!in.call.is_query && in.call.bad_argument == 0 && in.call.has_work())
+      in.call.rcond = in.real(rcond);
     const std::array words{rest...};
     if (is_complex) in.call.real_work = {words[0], least.reals};
     in.call.integer_work = {words[is_complex], least.integers};

@@ -28,13 +28,14 @@ class EigenReader : public Reader {
     matrix(call.b, b, ldb);
   }
 
-  /// The tolerance that follows is not read: every value is as accurate as it can be.
+  /// The tolerance that follows is not read: divide and conquer has no use for it.
   void selection(void* vl, void* vu, void* il, void* iu) {
     const Index n = call.a.rows;
     auto& [places, above, at_most] = call.selection;
-    if (range_ == 'V') std::tie(above, at_most) = std::pair(real(vl), real(vu));
+    if (range_ == 'V' && n > 0 && call.bad_argument == 0)
+      std::tie(above, at_most) = std::pair(real(vl), real(vu));
     next();
-    next(n == 0 || !std::islessequal(at_most, above));
+    next(!std::islessequal(at_most, above));
     if (range_ == 'I') {
       places.first = at_least(1, il, std::max<Index>(1, n)) - 1;
       places.end = at_least(std::min(n, places.first + 1), iu, n);

@@ -61,7 +61,7 @@ void write_vectors(const Call& call, ConstMatrix vectors) {
   write(vectors, call.vectors);
   for (Index j = 0; j < vectors.cols; ++j) {
     if (call.failures.data != nullptr) call.failures.set(j, 0);
-    // LAPACK sets the supports only when it finds every vector, and programs rely on that.
+    // Programs give no room for the supports unless they want every vector. Ours are rows 1 to n.
     if (call.supports.data != nullptr && call.selection.places.size() == call.a.rows) {
       call.supports.set(2 * j, 1);
       call.supports.set(2 * j + 1, vectors.rows);
@@ -105,7 +105,8 @@ Cost eigen_cost(const Call& call) {
   const double vectors =
       call.vectors.rows > 0 ? static_cast<double>(call.selection.places.size()) / n : 0;
   const double for_pair = call.pair_type != 0 ? 2 + 1.5 * vectors : 0;
-  return {(2 + 5 * vectors + for_pair) * n * n * n / 3, 40 + 40 * vectors, 8};
+  return {(2 + 5 * vectors + for_pair) * n * n * n / 3, 40 + 40 * vectors, 8,
+          (7 + for_pair) * n * n * n / 3};
 }
 
 }  // namespace

@@ -17,6 +17,8 @@ struct Cost {
   double passes = 0;
   /// The small kernels that a card runs one after another, for each column.
   double kernels_per_column = 0;
+  /// A card's method may take more than LAPACK's.
+  double products_on_card = products;
 };
 
 /// The routines that are one algorithm.

@@ -30,18 +30,8 @@ void compute(const Call& call) {
   for (const auto& [values, write] : task.results) write(values);
 }
 
-/// Without reflectors Q is the identity, and without equations or unknowns the solution is zero.
-void set_trivial_results(const Call& call) {
-  const Family* const family = &call.routine->family;
-  if (family == &forming_q) set_elements({.kernel = {Operation::set_diagonal}, .c = call.a});
-  if (family == &least_squares_by_qr)
-    set_elements({.kernel = {.operation = Operation::set_diagonal, .alpha = 0}, .c = call.b});
-}
-
-/// LAPACK does not count this as singular.
-bool is_gels_of_zeros(const Call& call) {
-  return &call.routine->family == &least_squares_by_qr &&
-         greatest_exponent(call.a) == exponent_of_zero;
+void clear(Matrix x) {
+  set_elements({.kernel = {.operation = Operation::set_diagonal, .alpha = 0}, .c = x});
 }
 
 }  // namespace
@@ -51,7 +41,16 @@ void stand_in_for(const char* name, const Call& call) noexcept {
   call.report_success();
   if (call.is_query) return;
   if (call.found.data != nullptr) call.found.set(0, 0);
-  if (!call.has_work() || is_gels_of_zeros(call)) return set_trivial_results(call);
+  if (call.solves_with_zero_matrix()) {
+    if (call.routine == &gelsd) clear(call.values);
+    return clear(call.b);
+  }
+  if (!call.has_work()) {
+    // Without reflectors, Q is the identity.
+    if (&call.routine->family == &forming_q)
+      set_elements({.kernel = {Operation::set_diagonal}, .c = call.a});
+    return;
+  }
   if (!call.describe().is_supported())
     log::die("cannot compute ", name, ": a size or a bound is out of range");
   try {

@@ -102,8 +102,11 @@ Cost svd_cost(const Call& call) {
   const auto n = static_cast<double>(call.values.rows);
   const auto vectors = static_cast<double>(std::max(call.vectors.cols, call.right_vectors.rows));
   const Cost first = m > n ? qr_cost(call) : Cost{};
-  return {first.products + (vectors > 0 ? 14 : 4) * n * n * n / 3 + 2 * (m - n) * n * vectors,
-          first.passes + (vectors > 0 ? 200 : 100) * n / m, first.kernels_per_column + 12};
+  const double by_q = first.products + 2 * (m - n) * n * vectors;
+  // The polar method takes several QR factorisations and an eigenproblem, with or without vectors.
+  return {by_q + (vectors > 0 ? 14 : 4) * n * n * n / 3,
+          first.passes + (vectors > 0 ? 200 : 100) * n / m, first.kernels_per_column + 20,
+          by_q + 20 * n * n * n};
 }
 
 }  // namespace

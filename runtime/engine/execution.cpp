@@ -54,7 +54,7 @@ Outcome Execution::run_whole() {
         outcome = Outcome::no_memory;
         shortage = log::Line("a call of size ", problem_.size, " needs ", *bytes,
                              " bytes on one device, and ", pool_.spec(worker.id).label, " has ",
-                             worker.budget, " free within TILEBLAS_MEMORY; ", log::on_the_cpu);
+                             worker.budget, " free within TILEBLAS_MEMORY");
         continue;
       }
       WholeRun run(problem_, active, *bytes);
@@ -68,10 +68,7 @@ Outcome Execution::run_whole() {
       pool_.fail(worker.id, error);
     }
   }
-  // This is a known limit and no fault, so TILEBLAS_STRICT lets it pass.
-  if (outcome == Outcome::no_memory)
-    log::is_new_cause("no room for a whole task") ? log::warn(shortage.view())
-                                                  : log::info(shortage.view());
+  if (outcome == Outcome::no_memory) log::limit("no room on a device", shortage.view());
   if (is_shut_down_) return Outcome::shut_down;
   return outcome == Outcome::no_device && lacks_kernels_ ? Outcome::unsupported : outcome;
 }
@@ -95,7 +92,7 @@ bool Execution::can_take_part(DevicePool::Id id) {
   if (obstacle == nullptr && problem_.needs_solver)
     obstacle = check(device.prepare(Feature::solver));
   if (obstacle == nullptr) return !(tiling_ && tiling_->emulation) || can_emulate(id);
-  log::setback("going on without", "cannot factor on the GPUs: ", obstacle);
+  log::setback("going on without", "cannot run LAPACK on the GPUs: ", obstacle);
   lacks_kernels_ = true;
   return false;
 }

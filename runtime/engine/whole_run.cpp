@@ -39,7 +39,10 @@ std::optional<Index> bytes_for_whole_task(const Problem& problem, Device& device
   Index workspace = 0;
   for (const Launch& launch : task.launches) {
     const std::optional<Index> wanted = check(device.workspace_bytes(launch));
-    if (!wanted) return std::nullopt;
+    if (!wanted) {
+      decline("cuSOLVER refuses its sizes");
+      return std::nullopt;
+    }
     workspace = std::max(workspace, *wanted);
   }
   return task.bytes + workspace;
@@ -53,8 +56,7 @@ WholeRun::WholeRun(const Problem& problem, ActiveDevice& active, Index bytes)
 }
 
 bool WholeRun::run(const std::atomic<bool>& interrupted) {
-  Index bytes = 0;
-  for (const WholeTask::Result& result : task_.results) bytes += device_bytes(result.on_device);
+  const Index bytes = task_.result_bytes();
   landing_ = map_huge_pages(bytes);
   std::vector<Matrix> copies;
   for (std::byte* place = landing_.get(); const WholeTask::Result& result : task_.results) {

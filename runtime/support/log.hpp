@@ -53,4 +53,10 @@ void setback(const char* remedy, const auto&... problem) {
 
 inline constexpr const char* on_the_cpu = "computing on the CPU";
 
+/// Says that a call is beyond a known limit, with a warning the first time for each `kind`. That is
+/// no fault, so `strict` lets it pass.
+void limit(std::string_view kind, const auto&... problem) {
+  is_new_cause(kind) ? warn(problem..., "; ", on_the_cpu) : info(problem..., "; ", on_the_cpu);
+}
+
 }  // namespace tileblas::log

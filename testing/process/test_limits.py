@@ -30,6 +30,11 @@ static int trial(long at) {
   for (int i = 0; i < n * n; ++i) a[i] = 1, b[i] = i % n + 1;
   cblas_dtrsm(CblasColMajor, CblasLeft, CblasLower, CblasNoTrans, CblasUnit, n, n, 1, a, n, b, n);
   for (int i = 0; i < n * n; ++i) require(b[i] == 1, "wrong solution");
+  /* A diagonal matrix's eigenvalues, with its eigenvectors written over it. */
+  int order = 4, size = 100, info = 1, integers[100];
+  for (int i = 0; i < 16; ++i) a[i] = i % 5 == 0 ? -i : 0;
+  dsyevd_("V", "L", &order, a, &order, b, b + order, &size, integers, &size, &info);
+  require(info == 0 && b[0] == -15 && b[3] == 0 && a[3] * a[3] == 1, "wrong eigenvalues");
   return made < at ? 3 : 0;
 }
 int main(void) {
@@ -57,7 +62,33 @@ class Memory(ProcessTest):
         for count in (1, 10**9):
             self.assertGreater(int(self.launch([program], settings, COUNT=count).stdout), 300)
         report = json.loads((self.folder / "last.json").read_text())
-        self.assertEqual([entry["offloaded"] for entry in report["routines"].values()], [1, 1])
+        self.assertEqual([entry["offloaded"] for entry in report["routines"].values()], [1, 1, 1])
+
+    def test_results_that_the_host_has_no_room_for_stay_on_the_cpu(self):
+        program = self.program("""int main(void) {
+          int m = 1 << 20, n = 8, size = 8, info = 1;
+          double *a = calloc(m * n, sizeof *a), tau[8], work[8];
+          for (int call = 0; call < 2; ++call) {
+            for (int j = 0; j < n; ++j) a[j * m + j] = j + 1;
+            dgeqrf_(&m, &n, a, &m, tau, work, &size, &info);
+            require(info == 0 && a[m + 1] * a[m + 1] == 4, "wrong factor");
+            long pages = 0;
+            fscanf(fopen("/proc/self/statm", "r"), "%ld", &pages);
+            setrlimit(RLIMIT_AS, &(struct rlimit){pages * getpagesize() + (50 << 20), -1});
+          }
+        }""")
+        run = self.launch([program], FORCED, TILEBLAS_DEVICES="host", TILEBLAS_STRICT=1)
+        self.assertEqual(run.counts("dgeqrf"), {"offloaded": 1, "no_memory": 1})
+        self.assert_one_line(run.stderr, "bytes of host memory")
+
+    def test_a_query_may_pass_null_for_what_lapack_does_not_read(self):
+        program = self.program("""int main(void) {
+          int n = 300, query = -1, integers = 0, info = 1;
+          double size = 0;
+          dgelsd_(&n, &n, &n, NULL, &n, NULL, &n, NULL, NULL, NULL, &size, &query, &integers, &info);
+          require(info == 0 && size > n, "no answer");
+        }""")
+        self.launch([program], FORCED)
 
     def test_near_the_limit_of_address_space_the_cpu_computes(self):
         for flag, kib, routes in [

@@ -173,17 +173,17 @@ class Emulation(StrictCuda):
         for math, ratio, flops in [
             ("forced", 2, whole),
             ("auto", 2, 0),
-            ("auto", 100000, whole),
-            ("", 100000, whole),
-            ("Emulated", 100000, whole),
-            ("native", 100000, 0),
+            ("auto", 10**7, whole),
+            ("", 10**7, whole),
+            ("Emulated", 10**7, whole),
+            ("native", 10**7, 0),
         ]:
             run = self.gpus(TILEBLAS_MATH=math, STRICT_CUDA_FP64_RATIO=ratio, STRICT_CUDA_GPUS=1)
             self.assertEqual((self.flops(run), run.stderr), ((flops, 0), ""), (math, ratio))
 
     def test_a_host_device_keeps_auto_native(self):
         run = self.gpus(
-            TILEBLAS_MATH="auto", TILEBLAS_DEVICES="0,host", STRICT_CUDA_FP64_RATIO=100000
+            TILEBLAS_MATH="auto", TILEBLAS_DEVICES="0,host", STRICT_CUDA_FP64_RATIO=10**7
         )
         self.assertEqual((run.counts(), self.flops(run)), ({"offloaded": 1}, (0, 0)))
 

@@ -606,8 +606,9 @@ TEST_P(Whole, LeastSquaresOfLowerRankGiveTheShortestSolution) {
   for (const auto& [m, n] : {std::pair{11, 5}, {5, 8}}) {
     expect_least_squares(m, n, {4, 3, 2, 0, 0}, 3, 'N', 1e-4);
     expect_least_squares(m, n, {400, 100, 3, 1e-2, 1e-4}, 2, 'N', 0.01);
-    expect_least_squares(m, n, Values(5, 0), 0, 'N', -1);
   }
+  route_ = "unsupported";
+  expect_least_squares(11, 5, Values(5, 0), 0, 'N', -1);
 }
 
 TEST_P(Whole, GelsFindsAZeroColumnButSolvesWithAZeroMatrix) {

@@ -16,7 +16,7 @@ constexpr std::array<double, 2> fast_card{60e12, 33e12};
 constexpr std::array<double, 2> gaming_card{20e12, 0.3e12};
 
 CostModel model_for(std::array<double, 2> card, int cores = 16) {
-  return {Rates::of_cpu(cores), Rates::of_gpus(1, card, cores)};
+  return {Rates::of_cpu(cores), Rates::of_gpus(1, card, card, cores)};
 }
 
 Call square(Index n, Precision precision = Precision::d) {
@@ -153,6 +153,22 @@ TEST(CostModel, ASolveForOneRightHandSideStaysOnTheCpu) {
                 to_devices);
     }
   }
+}
+
+TEST(CostModel, OnlyLargeDecompositionsGoToTheCardAndEmulationDoesNotCount) {
+  const auto verdict = [](CostModel model, const lapack::whole::Routine& routine, Index n) {
+    lapack::whole::Call call =
+        bench::Case{.shape = {n, n}, .decomposition = &routine}.decomposition_call();
+    call.vectors = {};
+    return model.decide(call.describe(), true);
+  };
+  for (const auto* routine :
+       {&lapack::whole::syevd, &lapack::whole::gesdd, &lapack::whole::geqrf}) {
+    EXPECT_EQ(verdict(model_for(fast_card), *routine, 128), Route::small) << routine->name;
+    EXPECT_EQ(verdict(model_for(fast_card), *routine, 2048), to_devices) << routine->name;
+  }
+  const CostModel emulating{Rates::of_cpu(16), Rates::of_gpus(1, {20e12, 5e12}, gaming_card, 16)};
+  EXPECT_EQ(verdict(emulating, lapack::whole::gesdd, 4000), Route::slow_device);
 }
 
 TEST(CostModel, ACardWithWeakDoublePrecisionGetsOnlySinglePrecision) {

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "frontend/machine/device_selection.hpp"
+#include "frontend/machine/host_memory.hpp"
 #include "frontend/machine/process_cores.hpp"
 
 namespace tileblas::test {
@@ -41,6 +42,19 @@ TEST_F(Cgroups, VersionOne) {
   EXPECT_EQ(cgroup_quota(root_), std::nullopt);
   write("sys/fs/cgroup/cpu,cpuacct/job/cpu.cfs_quota_us", "200000\n");
   EXPECT_EQ(cgroup_quota(root_), 2);
+}
+
+TEST_F(Cgroups, MemoryIsLeftWithinTheMachineAndEveryLimit) {
+  write("proc/meminfo", "MemTotal: 900 kB\nMemAvailable: 800 kB\n");
+  write("proc/self/cgroup", "0::/job/step\n5:memory:/old\n");
+  write("sys/fs/cgroup/job/step/memory.max", "max\n");
+  EXPECT_EQ(host_bytes_left(root_), 800 * 1024);
+  write("sys/fs/cgroup/job/memory.max", "50000\n");
+  write("sys/fs/cgroup/job/memory.stat", "anon 20000\nfile 25000\n");
+  EXPECT_EQ(host_bytes_left(root_), 30000);
+  write("sys/fs/cgroup/memory/old/memory.limit_in_bytes", "9000\n");
+  write("sys/fs/cgroup/memory/old/memory.stat", "rss 1\ntotal_rss 2000\n");
+  EXPECT_EQ(host_bytes_left(root_), 7000);
 }
 
 TEST(Cores, AThreadThatIsBoundDoesNotHideTheOthersCores) {

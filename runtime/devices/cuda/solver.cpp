@@ -149,7 +149,8 @@ class Solver::Calls {
   void measure(cusolverStatus_t status, const char* name) {
     const bool is_too_large =
         status == CUSOLVER_STATUS_INVALID_VALUE || status == CUSOLVER_STATUS_NOT_SUPPORTED;
-    is_too_large&& lane_ == nullptr ? void(is_refused_ = true) : check(status, name);
+    if (!is_too_large || lane_ != nullptr) return check(status, name);
+    is_refused_ = true;
   }
 
   /// Gives a routine the rest of the workspace. Returns whether it is to run.
