@@ -5,6 +5,7 @@ import subprocess
 import unittest
 
 from harness import (
+    BUILD,
     CLIENTS,
     EXITS_DURING_A_CALL,
     ProcessTest,
@@ -144,3 +145,15 @@ print(*{line.split()[-1] for line in open("/proc/self/maps") if "libcublas.so" i
         )
         self.assertIn("ERROR SUMMARY: 0 errors", run.stdout)
         self.assertEqual(run.counts(), {"offloaded": 1})
+
+    @unittest.skipUnless(shutil.which("compute-sanitizer"), "compute-sanitizer is not installed")
+    def test_compute_sanitizer_finds_nothing_in_emulation_or_whole_tasks(self):
+        sanitizer = ["compute-sanitizer", "--error-exitcode=1"]
+        for program, tests in [
+            ("accuracy", "*/1.AGpuGives*:*/2.AGpuGives*"),
+            ("suite", "*OfLowerRank*/d:*OfLowerRank*/c"),
+        ]:
+            command = [*sanitizer, BUILD / "bin" / program, f"--gtest_filter={tests}"]
+            run = self.launch(command, FORCED, preload=None)
+            self.assertIn("ERROR SUMMARY: 0 errors", run.stdout)
+            self.assertIn("[  PASSED  ] 2 tests", run.stdout)
