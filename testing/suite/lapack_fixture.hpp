@@ -29,11 +29,12 @@ struct FortranArgument {
 };
 
 class LapackFixture : public ::testing::Test {
+ public:
+  // Each change of the cap opens a GPU again, which takes half a second.
+  static void TearDownTestSuite() { tileblas_set("MEMORY", std::getenv("TILEBLAS_MEMORY")); }
+
  protected:
-  ~LapackFixture() override {
-    tileblas_set("MEMORY", std::getenv("TILEBLAS_MEMORY"));
-    tileblas_set("OFFLOAD", "always");
-  }
+  ~LapackFixture() override { tileblas_set("OFFLOAD", "always"); }
 
   /// `routine` begins with its precision. Returns `info`.
   int call_fortran(const std::string& routine, const std::vector<FortranArgument>& arguments) {
