@@ -137,6 +137,7 @@ def run_side(library: Path, offload: str, calls: int) -> Array:
     environment = os.environ | {"LD_PRELOAD": str(library.resolve()), "TILEBLAS_OFFLOAD": offload}
     command = [sys.executable, *sys.argv, f"--calls={calls}"]
     output = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout
+    print(f"{offload}:", *output.decode().splitlines(), file=sys.stderr)
     return np.array([json.loads(line) for line in output.splitlines()])
 
 

@@ -34,9 +34,8 @@ measure() {
     bounds) build/bin/tileblas-bounds && on_two_cores build/bin/tileblas-bounds ;;
     gemm)
       sweep gemm --sizes=2048,4096,8192,16384 --peers=tileblas,native,xt-tuned,resident --repetitions=5
-      sweep gemm-large --sizes=24576,32768 --peers=tileblas,native,resident
+      sweep gemm-large --sizes=24576,32768 --peers=tileblas,native
       ;;
-    huge) sweep huge --sizes=50000 --peers=tileblas,native --repetitions=2 ;;
     odd) sweep odd --sizes=15001 "${alone[@]}" ;;
     beta) sweep beta --sizes=16384 --beta=1 "${alone[@]}" ;;
     storage) sweep storage --sizes=8192,16384 --storage=new-c,pinned "${alone[@]}" --repetitions=5 ;;
@@ -65,7 +64,7 @@ measure() {
     emulated)
       sweep emulated-syrk --routines=syrk --sizes=32768 --peers=tileblas
       sweep emulated-single --precisions=s --sizes=32768 --peers=tileblas
-      sweep emulated-complex --precisions=c,z --sizes=24576 --peers=tileblas
+      sweep emulated-complex --precisions=z --sizes=24576 --peers=tileblas --repetitions=2
       ;;
     refused)
       for n in 16384 32768; do
@@ -106,7 +105,7 @@ measure() {
   esac
 }
 
-(($# > 0)) || set -- bounds gemm odd beta storage skinny two-cores large huge capped client several \
+(($# > 0)) || set -- bounds gemm odd beta storage skinny two-cores large capped client several \
   routines precisions transposes cpu numpy numpy-alone emulated routing beyond \
   factor factor-capped inverse solve-beyond solving-jobs refused decompose jobs routing-decompose
 

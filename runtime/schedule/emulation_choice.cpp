@@ -25,6 +25,10 @@ constexpr Index smallest_piece = 16;
 /// For judging a sample of the data, and for the last tile's guard and way down.
 constexpr double seconds_per_call = 3e-3;
 
+/// Some of the uploading always counts, so that a near tie goes to the tiling that suits a slow
+/// host.
+constexpr double unhidden_share = 0.05;
+
 /// The estimate is rough, so a near tie goes to native arithmetic.
 constexpr double most_share_of_native_time = 0.95;
 
@@ -78,7 +82,10 @@ double share_of_native_time(const Tiling& tiling, Index budget, const Speed& spe
 
   // The first 2s inputs feed s * s steps, so the card is short of work until s = upload / step.
   const double start = upload * (1 + upload / speed.emulated(lines, lines, tiling.depth));
-  return (seconds_per_call + start + std::max({computing, fetches * upload, downloading})) / native;
+  const double uploading = fetches * upload;
+  return (seconds_per_call + start + std::max({computing, uploading, downloading}) +
+          unhidden_share * uploading) /
+         native;
 }
 
 /// Where the edge was requested, so that results repeat, memory may not change the tiles or the

@@ -100,14 +100,23 @@ Cuts best_cuts(const Box& box, auto widest) {
   return best;
 }
 
-/// A deep program's block holds one panel and prefetches this many inputs. The next panel takes
-/// over the slots of each column as that is finished.
+/// A deep step is fast for the bytes that it reads, so a block starts on this many columns at once.
+constexpr Index first_deep_columns = 8;
 constexpr Index spare_deep_inputs = 2;
+
+/// The input slots that a deep program's block needs. A panel keeps an input for each row, but a
+/// column's is done with once that column is, so the slots of the first few serve all the rest.
+Index deep_inputs(Index height, Index width) {
+  return height + std::min(width + spare_deep_inputs, first_deep_columns + 1);
+}
 
 Cuts cuts_within(const Box& box, Slots slots) {
   if (slots.accumulators > 0) {
     return best_cuts(box, [&](Index height) {
-      return std::min(slots.accumulators / height, slots.general - height - spare_deep_inputs);
+      const Index width = slots.accumulators / height;
+      return deep_inputs(height, width) <= slots.general
+                 ? width
+                 : slots.general - height - spare_deep_inputs;
     });
   }
   // This depth gives the panels as many slots as the accumulators.
@@ -122,8 +131,12 @@ Index deep_accumulators(const TileProgram& program, const Box& box, Index budget
   if (box.rows == 0) return 1;
   const Index input = program.general_slot_bytes();
   const Cuts cuts = best_cuts(box, [&](Index height) {
-    return std::min(box.cols, (budget - (height + spare_deep_inputs) * input) /
-                                  (height * program.accumulator_bytes() + input));
+    Index width = box.cols;
+    while (width > 0 &&
+           deep_inputs(height, width) * input + height * width * program.accumulator_bytes() >
+               budget)
+      --width;
+    return width;
   });
   return ceil_div(box.rows, cuts.down) * ceil_div(box.cols, cuts.across);
 }
@@ -132,8 +145,7 @@ Index deep_accumulators(const TileProgram& program, const Box& box, Index budget
 /// arrive then feed s * s tasks, and each later tile feeds more work than it takes to fetch. Each
 /// column keeps the order of its rows.
 void sort_for_quick_start(const TileProgram& program, Tasks& block) {
-  // A deep step is faster for the bytes that it reads, so an input has to feed more of them.
-  const Index last_square_col = program.is_deep() ? 7 : 3;
+  const Index last_square_col = program.is_deep() ? first_deep_columns - 1 : 3;
   const Task corner = box_around(program, block).corner;
   const auto place = [=](Task task) {
     const Index row = task.row - corner.row;

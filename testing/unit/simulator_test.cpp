@@ -5,6 +5,8 @@
 
 #include "bench/cards.hpp"
 
+#include "bench/cards.hpp"
+
 namespace tileblas::bench {
 namespace {
 
@@ -71,6 +73,13 @@ TEST(Simulator, ASlowCardDoesNotHoldTheCallUp) {
     machine.gpus[1].flops /= slowdown;
     EXPECT_GE(simulate(machine, 65536).share_of_peak, 0.88) << slowdown;
   }
+}
+
+TEST(Simulator, AnEmulatedProductReadsItsInputsOnceIfAllOfCFits) {
+  const SimulatedMachine machine{{{53.5e12, Index{60} << 30, 50e9}}, 0, 45e9, CardRates::of(h100)};
+  const Simulation run = simulate(machine, 50000);
+  EXPECT_GT(run.share_of_peak, 1.5);
+  EXPECT_LT(run.host_reads, 1.01);
 }
 
 }  // namespace
