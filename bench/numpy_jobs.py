@@ -87,23 +87,24 @@ def pca(m: int, n: int) -> Job:
 
     def errors(fit: Any) -> Array:
         v = fit.components_.T
-        return times(v.T, centred.T, centred, v, x) - np.square(fit.singular_values_) * x
+        squares: Array = np.square(fit.singular_values_)
+        return times(v.T, centred.T, centred, v, x) - squares * x
 
     return lambda: PCA().fit(a), errors
 
 
-# Each with its sizes.
+SIZES: dict[Callable[..., Job], list[int]] = {
+    solve: [12000],
+    cho_factor: [12000],
+    inv: [12000],
+    eigh: [5000],
+    svd: [4000],
+    qr: [6000],
+    lstsq: [20000, 2500],
+}
 JOBS: dict[str, tuple[Callable[..., Job], list[int]]] = {
     f"{name}.{job.__name__}": (partial(job, library), sizes)
-    for job, sizes in [
-        (solve, [12000]),
-        (cho_factor, [12000]),
-        (inv, [12000]),
-        (eigh, [5000]),
-        (svd, [4000]),
-        (qr, [6000]),
-        (lstsq, [20000, 2500]),
-    ]
+    for job, sizes in SIZES.items()
     for name, library in [("numpy", np.linalg), ("scipy", scipy.linalg)]
     if hasattr(library, job.__name__)
 } | {"sklearn.pca": (pca, [20000, 3000])}
@@ -114,7 +115,7 @@ def seconds_in_lapack() -> float:
     ctypes.CDLL(None).tileblas_get_report(text, ctypes.c_size_t(len(text)))
     routines = json.loads(text.value)["routines"]
     level3 = ("mm", "mmt", "sm", "rk", "r2k")
-    return sum(entry["seconds"] for name, entry in routines.items() if not name.endswith(level3))
+    return sum(float(of["seconds"]) for name, of in routines.items() if not name.endswith(level3))
 
 
 def time_jobs(names: list[str], divisor: int, calls: int) -> None:

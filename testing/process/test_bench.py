@@ -3,8 +3,8 @@
 import json
 import os
 import pty
-import subprocess
 import re
+import subprocess
 import unittest
 
 from harness import (

@@ -83,9 +83,9 @@ class Memory(ProcessTest):
 
     def test_a_query_may_pass_null_for_what_lapack_does_not_read(self):
         program = self.program("""int main(void) {
-          int n = 300, query = -1, integers = 0, info = 1;
+          int n = 300, query = -1, ints = 0, info = 1;
           double size = 0;
-          dgelsd_(&n, &n, &n, NULL, &n, NULL, &n, NULL, NULL, NULL, &size, &query, &integers, &info);
+          dgelsd_(&n, &n, &n, NULL, &n, NULL, &n, NULL, NULL, NULL, &size, &query, &ints, &info);
           require(info == 0 && size > n, "no answer");
         }""")
         self.launch([program], FORCED)
