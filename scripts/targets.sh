@@ -90,8 +90,8 @@ measure() {
     solving-jobs) python3 bench/numpy_jobs.py build/lib/libtileblas.so solve cho_factor inv ;;
     jobs) python3 bench/numpy_jobs.py build/lib/libtileblas.so eigh svd qr lstsq pca ;;
     routing-decompose)
-      sweep routing-decompose "${rules[@]}" --routines=syevd,geqrf --repetitions=15 \
-        --sizes=64,128,192,256,384,512,768,1024
+      sweep routing-decompose "${rules[@]}" --routines=syevd,geqrf --repetitions=9 \
+        --sizes=128,192,256,384,512,768
       ;;
     routing)
       sweep routing-small "${rules[@]}" --routines=gemm,syrk,trsm --repetitions=101 \
