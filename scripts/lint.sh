@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks formatting, and runs the linters and type checks. Run scripts/test.sh first.
+# Checks formatting, and runs the linters and type checks. Run scripts/test.sh first, for its packages.
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
@@ -23,9 +23,19 @@ say ruff and mypy
 files '*.py' ':!testing' | xargs --no-run-if-empty .venv/bin/mypy --strict
 
 say clang-tidy
-# Without the toolkit's headers, the sources that call CUDA cannot be parsed.
-files '*.c' '*.cpp' | while read -r source; do
-  if grep -qF "/$source\"" build/compile_commands.json || ! grep -qE '#include.*(<cu|/cuda/)' "$source"; then
-    echo "$source"
-  fi
-done | xargs -n 1 -P "$(nproc)" clang-tidy -p build --quiet --extra-arg=-fno-caret-diagnostics
+# Most of its time goes on the standard headers, which the sources of a unity build share. They
+# also see each other's private names, so shadowing is left to the compiler.
+rm -rf build-lint
+cmake -S . -B build-lint -DBUILD_TESTING=ON -DCMAKE_UNITY_BUILD=ON >/dev/null
+unity_files=$(find build-lint -path '*/Unity/*' -type f)
+{
+  echo "$unity_files"
+  files '*.c' '*.cpp' | while read -r source; do
+    if xargs cat <<<"$unity_files" | grep -F "/$source\"" >/dev/null; then continue; fi
+    # Without the toolkit's headers, the sources that call CUDA cannot be parsed.
+    if grep -qF "/$source\"" build-lint/compile_commands.json || ! grep -qE '#include.*(<cu|/cuda/)' "$source"; then
+      echo "$source"
+    fi
+  done
+} | xargs -n 1 -P "$(nproc)" clang-tidy -p build-lint --quiet \
+  --extra-arg=-fno-caret-diagnostics --extra-arg=-Wno-shadow

@@ -164,6 +164,7 @@ class GitUrl(Installed):
         options = [
             "cmake.define.CMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON",
             "cmake.build-type=None",
+            "cmake.define.CMAKE_UNITY_BUILD=ON",
         ]
         self.install("numpy")
         self.install(f"git+{repository.as_uri()}", *(f"--config-settings={one}" for one in options))
