@@ -12,6 +12,7 @@ namespace tileblas::bench {
 namespace {
 
 using bench::check;
+using cuda::type_of;
 using namespace lapack;
 
 void check(cusolverStatus_t status) {
@@ -25,11 +26,6 @@ Handle make_handle() {
   cusolverDnHandle_t handle = nullptr;
   check(cusolverDnCreate(&handle));
   return Handle(handle);
-}
-
-cudaDataType type_of(ConstMatrix x) {
-  constexpr std::array types{CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
-  return types[static_cast<int>(x.precision)];
 }
 
 DeviceCopy device_workspace(std::size_t bytes) {

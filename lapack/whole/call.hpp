@@ -54,7 +54,7 @@ struct Call : Validity {
   }
   const void* output() const { return a.data; }
   bool operands_exist() const;
-  /// LAPACK takes that for no failure, and sets all of B to zero.
+  /// Whether it is least squares with an A of zeros. LAPACK then succeeds, and sets B to zero.
   bool solves_with_zero_matrix() const;
 
   /// Sets `info` to 0, and the first element of each workspace to a size that serves.

@@ -105,8 +105,10 @@ Cost eigen_cost(const Call& call) {
   const double vectors =
       call.vectors.rows > 0 ? static_cast<double>(call.selection.places.size()) / n : 0;
   const double for_pair = call.pair_type != 0 ? 2 + 1.5 * vectors : 0;
-  return {(2 + 5 * vectors + for_pair) * n * n * n / 3, 40 + 40 * vectors, 8,
-          (7 + for_pair) * n * n * n / 3};
+  return {.products = (2 + 5 * vectors + for_pair) * n * n * n / 3,
+          .passes = 40 + 40 * vectors,
+          .kernels_per_column = 8,
+          .products_on_card = (7 + for_pair) * n * n * n / 3};
 }
 
 }  // namespace

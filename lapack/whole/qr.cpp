@@ -51,9 +51,11 @@ void add_gels_steps(Steps& steps, const Call& call) {
 }
 
 Cost orgqr_cost(const Call& call) {
-  return {reflector_products(static_cast<double>(call.a.rows), static_cast<double>(call.a.cols),
-                             static_cast<double>(call.values.rows)),
-          8, 0.5};
+  return {.products =
+              reflector_products(static_cast<double>(call.a.rows), static_cast<double>(call.a.cols),
+                                 static_cast<double>(call.values.rows)),
+          .passes = 8,
+          .kernels_per_column = 0.5};
 }
 
 /// Of applying k reflectors of length m to each of n vectors.
@@ -63,7 +65,9 @@ double applying_products(Index m, Index n, Index k) {
 
 Cost ormqr_cost(const Call& call) {
   const Index vectors = call.side == Side::left ? call.b.cols : call.b.rows;
-  return {applying_products(call.a.rows, vectors, call.a.cols), 2, 0.5};
+  return {.products = applying_products(call.a.rows, vectors, call.a.cols),
+          .passes = 2,
+          .kernels_per_column = 0.5};
 }
 
 }  // namespace
@@ -94,9 +98,10 @@ Matrix upload_right_hand_sides(Steps& steps, ConstMatrix b, Index rows) {
 
 Cost qr_cost(const Call& call) {
   const Matrix& a = call.a;
-  return {2 * lu_products(static_cast<double>(a.rows), static_cast<double>(a.cols)) +
-              applying_products(std::max(a.rows, a.cols), call.b.cols, call.values.rows),
-          16, 1};
+  return {.products = 2 * lu_products(static_cast<double>(a.rows), static_cast<double>(a.cols)) +
+                      applying_products(std::max(a.rows, a.cols), call.b.cols, call.values.rows),
+          .passes = 16,
+          .kernels_per_column = 1};
 }
 
 constinit const Family qr{add_geqrf_steps, qr_cost};

@@ -12,7 +12,7 @@ class Steps;
 
 /// What `auto` expects of a call.
 struct Cost {
-  double products = 0;
+  double products = 0;  ///< Multiplications, as LAPACK would do them.
   /// How many times a CPU library reads A, beside its matrix products.
   double passes = 0;
   /// The small kernels that a card runs one after another, for each column.

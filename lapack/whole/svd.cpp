@@ -104,9 +104,10 @@ Cost svd_cost(const Call& call) {
   const Cost first = m > n ? qr_cost(call) : Cost{};
   const double by_q = first.products + 2 * (m - n) * n * vectors;
   // The polar method takes several QR factorisations and an eigenproblem, with or without vectors.
-  return {by_q + (vectors > 0 ? 14 : 4) * n * n * n / 3,
-          first.passes + (vectors > 0 ? 200 : 100) * n / m, first.kernels_per_column + 20,
-          by_q + 20 * n * n * n};
+  return {.products = by_q + (vectors > 0 ? 14 : 4) * n * n * n / 3,
+          .passes = first.passes + (vectors > 0 ? 200 : 100) * n / m,
+          .kernels_per_column = first.kernels_per_column + 20,
+          .products_on_card = by_q + 20 * n * n * n};
 }
 
 }  // namespace

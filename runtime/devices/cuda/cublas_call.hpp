@@ -3,6 +3,7 @@
 
 #include <cublas_v2.h>
 
+#include <array>
 #include <tuple>
 #include <type_traits>
 
@@ -32,6 +33,11 @@ struct Overloads : Functions... {
 };
 template <class... Functions>
 Overloads(Functions...) -> Overloads<Functions...>;
+
+inline cudaDataType type_of(ConstMatrix x) {
+  constexpr std::array types{CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
+  return types[static_cast<int>(x.precision)];
+}
 
 /// One of our arguments as the parameter that it is passed to. A mismatch does not compile.
 template <class Parameter, class Argument>

@@ -1,7 +1,6 @@
 #include "runtime/devices/cuda/solver.hpp"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 
 #include "runtime/devices/cuda/cublas_call.hpp"
@@ -18,11 +17,6 @@ void check(cusolverStatus_t status, const char* operation) {
   if (status == CUSOLVER_STATUS_ALLOC_FAILED)
     throw Error{{Fault::out_of_memory, operation, "out of memory"}};
   throw Error{{Fault::recoverable, operation, "cuSOLVER reports an error"}};
-}
-
-cudaDataType type_of(ConstMatrix x) {
-  constexpr std::array types{CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
-  return types[static_cast<int>(x.precision)];
 }
 
 /// Whether a matrix, and a workspace that is somewhat wider, can be counted in 32 bits.

@@ -16,7 +16,8 @@ struct PresumeAccepted {
   }
 };
 
-/// A copy would wait behind the results that are on their way down, and the lane with it.
+/// Writes the verdict into host memory. A copy would queue behind the downloads, and stall the
+/// lane.
 struct TellHost {
   const Verdict* verdict;
   Verdict* on_host;
