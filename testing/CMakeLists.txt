@@ -65,7 +65,7 @@ if(NOT TILEBLAS_SANITIZE)
   find_package(Python3 REQUIRED COMPONENTS Interpreter)
   foreach(topic bench binding cli gpu hangs install julia library lifecycle limits loading names netlib
                 no_gpu
-                programs python release strict_cuda trace)
+                programs python release strict_cuda strict_whole_tasks trace)
     add_test(NAME process.${topic} COMMAND Python3::Interpreter -B -m unittest -v test_${topic}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/process)
     set_tests_properties(process.${topic} PROPERTIES ENVIRONMENT BUILD_FOLDER=${PROJECT_BINARY_DIR}

@@ -1,0 +1,149 @@
+"""Eigenproblems, SVD, QR and least squares through the real CUDA back end, on the strict double."""
+
+import re
+import unittest
+from itertools import product
+
+from harness import ProcessTest
+from test_strict_cuda import FOLDER, total
+
+# Takes an order and some jobs. Each job checks itself, and calls the routine that it is named for
+# once.
+DECOMPOSITIONS = """
+#include <math.h>
+#define EACH(i, count) for (int i = 0; i < (count); ++i)
+enum { ld = 40, size = 40000 };
+static double given[ld][ld], a[ld][ld], u[ld][ld], vt[ld][ld], s[ld], work[size], error;
+static int m, n, info, ints[size], lda = ld, lwork = size, one = 1;
+
+static void expect(double got, double want) {
+  error = fmax(error, isnan(got) ? INFINITY : fabs(got - want));
+}
+static void expect_orthonormal(double x[ld][ld], int rows) {
+  EACH(i, n) EACH(j, n) expect(cblas_ddot(rows, x[i], 1, x[j], 1), i == j);
+}
+static void fill(int rank) {
+  EACH(j, n) EACH(i, m) given[j][i] = j < rank ? drand48() - 0.5 : given[j - rank][i];
+  memcpy(a, given, sizeof a);
+}
+static void syevd(void) {
+  fill(n);
+  dsyevd_("V", "L", &n, a, &lda, s, work, &lwork, ints, &lwork, &info, 1L, 1L);
+  expect_orthonormal(a, n);
+  EACH(j, n) {
+    cblas_dsymv(CblasColMajor, CblasLower, n, 1, given, ld, a[j], 1, 0, work, 1);
+    EACH(i, n) expect(work[i], s[j] * a[j][i]);
+  }
+}
+static void orgqr(void) {
+  fill(n);
+  dgeqrf_(&m, &n, a, &lda, s, work, &lwork, &info);
+  memcpy(u, a, sizeof a);
+  dorgqr_(&m, &n, &n, u, &lda, s, work, &lwork, &info);
+  expect_orthonormal(u, m);
+  EACH(j, n) EACH(i, m) expect(cblas_ddot(j + 1, &u[0][i], ld, a[j], 1), given[j][i]);
+}
+static void gesdd(int rank) {
+  fill(rank);
+  dgesdd_("S", &m, &n, a, &lda, s, u, &lda, vt, &lda, work, &lwork, ints, &info, 1L);
+  expect_orthonormal(u, m);
+  expect_orthonormal(vt, n);
+  EACH(j, n) cblas_dscal(m, s[j], u[j], 1);
+  EACH(j, n) EACH(i, m) expect(cblas_ddot(n, &u[0][i], ld, vt[j], 1), given[j][i]);
+}
+/* Each column is there twice, so the least solution for the first takes half of either copy. */
+static void gelsd(void) {
+  int rank = 0;
+  fill(n / 2);
+  memcpy(u, given, sizeof u);
+  dgelsd_(&m, &n, &one, a, &lda, u, &lda, s, &(double){1e-9}, &rank, work, &lwork, ints, &info);
+  expect(rank, n / 2);
+  EACH(i, n) expect(u[0][i], i % (n / 2) == 0 ? 0.5 : 0);
+}
+
+int main(int argc, char** argv) {
+  n = atoi(argv[1]), m = n + 5;
+  for (char** job = argv + 2; *job; ++job) {
+    info = -1;
+    if (!strcmp(*job, "syevd")) syevd();
+    if (!strcmp(*job, "orgqr")) orgqr();
+    if (!strcmp(*job, "gesdd")) gesdd(n);
+    if (!strcmp(*job, "singular_gesdd")) gesdd(n / 2);
+    if (!strcmp(*job, "gelsd")) gelsd();
+    expect(info, 0);
+  }
+  printf("error %g\\n", error);
+  return error > 200 * 0x1p-52;
+}
+"""
+
+
+@unittest.skipUnless(FOLDER.exists(), "built without the CUDA toolkit")
+class WholeTasks(ProcessTest):
+    def setUp(self):
+        super().setUp()
+        self.client = self.program(DECOMPOSITIONS, "-O0")
+
+    def decompose(self, *jobs, order=12, gpus=1, **settings):
+        forced = {"TILEBLAS_OFFLOAD": "always", "LD_LIBRARY_PATH": FOLDER, "STRICT_CUDA_GPUS": gpus}
+        command = [self.client, order, *jobs]
+        return self.launch(command, forced | settings, preload=FOLDER / "libtileblas.so.0")
+
+    def test_any_function_may_fail(self):
+        jobs = {"Xsyevd": "syevd", "Dorgqr": "orgqr"}
+        jobs |= dict.fromkeys(["Xgeqrf", "Dormqr", "Xgesvdp", "Xgesvd"], "gelsd")
+        # A size is asked for when the task is planned, and again before the kernel.
+        steps = [("", 1), ("_bufferSize", 1), ("_bufferSize", 2)]
+        cases = [(jobs[name], f"cusolverDn{name}{end}", at) for name in jobs for end, at in steps]
+        cases.append(("gelsd", "dividingKernel", 1))
+        for (job, function, call), (error, gpus, routes) in product(
+            cases,
+            [
+                (2, 1, {"failed": 1, "offloaded": 1}),
+                (700, 1, {"failed": 1, "no_device": 1}),
+                (700, 2, {"offloaded": 2}),
+            ],
+        ):
+            with self.subTest(function=function, call=call, error=error, gpus=gpus):
+                failure = {"FAIL": function, "AT": call, "ERROR": error}
+                settings = {f"STRICT_CUDA_{name}": value for name, value in failure.items()}
+                run = self.decompose(job, job, gpus=gpus, **settings)
+                self.assertEqual(run.counts(f"d{job}"), routes)
+                self.assert_one_line(run.stderr, "GPU 0")
+
+    def test_a_singular_matrix_has_an_accurate_svd(self):
+        run = self.decompose("singular_gesdd", "gesdd", "singular_gesdd")
+        self.assertEqual((run.counts("dgesdd"), run.stderr), ({"offloaded": 3}, ""))
+
+    def test_only_a_singular_matrix_takes_the_slow_svd(self):
+        for job, route in [("gesdd", "offloaded"), ("singular_gesdd", "failed")]:
+            run = self.decompose(job, STRICT_CUDA_FAIL="cusolverDnXgesvd")
+            self.assertEqual(run.counts("dgesdd"), {route: 1})
+
+    def test_a_size_that_cusolver_refuses_goes_quietly_to_the_cpu(self):
+        for limit, route in [(11, "unsupported"), (12, "offloaded")]:
+            run = self.decompose("syevd", "orgqr", STRICT_CUDA_MAX_ORDER=limit, TILEBLAS_STRICT=1)
+            self.assertEqual((run.counts("dsyevd"), run.stderr), ({route: 1}, ""))
+            self.assertEqual(run.counts("dorgqr"), {"offloaded": 1})
+
+    def test_so_does_a_call_that_does_not_converge(self):
+        for function, job, routine in [
+            ("cusolverDnXsyevd", "syevd", "dsyevd"),
+            ("cusolverDnXgesvdp", "gesdd", "dgesdd"),
+            ("cusolverDnXgesvd", "gelsd", "dgelsd"),
+        ]:
+            run = self.decompose(job, "orgqr", STRICT_CUDA_DIVERGES=function, TILEBLAS_STRICT=1)
+            self.assertEqual((run.counts(routine), run.stderr), ({"unsupported": 1}, ""))
+            self.assertEqual(run.counts("dorgqr"), {"offloaded": 1})
+
+    def test_the_log_gives_the_memory_that_a_call_lacks(self):
+        for job in ("syevd", "gelsd"):
+            run = self.decompose(job, job, order=32, TILEBLAS_MEMORY="16K", TILEBLAS_STRICT=1)
+            self.assertEqual(run.counts(f"d{job}"), {"no_memory": 2})
+            self.assert_one_line(run.stderr, "TILEBLAS_MEMORY", "16384")
+            needed = int(re.search(r"needs (\d+) bytes", run.stderr)[1])
+            run = self.decompose(job, order=32, TILEBLAS_MEMORY=needed - 1)
+            self.assertEqual(run.counts(f"d{job}"), {"no_memory": 1})
+            run = self.decompose(job, order=32, TILEBLAS_MEMORY=needed)
+            self.assertEqual((run.counts(f"d{job}"), run.stderr), ({"offloaded": 1}, ""))
+            self.assertEqual(total(run, "peak_bytes"), needed)
