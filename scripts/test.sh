@@ -34,7 +34,7 @@ sanitize() {
 }
 
 # The precisions differ only in the size of an element, so these take the smallest and the largest.
-sanitize address,undefined '-*/1.*:*/2.*:*/Whole.*/d:*/Whole.*/c' 'gpu|(Emulated.*|OneOfThree)Recovers'
+sanitize address,undefined '-*/1.*:*/2.*:*/Whole.*/d:*/Whole.*/c' 'gpu|Emulated.*Recovers'
 # Races do not depend on it at all, nor on the kind of fault, nor on the data, nor on which of
 # two like routines runs.
 sanitize thread '-*/1.*:*/2.*:*/3.*:*/Whole.*/d:*/Whole.*/c:*/Whole.*/z' \
