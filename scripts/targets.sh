@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Measures the figures in docs/performance.md: scripts/targets.sh [PART...], by default all.
-# It needs a GPU, 100 GiB of memory, scipy, the build of scripts/test.sh and an hour.
+# It needs a GPU, 100 GiB of memory, scipy, scikit-learn, the build of scripts/test.sh and an hour.
 # The sweeps' JSON goes to build/results.
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
