@@ -5,12 +5,7 @@ namespace tileblas::test {
 namespace {
 
 template <class T>
-void expect_the_bits_of_a_host(const Matrix<T>& a, const Matrix<T>& b, char op_a, char op_b) {
-  const Product<T> on_gpu = multiply(a.op(op_a), b.op(op_b), op_a, op_b);
-  EXPECT_EQ(tileblas_set("DEVICES", "host"), 0);
-  const Product<T> on_host = multiply(a.op(op_a), b.op(op_b), op_a, op_b);
-  EXPECT_EQ(tileblas_set("DEVICES", std::getenv("TILEBLAS_DEVICES")), 0);
-
+void expect_same_bits(const Product<T>& on_gpu, const Product<T>& on_host) {
   EXPECT_EQ(on_gpu.emulated_flops, on_host.emulated_flops);
   EXPECT_EQ(on_gpu.refused_flops, on_host.refused_flops);
   if (!on_host.is_emulated()) return;
@@ -21,23 +16,29 @@ void expect_the_bits_of_a_host(const Matrix<T>& a, const Matrix<T>& b, char op_a
 
 TYPED_TEST(Emulated, AGpuGivesTheBitsOfAHostDevice) {
   using T = TypeParam;
-  if (std::string_view(std::getenv("TILEBLAS_DEVICES")) == "host") GTEST_SKIP() << "Needs a GPU.";
-  int turn = 0;
+  const char* const devices = std::getenv("TILEBLAS_DEVICES");
+  if (std::string_view(devices) == "host") GTEST_SKIP() << "Needs a GPU.";
+  std::vector<Factors<T>> cases;
   for (const Kind& kind : kinds) {
-    SCOPED_TRACE(kind.name);
-    const auto a = kind.matrix<T>(this->random, 19, 4100);
-    const auto b = kind.matrix<T>(this->random, 4100, 13);
-    expect_the_bits_of_a_host(a, b, "NTC"[turn % 3], "NTC"[turn / 2]);
-    ++turn;
+    const char op_a = "NTC"[cases.size() % 3], op_b = "NTC"[cases.size() / 2];
+    cases.push_back({kind.name, kind.matrix<T>(this->random, 19, 4100).op(op_a),
+                     kind.matrix<T>(this->random, 4100, 13).op(op_b), op_a, op_b});
   }
-
-  // Many blocks of threads, with results that are normal and then subnormal.
+  // These take many blocks of threads.
   const auto a = uniform_matrix<T>(this->random, 150, 77, 0.5, 1);
   const auto b = uniform_matrix<T>(this->random, 77, 70, -1, 1);
-  for (const int exponent : {0, Limits<T>::min_exponent / 2 - 5}) {
-    SCOPED_TRACE(exponent);
-    ASSERT_TRUE(multiply(scaled(a, exponent), scaled(b, exponent)).is_emulated());
-    expect_the_bits_of_a_host(scaled(a, exponent), scaled(b, exponent), 'N', 'N');
+  constexpr int low = Limits<T>::min_exponent / 2 - 5;
+  cases.push_back({"Normal results", a, b});
+  cases.push_back({"Subnormal results", scaled(a, low), scaled(b, low)});
+
+  const auto on_gpu = multiply_each(cases);
+  EXPECT_EQ(tileblas_set("DEVICES", "host"), 0);
+  const auto on_host = multiply_each(cases);
+  EXPECT_EQ(tileblas_set("DEVICES", devices), 0);
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    SCOPED_TRACE(cases[i].name);
+    EXPECT_TRUE(on_gpu[i].is_emulated() || i < kinds.size());
+    expect_same_bits(on_gpu[i], on_host[i]);
   }
 }
 

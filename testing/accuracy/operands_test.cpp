@@ -105,7 +105,7 @@ TYPED_TEST(Emulated, ARefusedStepLeavesTheOthersEmulated) {
   const Product<T> product = multiply(a, b);
   EXPECT_GT(product.refused_flops, 0);
   EXPECT_EQ(product.emulated_flops, 5 * product.refused_flops);
-  EXPECT_TRUE(same_values(product.c, multiply_natively(a, b).c));
+  EXPECT_TRUE(same_values(product.c, natively([&] { return multiply(a, b).c; })));
 }
 
 }  // namespace

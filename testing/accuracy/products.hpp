@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 #include <string>
+#include <vector>
 
 #include "testing/accuracy/matrices.hpp"
 #include "testing/suite/public_blas.hpp"
@@ -52,11 +53,29 @@ Product<T> multiply(const Matrix<T>& a, const Matrix<T>& b, char op_a = 'N', cha
 }
 
 template <class T>
-Product<T> multiply_natively(const Matrix<T>& a, const Matrix<T>& b) {
+struct Factors {
+  std::string name;
+  Matrix<T> a;
+  Matrix<T> b;
+  char op_a = 'N';
+  char op_b = 'N';
+};
+
+/// A change of arithmetic or devices opens the devices again, which is slow on a GPU. So a test
+/// makes all its products under one setting before it changes to the next.
+template <class T>
+std::vector<Product<T>> multiply_each(const std::vector<Factors<T>>& cases) {
+  std::vector<Product<T>> products;
+  products.reserve(cases.size());
+  for (const Factors<T>& x : cases) products.push_back(multiply(x.a, x.b, x.op_a, x.op_b));
+  return products;
+}
+
+auto natively(auto compute) {
   EXPECT_EQ(tileblas_set("MATH", "native"), 0);
-  Product<T> product = multiply(a, b);
+  auto result = compute();
   EXPECT_EQ(tileblas_set("MATH", "forced"), 0);
-  return product;
+  return result;
 }
 
 }  // namespace tileblas::test

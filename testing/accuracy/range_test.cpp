@@ -86,22 +86,28 @@ TYPED_TEST(Emulated, InfAndNanSpreadAsTheyDoNatively) {
   constexpr int depth = 1100;
   const auto integer = [&](int, int) { return small_integer<T>(this->random); };
   const Matrix<T> a(3, depth, integer);
+  std::vector<Factors<T>> cases;
   // Zero times Inf is a NaN, so not even a zero operand may hide one.
   for (const Matrix<T>& b :
        {Matrix<T>(depth, 3, integer), Matrix<T>(depth, 3, [](int, int) { return T{0}; })}) {
     for (const double bad :
          {Limits<T>::infinity(), -Limits<T>::infinity(), Limits<T>::quiet_NaN()}) {
       for (const int k : {0, 1, depth - 1}) {
-        SCOPED_TRACE(::testing::Message() << bad << " at " << k);
+        const std::string name = std::to_string(bad) + " at " + std::to_string(k);
         Matrix<T> spoilt = a;
         spoilt(k % 3, k) = k == 1 && !is_real<T> ? number<T>(1, bad) : number<T>(bad, 1);
-        for (const auto& [left, right] : {std::pair{spoilt, b}, {b.op('T'), spoilt.op('T')}}) {
-          const Product<T> product = multiply(left, right);
-          EXPECT_TRUE(product.is_refused());
-          EXPECT_TRUE(same_values(product.c, multiply_natively(left, right).c));
-        }
+        cases.push_back({name + " in A", spoilt, b});
+        cases.push_back({name + " in B", b.op('T'), spoilt.op('T')});
       }
     }
+  }
+
+  const auto products = multiply_each(cases);
+  const auto native = natively([&] { return multiply_each(cases); });
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    SCOPED_TRACE(cases[i].name);
+    EXPECT_TRUE(products[i].is_refused());
+    EXPECT_TRUE(same_values(products[i].c, native[i].c));
   }
 }
 

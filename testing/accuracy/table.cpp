@@ -14,7 +14,7 @@ void print_row(const Kind& kind) {
   Random random(1);
   const auto a = kind.matrix<double>(random, edge, depth);
   const auto b = kind.matrix<double>(random, depth, edge);
-  const Product<double> native = multiply_natively(a, b);
+  const Product<double> native = natively([&] { return multiply(a, b); });
   const Product<double> forced = multiply(a, b);
 
   long double native_squares = 0;
