@@ -69,6 +69,8 @@ measure() {
     refused)
       for n in 16384 32768; do
         for math in auto native; do TILEBLAS_MATH=$math preloaded build/clients/square_dgemm $n 3 40; done
+        # Every step is refused here too, but the host's sample does not notice.
+        preloaded build/clients/square_dgemm $n 3 40 1000
       done
       ;;
     factor)

@@ -18,7 +18,7 @@ constexpr Index most_terms = 512;
 class SampledLine {
  public:
   SampledLine(ConstMatrix x, Op op, Index row) : operand_(operand_of(x, op, nullptr)) {
-    // An odd stride does not keep meeting the same element of a block or a pair.
+    // An odd stride does not keep meeting the same element of a block of 2, 4 or 8.
     const Index stride = ceil_div(operand_.depth, most_terms) | 1;
     operand_.values = x.data + row * operand_.line_stride * element_bytes(x.precision);
     operand_.depth_stride *= stride;

@@ -1,4 +1,4 @@
-/* An ordinary CBLAS program that knows nothing of tileblas: square_dgemm N [CALLS [SPREAD]].
+/* An ordinary CBLAS program that knows nothing of tileblas: square_dgemm N [CALLS [SPREAD [GAP]]].
    It multiplies random malloc'ed matrices, checks the product, and prints what the calls cost. */
 #include <cblas.h>
 #include <math.h>
@@ -45,19 +45,32 @@ static void unbalance(size_t n, double* a, double* b, size_t spread) {
   free(scales);
 }
 
+/* Likewise, but in only one of every `gap` rows of A, whose large elements meet zeros. */
+static void unbalance_a_few_rows(size_t n, double* a, double* b, int spread, size_t gap) {
+  for (size_t k = 0; k < n; k += gap) {
+    for (size_t i = 0; i < n; i += gap) a[i * n + k] = ldexp(a[i * n + k], spread);
+    for (size_t j = 0; j < n; ++j) b[k * n + j] = 0;
+  }
+}
+
 int main(int argc, char** argv) {
   const int n = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 0;
   const int calls = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 1;
   const int spread = argc > 3 ? (int)strtol(argv[3], NULL, 10) : 0;
-  if (n < 1 || calls < 1 || spread < 0) {
-    fputs("usage: square_dgemm N [CALLS [SPREAD]]\n", stderr);
+  const int gap = argc > 4 ? (int)strtol(argv[4], NULL, 10) : 0;
+  if (n < 1 || calls < 1 || spread < 0 || gap < 0) {
+    fputs("usage: square_dgemm N [CALLS [SPREAD [GAP]]]\n", stderr);
     return 2;
   }
   const size_t count = (size_t)n * (size_t)n;
   double* a = random_values(count, 1);
   double* b = random_values(count, 2);
   double* c = random_values(count, 3);
-  if (spread > 0) unbalance((size_t)n, a, b, (size_t)spread);
+  if (gap > 0) {
+    unbalance_a_few_rows((size_t)n, a, b, spread, (size_t)gap);
+  } else if (spread > 0) {
+    unbalance((size_t)n, a, b, (size_t)spread);
+  }
 
   for (int call = 0; call < calls; ++call) {
     const double start = seconds(CLOCK_MONOTONIC);
