@@ -175,6 +175,9 @@ inline double reflector_products(double m, double n, double k) {
   return 2 * m * n * k - (m + n) * k * k + 2 * k * k * k / 3;
 }
 
+/// Likewise in applying those reflectors to n vectors.
+inline double applying_products(double m, double n, double k) { return (2 * m - k) * n * k; }
+
 namespace emulation {
 enum class Verdict : std::int32_t;
 }
@@ -233,7 +236,8 @@ struct Launch {
       case Operation::geqrf: return 2 * lu_products(m, n);
       case Operation::orgqr: return reflector_products(m, n, reflectors);
       case Operation::ormqr:
-        return (2 * m * n - (kernel.side == Side::left ? n : m) * reflectors) * reflectors;
+        return kernel.side == Side::left ? applying_products(m, n, reflectors)
+                                         : applying_products(n, m, reflectors);
       // How many iterations these take depends on the data.
       case Operation::syevd: return (kernel.has_vectors ? 7 : 2) * n * n * n / 3;
       case Operation::gesdd: return (kernel.has_vectors ? 14 : 4) * n * n * n / 3;

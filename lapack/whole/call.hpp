@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lapack/description.hpp"
 #include "lapack/reader.hpp"
 #include "lapack/whole/routines.hpp"
 #include "runtime/whole_task.hpp"
@@ -65,27 +66,15 @@ struct Call : Validity {
   CallDescription describe() const;
 };
 
-class CallDescription final : public Description {
+class CallDescription final : public DescriptionOf<Call> {
  public:
-  explicit CallDescription(const Call& call) : call_(call) {}
+  explicit CallDescription(const Call& call) : DescriptionOf(call) {}
 
-  const PublicRoutine& routine() const override { return *call_.routine; }
-  Precision precision() const override { return call_.a.precision; }
   Shape shape() const override;
-  std::string flags() const override { return call_.flags.data(); }
-  bool is_valid() const override { return call_.bad_argument == 0; }
-  bool has_work() const override { return call_.has_work(); }
-  double flops() const override { return call_.flops(); }
   double bytes() const override;
   SerialWork serial_work() const override;
-  bool output_overlaps_input() const override {
-    return call_.b.cols > 0 && overlap(call_.a, call_.b);
-  }
   bool is_supported() const override;
   Problem problem() const override;
-
- private:
-  const Call& call_;
 };
 
 inline CallDescription Call::describe() const { return CallDescription(*this); }

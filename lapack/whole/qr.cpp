@@ -58,16 +58,13 @@ Cost orgqr_cost(const Call& call) {
           .kernels_per_column = 0.5};
 }
 
-/// Of applying k reflectors of length m to each of n vectors.
-double applying_products(Index m, Index n, Index k) {
-  return static_cast<double>(2 * m - k) * static_cast<double>(n) * static_cast<double>(k);
-}
-
 Cost ormqr_cost(const Call& call) {
   const Index vectors = call.side == Side::left ? call.b.cols : call.b.rows;
-  return {.products = applying_products(call.a.rows, vectors, call.a.cols),
-          .passes = 2,
-          .kernels_per_column = 0.5};
+  return {
+      .products = applying_products(static_cast<double>(call.a.rows), static_cast<double>(vectors),
+                                    static_cast<double>(call.a.cols)),
+      .passes = 2,
+      .kernels_per_column = 0.5};
 }
 
 }  // namespace
@@ -97,9 +94,10 @@ Matrix upload_right_hand_sides(Steps& steps, ConstMatrix b, Index rows) {
 }
 
 Cost qr_cost(const Call& call) {
-  const Matrix& a = call.a;
-  return {.products = 2 * lu_products(static_cast<double>(a.rows), static_cast<double>(a.cols)) +
-                      applying_products(std::max(a.rows, a.cols), call.b.cols, call.values.rows),
+  const auto m = static_cast<double>(call.a.rows), n = static_cast<double>(call.a.cols);
+  return {.products =
+              2 * lu_products(m, n) +
+              applying_products(std::max(m, n), static_cast<double>(call.b.cols), std::min(m, n)),
           .passes = 16,
           .kernels_per_column = 1};
 }
