@@ -89,13 +89,17 @@ Cores allowed_cores_near(const Machine& machine, int gpu) {
   return cores;
 }
 
-std::array<double, 2> peak_flops(const CardRates& card, Math math, Index sharers) {
-  const auto peak = [&](Precision precision, double native) {
-    const bool emulates = math != Math::native && card.integer_ops > 0;
-    return native * (emulates ? emulation::Speed(card, precision).uncached_gain() : 1) /
-           static_cast<double>(sharers);
+/// Raises what routing may count on, if the engine will emulate: only where all the cards can.
+void count_on_emulation(std::vector<DeviceSpec>& specs) {
+  const auto is_old_card = [](const DeviceSpec& spec) {
+    return !spec.is_host && spec.card.integer_ops == 0;
   };
-  return {peak(Precision::s, card.flops[0]), peak(Precision::d, card.flops[1])};
+  if (std::ranges::any_of(specs, is_old_card)) return;
+  for (DeviceSpec& spec : specs) {
+    if (spec.is_host) continue;
+    spec.peak_flops[0] *= emulation::Speed(spec.card, Precision::s).uncached_gain();
+    spec.peak_flops[1] *= emulation::Speed(spec.card, Precision::d).uncached_gain();
+  }
 }
 
 }  // namespace
@@ -170,9 +174,11 @@ std::vector<DeviceSpec> select_devices(const Settings& settings, const Machine& 
     if (const auto [status, card] = machine.cuda.module->model(device); status.ok()) {
       DeviceSpec& spec = specs.back();
       spec.card = CardRates::of(card);
-      spec.peak_flops = peak_flops(spec.card, settings.math, sharers);
+      for (const int width : {0, 1})
+        spec.peak_flops[width] = spec.card.flops[width] / static_cast<double>(sharers);
     }
   }
+  if (settings.math != Math::native) count_on_emulation(specs);
   assign_threads(settings, machine.cores, specs);
   free_crowded_threads(machine.allowed, specs);
   return specs;

@@ -41,7 +41,7 @@ bool has_room_for_results(const Problem& problem) {
   // Finding out takes as long as copying a few MiB.
   if (wanted < Index{64} << 20 || wanted <= host_bytes_left()) return true;
   log::limit("no room on the host", "a call of size ", problem.size, " needs ", wanted,
-             " bytes of host memory for its results");
+             " bytes of host memory for its results; ", log::on_the_cpu);
   return false;
 }
 

@@ -83,8 +83,8 @@ std::vector<DevicePool::Id> DevicePool::candidates() const {
 CardRates DevicePool::common_card() const {
   std::optional<CardRates> card;
   for (const Entry& entry : entries_) {
-    if (entry.is_selected && (!card || entry.spec.card.integer_ops < card->integer_ops))
-      card = entry.spec.card;
+    if (!entry.is_selected || entry.spec.is_host) continue;
+    if (!card || entry.spec.card.integer_ops < card->integer_ops) card = entry.spec.card;
   }
   return card.value_or(CardRates{});
 }

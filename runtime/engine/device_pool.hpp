@@ -27,8 +27,8 @@ class DevicePool {
   /// The devices worth trying now: the GPUs, then the hosts.
   std::vector<Id> candidates() const;
 
-  /// The rates by which the arithmetic of all the devices is chosen: those of the selected one with
-  /// the slowest INT8, whether or not it works just now.
+  /// The rates by which the arithmetic of all the devices is chosen: those of the selected card
+  /// with the slowest INT8, whether or not it works just now.
   CardRates common_card() const;
 
   /// Opens those that are closed, all at once. Returns the ones that are then open, having dealt

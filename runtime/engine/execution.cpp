@@ -68,7 +68,8 @@ Outcome Execution::run_whole() {
       pool_.fail(worker.id, error);
     }
   }
-  if (outcome == Outcome::no_memory) log::limit("no room on a device", shortage.view());
+  if (outcome == Outcome::no_memory)
+    log::limit("no room on a device", shortage.view(), "; ", log::on_the_cpu);
   if (is_shut_down_) return Outcome::shut_down;
   return outcome == Outcome::no_device && lacks_kernels_ ? Outcome::unsupported : outcome;
 }
@@ -91,7 +92,8 @@ bool Execution::can_take_part(DevicePool::Id id) {
       problem_.moves_elements ? check(device.prepare(Feature::elements)) : nullptr;
   if (obstacle == nullptr && problem_.needs_solver)
     obstacle = check(device.prepare(Feature::solver));
-  if (obstacle == nullptr) return !(tiling_ && tiling_->emulation) || can_emulate(id);
+  if (obstacle == nullptr)
+    return !(tiling_ && tiling_->emulation) || (!sits_out_emulation(id) && can_emulate(id));
   log::setback("going on without", "cannot run LAPACK on the GPUs: ", obstacle);
   lacks_kernels_ = true;
   return false;
@@ -100,12 +102,24 @@ bool Execution::can_take_part(DevicePool::Id id) {
 bool Execution::can_emulate(DevicePool::Id id) {
   const char* const obstacle =
       pool_.active(id).prepare_for_emulation(tiling_->program->input(0).precision);
-  if (obstacle != nullptr)
-    log::setback("going on without", "cannot emulate on ", pool_.spec(id).label, ": ", obstacle);
-  return obstacle == nullptr;
+  if (obstacle == nullptr) return true;
+  const log::Line problem("cannot emulate on ", pool_.spec(id).label, ": ", obstacle);
+  log::limit(problem.view(), problem.view(), "; going on without");
+  return false;
 }
 
-void Execution::choose_arithmetic(Index budget) {
+// A card gains far more from emulating than from the CPU's help.
+bool Execution::sits_out_emulation(DevicePool::Id id) const {
+  return tuning_.math != Math::forced && pool_.spec(id).is_host;
+}
+
+void Execution::choose_arithmetic() {
+  const auto sits_out = [this](const Worker& worker) { return sits_out_emulation(worker.id); };
+  Index budget = 0;
+  for (const Worker& worker : workers_) {
+    if (!sits_out(worker)) budget = std::max(budget, worker.budget);
+  }
+  if (budget == 0) return;
   std::optional<Tiling> emulated =
       choose_emulation(problem_, *tiling_, budget,
                        {tuning_.math, pool_.common_card(), tuning_.tile_edge.has_value()});
@@ -119,12 +133,14 @@ void Execution::choose_arithmetic(Index budget) {
   bool all_can = true;
   for (int worker = static_cast<int>(workers_.size()) - 1; worker >= 0; --worker) {
     try {
-      all_can &= can_emulate(workers_[worker].id);
+      all_can &= sits_out(workers_[worker]) || can_emulate(workers_[worker].id);
     } catch (const DeviceError& error) {
       drop_worker(worker, error);
     }
   }
-  if (all_can) tiling_ = std::move(emulated);
+  if (!all_can) return;
+  std::erase_if(workers_, sits_out);
+  tiling_ = std::move(emulated);
 }
 
 // The tiles suit the roomiest worker, so that one full card does not shrink them for all.
@@ -150,7 +166,7 @@ std::optional<Outcome> Execution::cut() {
       return Outcome::no_memory;  // The CPU is the better choice, so there is nothing to warn of.
     }
     if (!tiling_) continue;
-    choose_arithmetic(budget);
+    choose_arithmetic();
     return std::nullopt;
   }
   log::setback(log::on_the_cpu, "only ", budget,

@@ -57,12 +57,13 @@ class Execution {
   Outcome run_whole();
   /// Nothing if the call is now cut into tiles, and else why not.
   std::optional<Outcome> cut();
-  /// Replaces the native tiling, if emulation is better and every worker is able.
-  void choose_arithmetic(Index budget);
+  /// Replaces the native tiling, if emulation is better and every card is able.
+  void choose_arithmetic();
   void add_workers(Index wanted, Index least_budget);
   Outcome run_pass();
   bool can_take_part(DevicePool::Id id);
   bool can_emulate(DevicePool::Id id);
+  bool sits_out_emulation(DevicePool::Id id) const;
   void run_round(const Tasks& tasks);
   void recover(const Round::Failure& failure);
   void drop_worker(int worker, const DeviceError& error);

@@ -1,5 +1,5 @@
-// Chooses between native arithmetic and emulation. Neither timing nor the number of devices has a
-// say, so that results repeat.
+// Chooses between native arithmetic and emulation. So that results repeat, neither timing nor the
+// number of devices has a say. With a requested edge, memory has none either unless it is short.
 #pragma once
 
 #include "runtime/schedule/tiling.hpp"

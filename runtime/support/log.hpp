@@ -55,8 +55,8 @@ inline constexpr const char* on_the_cpu = "computing on the CPU";
 
 /// Says that a call is beyond a known limit, with a warning the first time for each `kind`. That is
 /// no fault, so `strict` lets it pass.
-void limit(std::string_view kind, const auto&... problem) {
-  is_new_cause(kind) ? warn(problem..., "; ", on_the_cpu) : info(problem..., "; ", on_the_cpu);
+void limit(std::string_view kind, const auto&... parts) {
+  is_new_cause(kind) ? warn(parts...) : info(parts...);
 }
 
 }  // namespace tileblas::log

@@ -165,27 +165,29 @@ class Routing(StrictCuda):
 
 
 class Emulation(StrictCuda):
+    # The product of the corner tiles is too small to gain, on any card.
+    ALL_BUT_THE_CORNER = 2 * (70**3 - 6**3)
+
     def flops(self, run):
         return total(run, "emulated_flops"), total(run, "refused_flops")
 
     def test_it_is_used_where_it_is_forced_or_the_card_gains(self):
-        whole = 2 * 70**3
         for math, ratio, flops in [
-            ("forced", 2, whole),
+            ("forced", 2, 2 * 70**3),
             ("auto", 2, 0),
-            ("auto", 10**7, whole),
-            ("", 10**7, whole),
-            ("Emulated", 10**7, whole),
+            ("auto", 10**7, self.ALL_BUT_THE_CORNER),
+            ("", 10**7, self.ALL_BUT_THE_CORNER),
+            ("Emulated", 10**7, self.ALL_BUT_THE_CORNER),
             ("native", 10**7, 0),
         ]:
             run = self.gpus(TILEBLAS_MATH=math, STRICT_CUDA_FP64_RATIO=ratio, STRICT_CUDA_GPUS=1)
             self.assertEqual((self.flops(run), run.stderr), ((flops, 0), ""), (math, ratio))
 
-    def test_a_host_device_keeps_auto_native(self):
-        run = self.gpus(
-            TILEBLAS_MATH="auto", TILEBLAS_DEVICES="0,host", STRICT_CUDA_FP64_RATIO=10**7
-        )
-        self.assertEqual((run.counts(), self.flops(run)), ({"offloaded": 1}, (0, 0)))
+    def test_a_host_device_takes_part_only_in_native_calls(self):
+        for ratio, flops in [(10**7, self.ALL_BUT_THE_CORNER), (2, 0)]:
+            run = self.gpus(TILEBLAS_DEVICES="0,host", STRICT_CUDA_FP64_RATIO=ratio)
+            self.assertEqual((run.counts(), self.flops(run)), ({"offloaded": 1}, (flops, 0)))
+            self.assertEqual(run.report["devices"][1]["misses"] == 0, flops > 0)
 
     def test_a_card_that_gets_the_trial_wrong_computes_natively(self):
         run = self.gpus(
@@ -194,10 +196,9 @@ class Emulation(StrictCuda):
         self.assertEqual((run.counts(), self.flops(run)), ({"offloaded": 3}, (0, 0)))
         self.assert_one_line(run.stderr, "cannot emulate on GPU 0", "trial product")
 
-    def test_a_card_without_int8_kernels_computes_natively(self):
-        run = self.gpus(
-            "three_calls", TILEBLAS_MATH="forced", STRICT_CUDA_INT8=0, STRICT_CUDA_GPUS=1
-        )
+    def test_a_card_without_int8_kernels_computes_natively_even_under_strict(self):
+        card = {"STRICT_CUDA_INT8": 0, "STRICT_CUDA_GPUS": 1}
+        run = self.gpus("three_calls", TILEBLAS_MATH="forced", TILEBLAS_STRICT=1, **card)
         self.assertEqual((run.counts(), self.flops(run)), ({"offloaded": 3}, (0, 0)))
         self.assert_one_line(run.stderr, "cannot emulate on GPU 0", "cuBLASLt")
 

@@ -80,7 +80,7 @@ TEST(EmulatingEngine, WhereNativeIsNearlyAsFastARefusedSampleSparesThePacking) {
       spec.label = "a card";
       spec.card = {{1e6, 1e6}, gain * 18e6, 1e15, 1e15};
       engine.select({spec});
-      engine.tuning.math = Math::automatic;
+      engine.tuning = {.math = Math::automatic};
       const DeviceStats stats = stats_of_product(engine, draw);
       EXPECT_EQ(draw == &widely_spread ? stats.refused_flops : stats.emulated_flops, product_flops);
       EXPECT_EQ(sabotage.packs == 0, draw == &widely_spread && gain < 2);

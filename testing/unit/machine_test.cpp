@@ -7,6 +7,7 @@
 #include <numeric>
 #include <thread>
 
+#include "bench/cards.hpp"
 #include "frontend/machine/device_selection.hpp"
 #include "frontend/machine/host_memory.hpp"
 #include "frontend/machine/process_cores.hpp"
@@ -108,6 +109,25 @@ TEST(DeviceSelection, ThreadsStayNearTheirGpuAndWithinTheProcess) {
   EXPECT_EQ(placement({2, 3, 4, 5}), (std::vector<Cores>{{2, 3}, {4, 5}}));
   EXPECT_EQ(placement({0, 1}), (std::vector<Cores>{{0, 1}, {0, 1}}));
   EXPECT_EQ(placement({3, 4, 5, 6, 7}, {.devices = {{0}}}), (std::vector<Cores>{{3, 4, 5, 6, 7}}));
+}
+
+TEST(DeviceSelection, RoutingCountsOnEmulationOnlyWhereEveryCardCan) {
+  CudaModule cuda{};
+  cuda.model = [](int ordinal) {
+    CardModel card = bench::rtx_4090;
+    card.can_emulate = ordinal == 0;
+    return Result<CardModel>{{}, card};
+  };
+  Machine machine = machine_with(2, 8);
+  machine.cuda.module = &cuda;
+  const auto gain = [&](const Settings& settings) {
+    const DeviceSpec first = select_devices(settings, machine).front();
+    return first.peak_flops[1] / first.card.flops[1];
+  };
+  EXPECT_GT(gain({.devices = {{0}}}), 5);
+  EXPECT_GT(gain({.devices = {{0, host_device}}}), 5);
+  EXPECT_EQ(gain({.devices = {{0, 1}}}), 1);
+  EXPECT_EQ(gain({.devices = {{0}}, .math = Math::native}), 1);
 }
 
 LocalRank rank_in(std::map<std::string_view, std::string_view> environment) {
