@@ -24,7 +24,8 @@ struct Integers {
   }
 };
 
-/// One of the caller's workspaces. We need none, so the best size is the least that LAPACK allows.
+/// One of the caller's workspaces, and the size that we call best. We need none, but a program may
+/// pass that size to its next call, which the CPU library may get.
 struct Workspace {
   void* data = nullptr;
   Index size = 1;

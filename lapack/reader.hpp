@@ -80,7 +80,8 @@ class ArgumentReader {
     call.is_query |= given == -1;
     next();
     next(call.is_query || given >= least);
-    return {data, std::max<Index>(least, 1)};
+    // Libraries differ in the least that they take, but the caller's own size is known to serve.
+    return {data, std::max({given, least, Index{1}})};
   }
 
   Call info(void* address) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "runtime/program.hpp"
@@ -27,7 +28,12 @@ struct WholeTask {
   std::vector<Upload> uploads;
   /// A kernel that leaves anything but 0 in its first note has failed, and ends the task.
   std::vector<Launch> launches;
+  /// The launch, if any, whose c may have overflowed on the device. An iterative solver may never
+  /// return from an Inf or a NaN, so c is inspected first.
+  std::optional<std::size_t> may_get_overflow;
   std::vector<Result> results;
+  /// Runs just before the results are written, so they can overrule it. It must not throw.
+  std::function<void()> report_success;
   Index bytes = 0;  ///< Of device memory, without the kernels' workspace.
 
   /// The host memory in which the results wait.

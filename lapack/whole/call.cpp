@@ -32,7 +32,9 @@ void Call::report_success() const {
 WholeTask Call::lay_out(std::byte* device_memory) const {
   Steps steps(device_memory, a.precision);
   routine->family.add_steps(steps, *this);
-  return steps.finish([call = *this] { call.report_success(); });
+  WholeTask task = steps.finish();
+  task.report_success = [call = *this] { call.report_success(); };
+  return task;
 }
 
 Shape CallDescription::shape() const {

@@ -76,7 +76,10 @@ void add_eigen_steps(Steps& steps, const Call& call) {
   const Matrix values = steps.reals(n);
   const bool has_vectors = call.vectors.rows > 0;
   std::optional<Factor> factor;
-  if (call.pair_type != 0) reduce_pair(steps, call, factor.emplace(steps, call), a);
+  if (call.pair_type != 0) {
+    reduce_pair(steps, call, factor.emplace(steps, call), a);
+    steps.check_next_for_overflow();
+  }
   steps.run(
       {.kernel = {.operation = Operation::syevd, .uplo = call.uplo, .has_vectors = has_vectors},
        .c = a,

@@ -74,15 +74,6 @@ void Steps::download(Matrix from, std::function<void(ConstMatrix)> write) {
   task_.results.push_back({from, std::move(write)});
 }
 
-WholeTask Steps::finish(std::function<void()> before_writing) {
-  auto& first = task_.results.front().write;
-  first = [before = std::move(before_writing), write = std::move(first)](ConstMatrix result) {
-    before();
-    write(result);
-  };
-  return std::move(task_);
-}
-
 void write(ConstMatrix result, Matrix to, std::optional<Uplo> triangle) noexcept {
   // Threads that fault in the same page table would wait for each other.
   constexpr Index bytes_at_once = Index{4} << 20;

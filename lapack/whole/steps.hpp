@@ -23,6 +23,8 @@ class Steps {
   void upload_reflectors(ConstMatrix from, Matrix to);
 
   void run(Launch launch);
+  /// Ends the task before the next kernel, if that one's c is not finite.
+  void check_next_for_overflow() { task_.may_get_overflow = task_.launches.size(); }
   void clear(Matrix x) {
     run({.kernel = {.operation = Operation::set_diagonal, .alpha = 0}, .c = x});
   }
@@ -35,8 +37,7 @@ class Steps {
   void download(Matrix from, Matrix to, std::optional<Uplo> triangle = {});
   void download(Matrix from, std::function<void(ConstMatrix)> write);
 
-  /// `before_writing` runs once the task has succeeded.
-  WholeTask finish(std::function<void()> before_writing);
+  WholeTask finish() { return std::move(task_); }
 
  private:
   Matrix allocate(Precision precision, Index rows, Index cols);

@@ -71,8 +71,11 @@ bool WholeRun::run(const std::atomic<bool>& interrupted) {
   landing_pages_.emplace(Matrix{landing_.get(), Precision::s, bytes / 4, 1, bytes / 4});
   active_.stager().when_idle(landing_pages_->spans(),
                              [this](Index span) { landing_pages_->fault_in(span); });
-  for (const Launch& launch : task_.launches) {
+  for (std::size_t i = 0; i < task_.launches.size(); ++i) {
+    const Launch& launch = task_.launches[i];
     if (interrupted) return false;
+    if (i == task_.may_get_overflow && !download(launch.c, std::nullopt))
+      return decline("a matrix overflows");
     if (!compute(launch)) return decline("a matrix is not definite, or a solver did not converge");
   }
   for (std::size_t i = 0; i < copies.size(); ++i) {
@@ -81,6 +84,7 @@ bool WholeRun::run(const std::atomic<bool>& interrupted) {
   }
 
   active_.stager().cancel();
+  task_.report_success();
   for (std::size_t i = 0; i < copies.size(); ++i) task_.results[i].write(copies[i]);
   ++stats_.tasks;
   return true;
@@ -132,10 +136,10 @@ bool WholeRun::upload(const WholeTask::Upload& operand) {
   return is_moderate(transfer_in_bands(whole, start), whole.precision);
 }
 
-bool WholeRun::download(Matrix from, Matrix to) {
+bool WholeRun::download(Matrix from, std::optional<Matrix> to) {
   const auto start = [&](Block band, auto inspect, auto done, bool is_strided) {
     const auto deliver = [=](Index chunk, ConstMatrix staged) {
-      pack(staged, chunk_of(to.block(band), chunk), Stores::bypassing_cache);
+      if (to) pack(staged, chunk_of(to->block(band), chunk), Stores::bypassing_cache);
       inspect(staged);
     };
     active_.stager().download(from.block(band), deliver, done, is_strided);

@@ -34,7 +34,8 @@ class WholeRun {
  private:
   bool upload(const WholeTask::Upload& operand);
   bool compute(Launch launch);
-  bool download(Matrix from, Matrix to);
+  /// Whether the values are finite. Without `to`, they are only inspected.
+  bool download(Matrix from, std::optional<Matrix> to);
   int transfer_in_bands(Matrix on_device, auto start);
 
   ActiveDevice& active_;
