@@ -19,6 +19,8 @@ enum class Api : std::uint8_t { blas, lapack };
 struct PublicRoutine {
   std::string_view name;  ///< Without the precision: "gemm".
   Api api = Api::blas;
+  /// A routine of the CPU's LAPACK that calls this one, and needs more accuracy than a card gives.
+  std::string_view demanding_caller;
   mutable std::atomic<Tally*> tally = nullptr;  ///< The report's counts, from the first call on.
 };
 

@@ -71,6 +71,11 @@ class CpuSymbol {
   const Binding* known_binding(const void* caller) const { return bindings_.find(caller); }
   Binding bind(const void* caller) noexcept;
 
+  /// Whether `caller` lies in the function that is spelt as this symbol is, but with `other` in
+  /// place of `routine`.
+  bool is_called_from(const void* caller, std::string_view routine,
+                      std::string_view other) const noexcept;
+
   /// Stops using a function that only passes its calls back to us, as FlexiBLAS's does when we are
   /// its back end.
   void avoid(void* function);

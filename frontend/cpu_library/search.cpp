@@ -121,6 +121,12 @@ Definitions find_loaded(Names names) {
   return found;
 }
 
+bool lies_in_function(const void* address, std::string_view name) {
+  const LoadedObjects objects;
+  const std::optional<LoadedObject> home = objects.at(address);
+  return home && home->extent_of(name).contains(address);
+}
+
 const char* blas_ahead_of_us() {
   const Search search;
   const char* ahead = nullptr;

@@ -66,6 +66,9 @@ void keep_loaded(const Definition& definition);
 /// that follow us in the global scope. This works with any C library.
 Definition ask_loader(Names names, const char* file);
 
+/// Whether the object that holds `address` exports a function of that name around it.
+bool lies_in_function(const void* address, std::string_view name);
+
 /// The addresses of the object that holds `address`; just that one for code made at run time.
 AddressRange range_around(const void* address);
 

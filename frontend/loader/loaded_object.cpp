@@ -110,6 +110,15 @@ void* LoadedObject::find(SymbolReference reference) const {
   return reinterpret_cast<void* (*)(unsigned long)>(address)(getauxval(AT_HWCAP));
 }
 
+AddressRange LoadedObject::extent_of(std::string_view name) const {
+  AddressRange extent;
+  for_each_symbol_named(name, [&](std::uint32_t symbol) {
+    if (symbols_[symbol].st_shndx != SHN_UNDEF)
+      extent = {map_->l_addr + symbols_[symbol].st_value, symbols_[symbol].st_size};
+  });
+  return extent;
+}
+
 std::optional<SymbolReference> LoadedObject::import_of(std::string_view name) const {
   std::optional<SymbolReference> reference;
   const auto consider = [&](std::uint32_t symbol) {

@@ -38,6 +38,9 @@ class LoadedObject {
   /// The definition that the loader would accept for `reference`, or null.
   void* find(SymbolReference reference) const;
 
+  /// The addresses that its definition of a symbol covers; none if it has no such definition.
+  AddressRange extent_of(std::string_view name) const;
+
   /// How the object refers to a symbol that it does not define, if it does.
   std::optional<SymbolReference> import_of(std::string_view name) const;
 

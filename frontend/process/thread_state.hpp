@@ -14,13 +14,19 @@ struct Forwarded {
   const void* output = nullptr;
   const void* stack = nullptr;
   int returns = 0;  ///< How often the library has passed it back to us.
+  bool is_unsupported = false;
 
-  /// Netlib's `cblas_dgemm` calls `dgemm_`, which is ours again, and that is not a second call. One
-  /// that is no deeper on the stack is a new call: `xerbla` must have jumped out of the first.
+  /// Whether a call is made from within this one. One that is no deeper on the stack is not:
+  /// `xerbla` must have jumped out.
+  bool encloses(const void* new_stack) const {
+    return routine != nullptr && std::less()(new_stack, stack);
+  }
+
+  /// Netlib's `cblas_dgemm` calls `dgemm_`, which is ours again, and that is not a second call.
   Forwarded next(const void* new_routine, const void* new_output, const void* new_stack) const {
-    const bool is_same_call =
-        routine == new_routine && output == new_output && std::less()(new_stack, stack);
-    return {new_routine, new_output, new_stack, is_same_call ? returns + 1 : 0};
+    if (routine == new_routine && output == new_output && encloses(new_stack))
+      return {routine, output, new_stack, returns + 1, is_unsupported};
+    return {new_routine, new_output, new_stack};
   }
 
   /// No library needs this many of its own spellings for one call.

@@ -50,7 +50,7 @@ inline constinit const Routine hegvd{{"hegvd", Api::lapack}, eigenproblem};
 inline constinit const Routine sygvx{{"sygvx", Api::lapack}, eigenproblem};
 inline constinit const Routine hegvx{{"hegvx", Api::lapack}, eigenproblem};
 inline constinit const Routine gesdd{{"gesdd", Api::lapack}, svd};
-inline constinit const Routine gesvd{{"gesvd", Api::lapack}, svd};
+inline constinit const Routine gesvd{{"gesvd", Api::lapack, "gesvdq"}, svd};
 inline constinit const Routine gelsd{{"gelsd", Api::lapack}, least_squares_by_svd};
 inline constinit const Routine geqrf{{"geqrf", Api::lapack}, qr};
 inline constinit const Routine orgqr{{"orgqr", Api::lapack}, forming_q};

@@ -244,6 +244,32 @@ class LeastWorkspace(ProcessTest):
         self.assertEqual(run.stdout, "compared\n")
 
 
+# The product of the singular values is the determinant, which the smallest decide as much as any.
+GRADED_SVD = """
+#include <math.h>
+int main(void) {
+  enum { n = 40, size = 20000 };
+  static double a[n][n], b[n][n], lu[n][n], s[n], u[n][n], v[n][n], work[size], reals[size];
+  static int ints[size], order = n, many = size, rank, info;
+  for (int j = 0; j < n; ++j)
+    for (int i = 0; i < n; ++i) a[j][i] = b[j][i] = lu[j][i] = (drand48() - 0.5) * pow(0.1, j);
+  dgesvdq_("H", "P", "N", "A", "A", &order, &order, a, &order, s, u, &order, v, &order, &rank, ints,
+           &many, work, &many, reals, &many, &info, 1L, 1L, 1L, 1L, 1L);
+  dgetrf_(&order, &order, lu, &order, ints, &info);
+  double ratio = 1;
+  for (int i = 0; i < n; ++i) ratio *= s[i] / fabs(lu[i][i]);
+  printf("%.6f", ratio);
+  dgesvd_("N", "N", &order, &order, b, &order, s, u, &order, v, &order, work, &many, &info, 1L, 1L);
+}
+"""
+
+
+class InnerCalls(ProcessTest):
+    def test_gesvdq_keeps_its_tiny_singular_values_while_the_programs_gesvd_is_offloaded(self):
+        run = self.launch([self.program(GRADED_SVD)], FORCED)
+        self.assertEqual((run.stdout, run.counts("dgesvd")["offloaded"]), ("1.000000", 1))
+
+
 @unittest.skipUnless(machine_has_gpu(), "this machine has no GPU")
 class EigenproblemsOnTheGpu(Eigenproblems):
     devices = "0"

@@ -53,6 +53,15 @@ TEST_P(Whole, APairWhoseScalesAddUp) {
   }
 }
 
+TEST_P(Whole, APairThatOverflowsWhenItIsReducedIsLeftToTheCpu) {
+  const Wide a = scaled(Wide::identity(4), is_single() ? 1e10 : 1e100);
+  const Wide b = diagonal({1, 1, is_single() ? 1e-30 : 1e-250, 1});
+  expect_left_to_the_cpu([&] {
+    const Eigensolution s = solve({.driver = "sygvd"}, a, b);
+    return std::pair(s.info, s.values);
+  });
+}
+
 TEST_P(Whole, AnIndefiniteMatrixInAPairIsNamedByItsMinor) {
   route_ = "unsupported";
   for (const char* driver : {"sygv", "sygvd", "sygvx"}) {
@@ -161,6 +170,10 @@ TEST_P(Whole, InfAndNanGetWhatTheCpuLibraryGives) {
       });
     }
     expect_left_to_the_cpu([&] {
+      const Eigensolution s = solve({.driver = "sygv"}, identity, spoilt);
+      return std::pair(s.info, s.values);
+    });
+    expect_left_to_the_cpu([&] {
       Array a = array(spoilt), tau = blank(4, 1);
       const int info = call("geqrf", {4, 4, a, tau.data()});
       return std::pair(info, a);
@@ -211,6 +224,18 @@ TEST_P(Whole, AWorkspaceQueryIsNotACallAndItsAnswerServes) {
     EXPECT_EQ(decompose("A", 6, 4, a, values, u, vt), 0);
     expect_route("offloaded");
   }
+}
+
+// For this shape, the least workspace that is offloaded is too little for the reference LAPACK.
+TEST_P(Whole, TheWorkspaceThatACallNamesServesTheCpuLibraryNext) {
+  fixed_spelling_ = fortran;
+  for (const auto& [offload, route] : {std::pair{"always", "offloaded"}, {"never", "disabled"}}) {
+    tileblas_set("OFFLOAD", offload);
+    route_ = route;
+    expect_svd("S", with_singular_values(4, 14, falling(4)), falling(4));
+    work_size_ = static_cast<int>(work_.read(1, 1)(0, 0).real());
+  }
+  tileblas_set("OFFLOAD", "always");
 }
 
 TEST_P(Whole, ASpellingThatNoCpuLibraryHasWorksWithoutDevices) {
