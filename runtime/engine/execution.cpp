@@ -113,6 +113,22 @@ bool Execution::sits_out_emulation(DevicePool::Id id) const {
   return tuning_.math != Math::forced && pool_.spec(id).is_host;
 }
 
+std::optional<Tiling> Execution::emulated_tiling(Index budget) const {
+  ArithmeticOptions options{tuning_.math, pool_.common_card(), tuning_.tile_edge.has_value()};
+  std::optional<Tiling> tiling = choose_emulation(problem_, *tiling_, budget, options);
+  if (tiling || !options.is_edge_requested || options.math != Math::automatic) return tiling;
+  const std::optional<Tiling> wanted = choose_emulation(problem_, *tiling_, unlimited, options);
+  if (!wanted) return std::nullopt;
+  // Native arithmetic would change the bits too, and on such a card it is far slower.
+  log::limit("no room to emulate", "emulation at TILEBLAS_TILE's edge needs ",
+             bytes_to_emulate(problem_, *tiling_, *wanted), " bytes of device memory and has ",
+             budget,
+             ", so the last bits may differ from those of a run with more; raise "
+             "TILEBLAS_MEMORY, or set TILEBLAS_MATH=native in every run");
+  options.is_edge_requested = false;
+  return choose_emulation(problem_, *tiling_, budget, options);
+}
+
 void Execution::choose_arithmetic() {
   const auto sits_out = [this](const Worker& worker) { return sits_out_emulation(worker.id); };
   Index budget = 0;
@@ -120,9 +136,7 @@ void Execution::choose_arithmetic() {
     if (!sits_out(worker)) budget = std::max(budget, worker.budget);
   }
   if (budget == 0) return;
-  std::optional<Tiling> emulated =
-      choose_emulation(problem_, *tiling_, budget,
-                       {tuning_.math, pool_.common_card(), tuning_.tile_edge.has_value()});
+  std::optional<Tiling> emulated = emulated_tiling(budget);
   if (!emulated) return;
   if (emulated->emulation->refusals_are_costly &&
       emulation::sample_is_refused(*emulated->program)) {

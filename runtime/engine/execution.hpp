@@ -59,6 +59,7 @@ class Execution {
   std::optional<Outcome> cut();
   /// Replaces the native tiling, if emulation is better and every card is able.
   void choose_arithmetic();
+  std::optional<Tiling> emulated_tiling(Index budget) const;
   void add_workers(Index wanted, Index least_budget);
   Outcome run_pass();
   bool can_take_part(DevicePool::Id id);

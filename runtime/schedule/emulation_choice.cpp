@@ -6,7 +6,6 @@
 
 #include "runtime/emulation/launches.hpp"
 #include "runtime/schedule/placement.hpp"
-#include "runtime/support/log.hpp"
 
 namespace tileblas {
 namespace {
@@ -139,18 +138,6 @@ std::optional<Tiling> in_pieces(const Problem& problem, const Tiling& native,
   return std::nullopt;
 }
 
-std::optional<Tiling> fastest(const Problem& problem, const Tiling& native,
-                              const Constraints& given) {
-  std::optional<Tiling> tiling;
-  // Deep steps that do not suit the memory are several times slower than native ones. So where
-  // they may not shrink, only forced emulation takes them.
-  if (problem.cut_deep && (given.may_shrink || !given.speed)) {
-    tiling = with_cached_planes(
-        problem, given.may_shrink ? std::min(native.edge, deep_edge) : native.edge, given);
-  }
-  return tiling ? std::move(tiling) : in_pieces(problem, native, given);
-}
-
 }  // namespace
 
 std::optional<Tiling> choose_emulation(const Problem& problem, const Tiling& native, Index budget,
@@ -162,19 +149,20 @@ std::optional<Tiling> choose_emulation(const Problem& problem, const Tiling& nat
     if (options.card.integer_ops == 0) return std::nullopt;
     given.speed.emplace(options.card, precision_in(*native.program));
   }
-  const auto bytes_for = [&](const std::optional<Tiling>& tiling) {
-    return tiling ? tiling->least_bytes() + problem.panel_bytes(*native.program) : 0;
-  };
-  std::optional<Tiling> tiling = fastest(problem, native, given);
-  if (!given.may_shrink && given.speed && bytes_for(tiling) > budget) {
-    log::limit("no room to emulate", "emulation at TILEBLAS_TILE's edge needs ", bytes_for(tiling),
-               " bytes of device memory and has ", budget,
-               ", so the last bits may differ from those of a run with more; raise "
-               "TILEBLAS_MEMORY, or set TILEBLAS_MATH=native in every run");
-    given.may_shrink = true;
-    tiling = fastest(problem, native, given);
+  std::optional<Tiling> tiling;
+  // Deep steps that do not suit the memory are several times slower than native ones. So where
+  // they may not shrink, only forced emulation takes them.
+  if (problem.cut_deep && (given.may_shrink || !given.speed)) {
+    tiling = with_cached_planes(
+        problem, given.may_shrink ? std::min(native.edge, deep_edge) : native.edge, given);
   }
-  return bytes_for(tiling) <= budget ? std::move(tiling) : std::nullopt;
+  if (!tiling) tiling = in_pieces(problem, native, given);
+  if (tiling && bytes_to_emulate(problem, native, *tiling) > budget) return std::nullopt;
+  return tiling;
+}
+
+Index bytes_to_emulate(const Problem& problem, const Tiling& native, const Tiling& emulated) {
+  return emulated.least_bytes() + problem.panel_bytes(*native.program);
 }
 
 }  // namespace tileblas

@@ -1,5 +1,5 @@
 // Chooses between native arithmetic and emulation. So that results repeat, neither timing nor the
-// number of devices has a say. With a requested edge, memory has none either unless it is short.
+// number of devices has a say. With a requested edge, memory decides only whether there is room.
 #pragma once
 
 #include "runtime/schedule/tiling.hpp"
@@ -16,5 +16,8 @@ struct ArithmeticOptions {
 /// is better left to `native`, its tiling for native arithmetic.
 std::optional<Tiling> choose_emulation(const Problem& problem, const Tiling& native, Index budget,
                                        const ArithmeticOptions& options);
+
+/// The least budget within which such a tiling runs.
+Index bytes_to_emulate(const Problem& problem, const Tiling& native, const Tiling& emulated);
 
 }  // namespace tileblas

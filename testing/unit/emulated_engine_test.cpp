@@ -71,15 +71,35 @@ TEST(EmulatingEngine, OnlyUnevenDataNeedTheProductOfTheMagnitudes) {
   }
 }
 
+DeviceSpec card_that_gains(double factor, Sabotage& sabotage) {
+  DeviceSpec spec = faulty_host_device(sabotage);
+  spec.label = "a card";
+  spec.card = {{1e6, 1e6}, factor * 18e6, 1e15, 1e15};
+  return spec;
+}
+
+TEST(EmulatingEngine, WithoutRoomAtARequestedEdgeAWeakCardWarnsOnceAndStillEmulates) {
+  for (const auto& [cap, warnings] : {std::pair{Index{10} << 20, 0}, {Index{512} << 10, 1}}) {
+    Messages messages;
+    for (int call = 0; call < 2; ++call) {
+      Sabotage sabotage;
+      EmulatingEngine engine(sabotage, 1, 64, MemoryCap{.bytes = cap});
+      engine.select({card_that_gains(20, sabotage)});
+      engine.tuning.math = Math::automatic;
+      EXPECT_EQ(stats_of_product(engine, normal_value).emulated_flops, product_flops);
+      EXPECT_LE(engine.total().peak_bytes, cap);
+    }
+    EXPECT_EQ(messages.lines(), warnings);
+    EXPECT_EQ(messages.text().find("last bits may differ") != std::string::npos, warnings > 0);
+  }
+}
+
 TEST(EmulatingEngine, WhereNativeIsNearlyAsFastARefusedSampleSparesThePacking) {
   for (const double gain : {1.3, 20.0}) {
     for (const auto& draw : {&normal_value, &mostly_zero, &widely_spread}) {
       Sabotage sabotage;
       EmulatingEngine engine(sabotage, 1, 64);
-      DeviceSpec spec = faulty_host_device(sabotage);
-      spec.label = "a card";
-      spec.card = {{1e6, 1e6}, gain * 18e6, 1e15, 1e15};
-      engine.select({spec});
+      engine.select({card_that_gains(gain, sabotage)});
       engine.tuning = {.math = Math::automatic};
       const DeviceStats stats = stats_of_product(engine, draw);
       EXPECT_EQ(draw == &widely_spread ? stats.refused_flops : stats.emulated_flops, product_flops);

@@ -6,7 +6,6 @@
 #include "bench/cards.hpp"
 #include "runtime/schedule/placement.hpp"
 #include "testing/support/calls.hpp"
-#include "testing/support/test_engine.hpp"
 
 namespace tileblas::test {
 namespace {
@@ -93,18 +92,15 @@ TEST(Arithmetic, NeedsTheSettingAndTheTensorCores) {
 }
 
 TEST(Arithmetic, ARequestedEdgeKeepsAnH100NativeUnderAnyCap) {
-  Messages messages;
   for (const Precision precision : precisions) {
     const Problem problem = blas_problem(50000, 50000, 50000, blas::gemm, precision);
     for (const Index budget : {1_gib, 6_gib, 10_gib, 60_gib})
       EXPECT_FALSE(choice(problem, h100, budget, 2048)) << letter(precision) << budget;
   }
-  EXPECT_EQ(messages.text(), "");
 }
 
 TEST(Arithmetic, ARequestedEdgeFixesAGeForcesStepsUnderAnyCapThatHasRoom) {
   const Problem problem = blas_problem(32768, 32768, 32768);
-  Messages messages;
   for (const Index edge : {1024, 2048, 8192}) {
     const Index depth = choice(problem, rtx_4090, 60_gib, edge).value().depth;
     for (const Index budget : {9_gib, 18_gib}) {
@@ -112,15 +108,6 @@ TEST(Arithmetic, ARequestedEdgeFixesAGeForcesStepsUnderAnyCapThatHasRoom) {
       EXPECT_EQ(std::pair(tiling.edge, tiling.depth), std::pair(edge, depth));
     }
   }
-  EXPECT_EQ(messages.text(), "");
-}
-
-TEST(Arithmetic, WithoutRoomAtARequestedEdgeAGeForceWarnsOnceAndStillEmulates) {
-  Messages messages;
-  for (const Index n : {16384, 32768})
-    EXPECT_LE(choice(blas_problem(n, n, n), rtx_4090, 1_gib, 2048).value().least_bytes(), 1_gib);
-  EXPECT_EQ(messages.lines(), 1);
-  EXPECT_NE(messages.text().find("the last bits may differ"), std::string::npos);
 }
 
 TEST(Arithmetic, SlotsAndWorkspaceStayWithinTheBudget) {
