@@ -37,17 +37,6 @@ void forward(ThreadState& thread, const Forwarded& call, void* function, Args...
   thread.forwarded.routine = nullptr;
 }
 
-/// The CPU library's inner calls are routed like any others, except where its own answer counts.
-/// It must decide what an unsupported operand means, and the first inner call is where it does:
-/// SYGV's POTRF finds a NaN in B, or does not.
-inline bool is_the_cpus_own_step(const PublicRoutine& routine, const CpuSymbol& symbol,
-                                 Origin origin, const Forwarded& outer) {
-  if (routine.api != Api::lapack) return false;
-  return (outer.is_unsupported && outer.encloses(origin.stack)) ||
-         (!routine.demanding_caller.empty() &&
-          symbol.is_called_from(origin.code, routine.name, routine.demanding_caller));
-}
-
 template <class Decoder, class... Args>
 [[gnu::noinline]] void route_and_run(auto& symbol, Origin origin, Args... args) {
   const auto decode = [&](IntWidth width) {
@@ -78,9 +67,9 @@ template <class Decoder, class... Args>
 
   const auto description = call.describe();
   const CallTimer timer(thread);
-  Verdict verdict = process->router.decide(description, cpu.width);
-  if (!verdict && is_the_cpus_own_step(symbol.routine, symbol.cpu, origin, outer))
-    verdict = Route::unsupported;
+  const CallSite site{&symbol.cpu, origin.code,
+                      outer.is_unsupported && outer.encloses(origin.stack)};
+  const Verdict verdict = process->router.decide(description, cpu.width, site);
   const Route route = verdict ? *verdict : process->offload(description, cpu.function);
   passed_on.is_unsupported = route == Route::unsupported;
   thread.last_route = route;

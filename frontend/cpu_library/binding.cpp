@@ -191,7 +191,6 @@ Binding CpuSymbol::bind(const void* caller) noexcept {
 
 bool CpuSymbol::is_called_from(const void* caller, std::string_view routine,
                                std::string_view other) const noexcept {
-  const CallerState preserved;
   const std::string_view own = name();
   const std::size_t at = own.rfind(routine);
   const FixedText<32> function(own.substr(0, at), other, own.substr(at + routine.size()));

@@ -16,6 +16,15 @@ bool rounds_to_nearest() {
   return std::fegetround() == FE_TONEAREST && one + trifle == 1 && one - trifle == 1;
 }
 
+/// An unsupported call must end as it would without us, and its first inner call can decide how:
+/// SYGV fails on a NaN in B only if the CPU's own POTRF does.
+bool needs_the_cpus_answer(const PublicRoutine& routine, const CallSite& site) {
+  if (routine.api != Api::lapack) return false;
+  if (site.follows_unsupported) return true;
+  return !routine.demanding_caller.empty() && site.symbol != nullptr &&
+         site.symbol->is_called_from(site.code, routine.name, routine.demanding_caller);
+}
+
 }  // namespace
 
 Verdict judge_arguments(const Description& call, OffloadRule rule) {
@@ -28,13 +37,14 @@ Verdict judge_arguments(const Description& call, OffloadRule rule) {
   return std::nullopt;
 }
 
-Verdict Router::decide(const Description& call, IntWidth width) noexcept {
+Verdict Router::decide(const Description& call, IntWidth width, const CallSite& site) noexcept {
   if (width == IntWidth::unknown) return Route::unknown_width;
   if (const Verdict verdict = judge_arguments(call, settings_.offload(call.routine().api)))
     return verdict;
   const CallerState preserved;
   try {
-    return judge_circumstances(call);
+    if (const Verdict verdict = judge_circumstances(call)) return verdict;
+    return needs_the_cpus_answer(call.routine(), site) ? Route::unsupported : Verdict();
   } catch (const std::exception& error) {
     log::setback(log::on_the_cpu, "cannot start: ", error.what());
     return Route::failed;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "frontend/cpu_library/spelling.hpp"
+#include "frontend/cpu_library/binding.hpp"
 #include "frontend/offload/offloader.hpp"
 #include "frontend/routing/advisor.hpp"
 
@@ -10,6 +10,14 @@ namespace tileblas {
 /// floating-point flag.
 Verdict judge_arguments(const Description& call, OffloadRule rule);
 
+/// Who made a call. That may be the CPU's LAPACK, from inside another routine.
+struct CallSite {
+  const CpuSymbol* symbol = nullptr;
+  const void* code = nullptr;
+  /// Whether this is the first inner call of one that went to the CPU as `unsupported`.
+  bool follows_unsupported = false;
+};
+
 /// Decides whether the devices get a call. Safe from any thread.
 class Router {
  public:
@@ -17,7 +25,7 @@ class Router {
       : settings_(settings), lifecycle_(lifecycle), offloader_(offloader), advisor_(advisor) {}
 
   /// `width` is that of the caller's integers. It looks for the devices if it comes to need them.
-  Verdict decide(const Description& call, IntWidth width) noexcept;
+  Verdict decide(const Description& call, IntWidth width, const CallSite& site = {}) noexcept;
 
  private:
   Verdict judge_circumstances(const Description& call);
