@@ -24,8 +24,8 @@ struct Integers {
   }
 };
 
-/// One of the caller's workspaces, and the size that we call best. We need none, but a program may
-/// pass that size to its next call, which the CPU library may get.
+/// One of the caller's workspaces, and the size that we report in WORK(1). We need none, but a
+/// program may pass that size to its next call, which may run on the CPU.
 struct Workspace {
   void* data = nullptr;
   Index size = 1;

@@ -30,9 +30,9 @@ struct WholeTask {
   std::vector<Launch> launches;
   /// The launch, if any, whose c may have overflowed on the device. An iterative solver may never
   /// return from an Inf or a NaN, so c is inspected first.
-  std::optional<std::size_t> may_get_overflow;
+  std::optional<std::size_t> launch_to_inspect;
   std::vector<Result> results;
-  /// Runs just before the results are written, so they can overrule it. It must not throw.
+  /// Sets the caller's `info` and the like, just before the results are written. It must not throw.
   std::function<void()> report_success;
   Index bytes = 0;  ///< Of device memory, without the kernels' workspace.
 

@@ -66,7 +66,7 @@ void keep_loaded(const Definition& definition);
 /// that follow us in the global scope. This works with any C library.
 Definition ask_loader(Names names, const char* file);
 
-/// Whether the object that holds `address` exports a function of that name around it.
+/// Whether `address` lies inside an exported function of that name.
 bool lies_in_function(const void* address, std::string_view name);
 
 /// The addresses of the object that holds `address`; just that one for code made at run time.

@@ -91,10 +91,10 @@ Cores allowed_cores_near(const Machine& machine, int gpu) {
 
 /// Raises what routing may count on, if the engine will emulate: only where all the cards can.
 void count_on_emulation(std::vector<DeviceSpec>& specs) {
-  const auto is_old_card = [](const DeviceSpec& spec) {
+  const auto cannot_emulate = [](const DeviceSpec& spec) {
     return !spec.is_host && spec.card.integer_ops == 0;
   };
-  if (std::ranges::any_of(specs, is_old_card)) return;
+  if (std::ranges::any_of(specs, cannot_emulate)) return;
   for (DeviceSpec& spec : specs) {
     if (spec.is_host) continue;
     spec.peak_flops[0] *= emulation::Speed(spec.card, Precision::s).uncached_gain();

@@ -13,8 +13,8 @@ struct Forwarded {
   const void* routine = nullptr;
   const void* output = nullptr;
   const void* stack = nullptr;
-  int returns = 0;  ///< How often the library has passed it back to us.
-  bool is_unsupported = false;
+  int returns = 0;              ///< How often the library has passed it back to us.
+  bool is_unsupported = false;  ///< Whether its route was `unsupported`.
 
   /// Whether a call is made from within this one. One that is no deeper on the stack is not:
   /// `xerbla` must have jumped out.

@@ -24,7 +24,7 @@ class Steps {
 
   void run(Launch launch);
   /// Ends the task before the next kernel, if that one's c is not finite.
-  void check_next_for_overflow() { task_.may_get_overflow = task_.launches.size(); }
+  void check_next_for_overflow() { task_.launch_to_inspect = task_.launches.size(); }
   void clear(Matrix x) {
     run({.kernel = {.operation = Operation::set_diagonal, .alpha = 0}, .c = x});
   }

@@ -59,6 +59,8 @@ class Execution {
   std::optional<Outcome> cut();
   /// Replaces the native tiling, if emulation is better and every card is able.
   void choose_arithmetic();
+  /// As `choose_emulation`, but where a requested edge leaves no room, it warns and shrinks the
+  /// steps.
   std::optional<Tiling> emulated_tiling(Index budget) const;
   void add_workers(Index wanted, Index least_budget);
   Outcome run_pass();

@@ -74,7 +74,7 @@ bool WholeRun::run(const std::atomic<bool>& interrupted) {
   for (std::size_t i = 0; i < task_.launches.size(); ++i) {
     const Launch& launch = task_.launches[i];
     if (interrupted) return false;
-    if (i == task_.may_get_overflow && !download(launch.c, std::nullopt))
+    if (i == task_.launch_to_inspect && !download(launch.c, std::nullopt))
       return decline("a matrix overflows");
     if (!compute(launch)) return decline("a matrix is not definite, or a solver did not converge");
   }
