@@ -1,5 +1,6 @@
 #include "runtime/emulation/sample.hpp"
 
+#include <algorithm>
 #include <array>
 #include <random>
 #include <vector>
@@ -9,37 +10,46 @@
 namespace tileblas::emulation {
 namespace {
 
-// These take about a millisecond. Sparse data that the guard would accept can fail a few of them.
+// These take under a millisecond. Sparse data that the guard would accept can fail a few of them.
 constexpr int elements = 12;
 constexpr int most_refusals = 3;
 constexpr Index most_terms = 512;
 
-/// Evenly spaced elements of one row of op(x), as an operand of their own.
+/// Evenly spaced elements of one row of op(x).
+ConstMatrix terms_of(ConstMatrix x, Op op, Index row) {
+  const Operand all = operand_of(x, op, nullptr);
+  // An odd stride does not keep meeting the same element of a block of 2, 4 or 8.
+  const Index stride = ceil_div(all.depth, most_terms) | 1;
+  return {x.data + row * all.line_stride * element_bytes(x.precision), x.precision, 1,
+          ceil_div(all.depth, stride), all.depth_stride * stride};
+}
+
+/// Such terms, as a packed operand of their own.
 class SampledLine {
  public:
-  SampledLine(ConstMatrix x, Op op, Index row) : operand_(operand_of(x, op, nullptr)) {
-    // An odd stride does not keep meeting the same element of a block of 2, 4 or 8.
-    const Index stride = ceil_div(operand_.depth, most_terms) | 1;
-    operand_.values = x.data + row * operand_.line_stride * element_bytes(x.precision);
-    operand_.depth_stride *= stride;
-    operand_.depth = ceil_div(operand_.depth, stride);
-    operand_.packing = packing_of(1, operand_.depth, x.precision);
-    operand_.lines = operand_.packing.lines = 1;
+  explicit SampledLine(ConstMatrix terms) : values_(terms.value_bytes()) {
+    // Packing reads them three times, and where they lie each read would miss the cache.
+    const Matrix gathered{values_.data(), terms.precision, 1, terms.cols, 1};
+    for (Index k = 0; k < terms.cols; ++k)
+      std::copy_n(terms.column(k), terms.column_bytes(), gathered.column(k));
+    operand_ = operand_of(gathered, Op::none, nullptr);
+    operand_.packing.lines = 1;
     memory_.resize(ceil_div(operand_.packing.bytes(), sizeof(Line)));
     operand_.packed = reinterpret_cast<std::int8_t*>(memory_.data());
-    OnHost::run(Stage::pack, job_on(operand_, x.precision));
+    OnHost::run(Stage::pack, job_on(operand_, terms.precision));
   }
 
   const Operand& operand() const { return operand_; }
 
  private:
-  Operand operand_;
+  std::vector<std::byte> values_;
   std::vector<Line> memory_;
+  Operand operand_{};
 };
 
 bool is_refused(const Launch& product, Index i, Index j) {
-  const SampledLine row(product.a, product.kernel.op_a, i);
-  const SampledLine col(product.b, lines_of_b(product.kernel.op_b), j);
+  const SampledLine row(terms_of(product.a, product.kernel.op_a, i));
+  const SampledLine col(terms_of(product.b, lines_of_b(product.kernel.op_b), j));
   std::array<std::int32_t, 4> products{};
   Verdict verdict = Verdict::refused;
   Job job = job_on(row.operand(), product.c.precision);
