@@ -24,6 +24,10 @@ constexpr double gpus_settle_seconds = 0.1;
 /// The CPU's first call has to wake those threads.
 constexpr double cpu_settle_seconds = 0.002;
 
+/// While those threads spin, some offloads wait a whole time slice for a core. The predictions
+/// follow the fastest timings and miss that, so the mean wait is added to them.
+constexpr double mean_wait_seconds = 0.001;
+
 }  // namespace
 
 bool is_smaller_than(Shape shape, Index size) {
@@ -95,8 +99,14 @@ void Predictor::observe(const Description& call, double seconds) {
   general = updated(general, sample, expected);
 }
 
+// Only a CPU call of another kind counts: once this kind is offloaded, its own CPU calls stop.
+double CostModel::seconds_on_gpus(const Description& call) const {
+  const bool threads_spin = last_on_cpu_ && *last_on_cpu_ != Predictor::kind_of(call);
+  return gpus.seconds(call) + (threads_spin ? mean_wait_seconds : 0);
+}
+
 Verdict CostModel::compare(const Description& call) const {
-  if (gpus.seconds(call) < cpu.seconds(call)) return std::nullopt;
+  if (seconds_on_gpus(call) < cpu.seconds(call)) return std::nullopt;
   switch (gpus.bound(call)) {
     case Predictor::latency: return Route::small;
     case Predictor::bytes: return Route::thin;
@@ -106,7 +116,7 @@ Verdict CostModel::compare(const Description& call) const {
 
 Verdict CostModel::decide(const Description& call, bool gpus_are_open) {
   const double on_cpu = cpu.seconds(call);
-  const double on_gpus = gpus.seconds(call);
+  const double on_gpus = seconds_on_gpus(call);
   const Verdict verdict = compare(call);
   History& history = histories_[Predictor::kind_of(call)];
   if (gpus_are_open && history.seconds_to_settle > 0) {
@@ -145,7 +155,9 @@ Verdict CostModel::decide(const Description& call, bool gpus_are_open) {
 
 void CostModel::observe(const Description& call, Route route, double seconds) {
   const bool is_on_gpus = route == Route::offloaded;
-  History& history = histories_[Predictor::kind_of(call)];
+  const Predictor::Kind kind = Predictor::kind_of(call);
+  last_on_cpu_ = is_on_gpus ? std::nullopt : std::optional(kind);
+  History& history = histories_[kind];
   if (std::exchange(history.is_on_gpus, is_on_gpus) == !is_on_gpus) {
     history.seconds_to_settle = (is_on_gpus ? gpus_settle_seconds : cpu_settle_seconds) - seconds;
   }

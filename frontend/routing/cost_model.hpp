@@ -93,10 +93,12 @@ class CostModel {
     bool is_time_for_a_trial(double best, double other, double cost_of_moving);
   };
 
+  double seconds_on_gpus(const Description& call) const;
+
+  std::optional<Predictor::Kind> last_on_cpu_;  ///< The last timed call, if the CPU made it.
   double missed_savings_ = 0;  ///< What open GPUs would have saved since they were last open.
-  double seconds_kept_from_gpus_ =
-      0;  ///< The time of the calls that the GPUs were judged too slow for.
-  double next_fresh_start_ = 600;  ///< When the GPUs' timings are next forgotten.
+  double seconds_kept_from_gpus_ = 0;  ///< Of the calls that the GPUs were judged too slow for.
+  double next_fresh_start_ = 600;      ///< When the GPUs' timings are next forgotten.
   std::map<Predictor::Kind, History> histories_;
 };
 

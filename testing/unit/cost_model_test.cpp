@@ -193,6 +193,20 @@ TEST(CostModel, AFewDelayedShortCallsDoNotMoveACloseCase) {
   EXPECT_EQ(model.decide(call.describe(), true), Route::small);
 }
 
+TEST(CostModel, AnOffloadBetweenCallsOnTheCpuMustGainMore) {
+  const auto verdict = [](Index n, Index previous, Route route_of_previous) {
+    CostModel model = model_for(fast_card);
+    model.observe(square(previous).describe(), route_of_previous, 1e-3);
+    model.cpu.forget();
+    model.gpus.forget();
+    return model.decide(square(n).describe(), true);
+  };
+  EXPECT_EQ(verdict(768, 256, Route::small), Route::small);
+  EXPECT_EQ(verdict(768, 256, Route::offloaded), to_devices);
+  EXPECT_EQ(verdict(768, 768, Route::trial), to_devices);
+  EXPECT_EQ(verdict(2048, 256, Route::small), to_devices);
+}
+
 TEST(CostModel, GpusThatWereSlowAreTriedAgainInTheEnd) {
   CostModel model = model_for(fast_card);
   const Call call = square(8192);
