@@ -118,6 +118,11 @@ def seconds_in_lapack() -> float:
     return sum(float(of["seconds"]) for name, of in routines.items() if not name.endswith(level3))
 
 
+def check(name: str, errors: Array) -> None:
+    if not np.abs(errors).max() < 1e-6:
+        sys.exit(f"{name} is WRONG")
+
+
 def time_jobs(names: list[str], divisor: int, calls: int) -> None:
     """Prints a line for each job: the seconds of each call, in all and inside LAPACK."""
     for name in names:
@@ -128,15 +133,15 @@ def time_jobs(names: list[str], divisor: int, calls: int) -> None:
             before, start = seconds_in_lapack(), time.perf_counter()
             result = run()
             seconds.append([time.perf_counter() - start, seconds_in_lapack() - before])
-            if not np.abs(errors(result)).max() < 1e-6:
-                sys.exit(f"{name} is WRONG")
+            check(name, errors(result))
             del result
         print(json.dumps(seconds))
 
 
-def run_side(library: Path, offload: str, calls: int) -> Array:
+def run_side(library: Path, offload: str, flag: str) -> Array:
+    """Runs this script again, preloaded and with one more flag, and reads its lines of JSON."""
     environment = os.environ | {"LD_PRELOAD": str(library.resolve()), "TILEBLAS_OFFLOAD": offload}
-    command = [sys.executable, *sys.argv, f"--calls={calls}"]
+    command = [sys.executable, *sys.argv, flag]
     output = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout
     print(f"{offload}:", *output.decode().splitlines(), file=sys.stderr)
     return np.array([json.loads(line) for line in output.splitlines()])
@@ -155,7 +160,11 @@ def main() -> None:
 
     offload = os.environ.get("TILEBLAS_OFFLOAD", "auto")
     turns = [
-        (run_side(given.library, "never", 1), run_side(given.library, offload, 2)) for _ in "12"
+        (
+            run_side(given.library, "never", "--calls=1"),
+            run_side(given.library, offload, "--calls=2"),
+        )
+        for _ in "12"
     ]
     cpu, ours = (np.minimum(*side) for side in zip(*turns, strict=True))
     print("The shorter of two turns, in seconds. The first job's first call starts the GPUs.\n")

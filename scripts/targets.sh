@@ -94,6 +94,7 @@ measure() {
     routing-decompose)
       sweep routing-decompose "${rules[@]}" --routines=syevd,geqrf --repetitions=9 \
         --sizes=128,192,256,384,512,768
+      python3 -B bench/numpy_routing.py build/lib/libtileblas.so 2000 768 384 256 192 128 96 64
       ;;
     routing)
       sweep routing-small "${rules[@]}" --routines=gemm,syrk,trsm --repetitions=101 \

@@ -77,6 +77,14 @@ class Bench(ProcessTest):
         routes = sorted(list(counts(report, "dgesdd")) for report in run.reports)
         self.assertEqual(routes, 2 * [["disabled"]] + 2 * [["offloaded"]])
 
+    @needs(SCIPY, "scipy")
+    def test_small_jobs_are_timed_under_both_rules(self):
+        script = SOURCE / "bench/numpy_routing.py"
+        run = self.launch([SCIPY, "-B", script, LIBRARY, "12", "8", "--seconds=0"], preload=None)
+        self.assertEqual(re.findall(r"(?m)^\| (\d+) \|(?: [\d.]+ \|){4}$", run.stdout), ["12", "8"])
+        disabled = sorted("disabled" in counts(report, "dgesdd") for report in run.reports)
+        self.assertEqual(disabled, [False, False, True, True])
+
     def test_operands_may_be_new_or_a_mapped_file(self):
         flags = ("--sizes=40", "--routines=gemm,symm", "--storage=new-c,mapped-a")
         run = self.bench(*flags, TMPDIR=self.folder)
