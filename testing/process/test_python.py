@@ -12,7 +12,7 @@ import unittest
 import zipfile
 from pathlib import Path
 
-from harness import BUILD, FORCED, SOURCE, ProcessTest
+from harness import BUILD, FORCED, SOURCE, ProcessTest, machine_has_gpu
 
 WORK = """
 import numpy as np
@@ -59,7 +59,9 @@ def setUpModule():
 
 
 def do(*command):
-    subprocess.run([str(word) for word in command], check=True, stdout=subprocess.DEVNULL)
+    # The builds that pip starts are quicker as unity builds.
+    env = os.environ | {"CMAKE_ARGS": "-DCMAKE_UNITY_BUILD=ON"}
+    subprocess.run([str(word) for word in command], check=True, stdout=subprocess.DEVNULL, env=env)
 
 
 class Installed(ProcessTest):
@@ -100,6 +102,17 @@ class Wheel(Installed):
             folders = re.search(r"runpath: \[(.*)\]", dynamic)[1].split(":")
             self.assertIn("$ORIGIN/../../../nvidia/cu13/lib", folders)
             self.assertTrue(all(folder.startswith("$ORIGIN") for folder in folders), folders)
+
+    @unittest.skipUnless(machine_has_gpu(), "this machine has no GPU")
+    def test_on_a_gpu_it_maps_only_nvidias_wheels(self):
+        self.install(f"{self.wheel}[cuda13]")
+        client = SOURCE / "testing/clients/wheel_client.py"
+        run = self.python(client, settings={"TILEBLAS_OFFLOAD": "always"})
+        for routine in ("dgemm", "dgesv", "dsyevd"):
+            self.assertEqual(set(run.counts(routine)), {"offloaded"}, routine)
+        self.assertIn("libcusolver", run.stdout)
+        for library in run.stdout.splitlines():
+            self.assertIn("/site-packages/nvidia/", library)
 
     def test_in_a_jupyter_kernel(self):
         enable = "import tileblas; assert tileblas.enable()"
@@ -164,7 +177,6 @@ class GitUrl(Installed):
         options = [
             "cmake.define.CMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON",
             "cmake.build-type=None",
-            "cmake.define.CMAKE_UNITY_BUILD=ON",
         ]
         self.install("numpy")
         self.install(f"git+{repository.as_uri()}", *(f"--config-settings={one}" for one in options))
