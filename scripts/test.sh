@@ -38,4 +38,4 @@ sanitize address,undefined '-*/1.*:*/2.*:*/Whole.*/d:*/Whole.*/c' 'gpu|Emulated.
 # Races do not depend on it at all, nor on the kind of fault, nor on the data, nor on which of
 # two like routines runs.
 sanitize thread '-*/1.*:*/2.*:*/3.*:*/Whole.*/d:*/Whole.*/c:*/Whole.*/z' \
-  'gpu|Recovers|HalfWritten|accuracy|Emulated(/|syrk|gemm)|suite.host.emulated|/(syrk|trmm)'
+  'gpu|Recovers|Half(Written|Copied)|TwoFaults.*trsm|accuracy|Emulated(/|syrk|gemm)|suite.host.emulated|/(syrk|trmm)'

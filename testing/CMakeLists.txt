@@ -59,6 +59,13 @@ endif()
 
 add_subdirectory(accuracy)
 
+# These reach the product only through its shared library, and UBSan makes them slow to compile.
+if(TILEBLAS_SANITIZE)
+  foreach(target suite accuracy accuracy_table)
+    target_compile_options(${target} PRIVATE -fno-sanitize=undefined)
+  endforeach()
+endif()
+
 # A sanitized library cannot be preloaded under programs that are not.
 if(NOT TILEBLAS_SANITIZE)
   add_subdirectory(clients)
