@@ -14,7 +14,7 @@ struct CardModel {
   bool can_emulate = true;   ///< False if the module was built without its kernels.
 };
 
-/// Nominal, per second. They depend only on the card's model, and so may choose the arithmetic.
+/// Nominal, per second. They depend only on the card's model, so a choice by them repeats.
 struct CardRates {
   /// In single precision and in double. A card that does not say is taken for a good one.
   std::array<double, 2> flops{20e12, 10e12};

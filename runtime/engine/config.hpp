@@ -47,6 +47,8 @@ struct Tuning {
   std::optional<Index> tile_edge;
   bool peer_copies = true;
   Math math = Math::native;
+  /// Whether the host's copying rate has a say in the arithmetic, so that the bits may vary.
+  bool measures_host = false;
 };
 
 struct EngineConfig {

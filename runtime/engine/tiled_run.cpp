@@ -61,9 +61,8 @@ bool TiledRun::sits_out_emulation(DevicePool::Id id) const {
   return call_.tuning.math != Math::forced && pool_.spec(id).is_host;
 }
 
-std::optional<Tiling> TiledRun::emulated_tiling(Index budget) const {
-  ArithmeticOptions options{call_.tuning.math, pool_.common_card(),
-                            call_.tuning.tile_edge.has_value()};
+std::optional<Tiling> TiledRun::emulated_tiling(Index budget, const CardRates& card) const {
+  ArithmeticOptions options{call_.tuning.math, card, call_.tuning.tile_edge.has_value()};
   std::optional<Tiling> tiling = choose_emulation(stage_, *tiling_, budget, options);
   if (tiling || !options.is_edge_requested || options.math != Math::automatic) return tiling;
   const std::optional<Tiling> wanted = choose_emulation(stage_, *tiling_, unlimited, options);
@@ -77,6 +76,15 @@ std::optional<Tiling> TiledRun::emulated_tiling(Index budget) const {
   return choose_emulation(stage_, *tiling_, budget, options);
 }
 
+double TiledRun::upload_rate(const TileProgram& program) {
+  std::vector<ActiveDevice*> cards;
+  for (const Worker& worker : workers_.all) {
+    if (!sits_out_emulation(worker.id) && worker.budget >= program.slot_bytes())
+      cards.push_back(&pool_.active(worker.id));
+  }
+  return pool_.upload_rate().measure(cards, program);
+}
+
 void TiledRun::choose_arithmetic() {
   const auto sits_out = [this](const Worker& worker) { return sits_out_emulation(worker.id); };
   Index budget = 0;
@@ -84,7 +92,13 @@ void TiledRun::choose_arithmetic() {
     if (!sits_out(worker)) budget = std::max(budget, worker.budget);
   }
   if (budget == 0) return;
-  std::optional<Tiling> emulated = emulated_tiling(budget);
+  CardRates card = pool_.common_card();
+  std::optional<Tiling> emulated = emulated_tiling(budget, card);
+  if (emulated && emulated->program->is_deep() && call_.tuning.measures_host &&
+      call_.tuning.math == Math::automatic) {
+    card.link_bytes = std::min(card.link_bytes, upload_rate(*tiling_->program));
+    emulated = emulated_tiling(budget, card);
+  }
   if (!emulated) return;
   if (emulated->emulation->refusals_are_costly &&
       emulation::sample_is_refused(*emulated->program)) {

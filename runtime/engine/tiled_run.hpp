@@ -25,7 +25,9 @@ class TiledRun {
   void choose_arithmetic();
   /// As `choose_emulation`, but where a requested edge leaves no room, it warns and shrinks the
   /// steps.
-  std::optional<Tiling> emulated_tiling(Index budget) const;
+  std::optional<Tiling> emulated_tiling(Index budget, const CardRates& card) const;
+  /// The bytes a second that the slowest card gets of the program's inputs.
+  double upload_rate(const TileProgram& program);
   bool can_emulate(DevicePool::Id id);
   bool sits_out_emulation(DevicePool::Id id) const;
   Outcome run_pass();

@@ -1,5 +1,5 @@
-// Chooses between native arithmetic and emulation. So that results repeat, neither timing nor the
-// number of devices has a say. With a requested edge, memory decides only whether there is room.
+// Chooses between native arithmetic and emulation. So that results can repeat, it depends on its
+// arguments alone. With a requested edge, memory decides only whether there is room.
 #pragma once
 
 #include "runtime/schedule/tiling.hpp"

@@ -108,6 +108,17 @@ TEST(EmulatingEngine, WhereNativeIsNearlyAsFastARefusedSampleSparesThePacking) {
   }
 }
 
+TEST(EmulatingEngine, OnASlowHostASmallGainIsGivenUpUnlessTheBitsMustRepeat) {
+  for (const auto& [gain, measures_host, emulates] :
+       {std::tuple{1.1, true, false}, {1.1, false, true}, {20.0, true, true}}) {
+    Sabotage sabotage{.upload_delay = std::chrono::milliseconds(100)};
+    EmulatingEngine engine(sabotage, 1, 64);
+    engine.select({card_that_gains(gain, sabotage)});
+    engine.tuning = {.math = Math::automatic, .measures_host = measures_host};
+    EXPECT_EQ(stats_of_product(engine, normal_value).emulated_flops, emulates ? product_flops : 0);
+  }
+}
+
 TEST(EmulatingEngine, TheBitsDependOnNeitherTheDevicesNorTheCap) {
   Random random(4);
   Dense<double> a(random, 30, 200);
