@@ -130,7 +130,7 @@ void count_whole(Process& process, Cursor cursor, Route route, CallTimes times) 
   thread.last_route = route;
   for (; !cursor.is_at_end(); cursor.skip(cursor.left_in_group())) {
     const Call call = cursor.product();
-    process.finish(thread, call.describe(), route, std::exchange(times, {}),
+    process.finish(thread, call.describe(), {route}, std::exchange(times, {}),
                    cursor.left_in_group());
   }
 }
@@ -140,18 +140,18 @@ void route_each(Process& process, Cursor cursor, const Binding& cpu, const char*
   while (!cursor.is_at_end()) {
     const Call call = cursor.product();
     const CallTimer timer(thread);
-    const Objection objection = process.router.decide(call.describe(), cpu.width);
-    const Route route = objection ? *objection : process.offload(call.describe(), cpu.function);
+    const Attempt attempt = process.try_devices(call.describe(), cpu);
+    const Route route = attempt.route;
     // Other reasons hold for the rest of the group, which the library makes faster together.
-    const bool is_lasting =
-        route != Route::offloaded && route != Route::startup && route != Route::trial;
+    const bool is_lasting = route != Route::offloaded && route != Route::startup &&
+                            route != Route::trial && route != Route::busy;
     const Index count = is_lasting && cpu.function != nullptr ? cursor.left_in_group() : 1;
     const auto on_cpu = [&] {
       cpu.function != nullptr ? cursor.pass_to(cpu.function, count) : stand_in_for(name, call);
     };
     if (route == Route::offloaded || !calls_back(thread, on_cpu)) {
       thread.last_route = route;
-      process.finish(thread, call.describe(), route, timer.stop(), count);
+      process.finish(thread, call.describe(), attempt, timer.stop(), count);
     }
     cursor.skip(count);
   }

@@ -78,7 +78,7 @@ int run_with_summary(const std::vector<std::string>& command) {
   RunTotals totals = read_totals(folder.path());
   if (WIFSIGNALED(status)) {
     log::write_line("a signal ended the program, so a call that it was making is not counted");
-    if (totals.routines.empty()) return status;
+    if (totals.is_empty()) return status;
   }
   std::cerr << summarise(std::move(totals), wall.count());
   return status;

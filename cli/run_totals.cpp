@@ -20,19 +20,28 @@ void add_shard(const RunCounts::Shard& shard, RoutineTotals& sum) {
     (route.route == Route::offloaded ? sum.offloaded : sum.declined[route.name]) += count;
   }
   sum.flops += shard.flops;
+  sum.seconds_with_flops += in_seconds(shard.nanoseconds_with_flops);
   sum.offloaded_seconds += in_seconds(shard.offloaded_nanoseconds);
   sum.cpu_seconds += in_seconds(shard.cpu_nanoseconds);
 }
 
 void add_counts(const RunCounts& counts, RunTotals& totals) {
   totals.has_several_callers = counts.callers > 1;
+  totals.processes = counts.processes;
   for (const RunCounts::Routine& routine : counts.routines) {
     const RunCounts::Name letters = routine.name;
     const std::string name(letters.data(), strnlen(letters.data(), letters.size()));
     if (name.empty()) continue;
+    RoutineTotals sum;
     for (const RunCounts::Shard& shard : routine.shards) {
-      add_shard(shard, totals.routines[name]);
+      add_shard(shard, sum);
       totals.startup_seconds += in_seconds(shard.startup_nanoseconds);
+      totals.saved_seconds += shard.saved_seconds;
+    }
+    if (sum.calls > 0) {
+      totals.routines[name] = sum;
+    } else {
+      totals.seconds_not_taken[name] = sum.cpu_seconds;
     }
   }
 }

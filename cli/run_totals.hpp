@@ -13,6 +13,7 @@ struct RoutineTotals {
   Index calls = 0;
   Index offloaded = 0;
   double flops = 0;
+  double seconds_with_flops = 0;  ///< Without the calls that failed, or had nothing to do.
   double offloaded_seconds = 0;
   double cpu_seconds = 0;
   std::map<std::string, Index> declined;
@@ -20,9 +21,14 @@ struct RoutineTotals {
 
 struct RunTotals {
   std::map<std::string, RoutineTotals> routines;
+  std::map<std::string, double> seconds_not_taken;  ///< By routine.
   double startup_seconds = 0;
+  double saved_seconds = 0;  ///< Before the devices' start is taken off.
+  unsigned processes = 0;
   /// Whether several threads or processes made calls, whose times may then overlap.
   bool has_several_callers = false;
+
+  bool is_empty() const { return routines.empty() && seconds_not_taken.empty(); }
 };
 
 /// Before the run. False if there is no room.

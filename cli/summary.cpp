@@ -17,8 +17,8 @@ constexpr const char* indent = "          ";
 
 constexpr const char* no_calls =
     R"(tileblas: saw no level-3 BLAS call, and none of its LAPACK routines. Likely causes:
-  - The program multiplies no matrices, or uses only levels 1 and 2, as R's lm, qr and cor do.
-  - It calls only LAPACK routines that tileblas does not take, as for a nonsymmetric eigenproblem.
+  - The program multiplies no matrices, or uses only levels 1 and 2, as iterative solvers do.
+  - It calls only LAPACK routines that tileblas neither takes nor times.
   - Its BLAS is linked statically. Link it to a shared one.
   - It is a Julia program. Include share/tileblas/tileblas.jl in it.
   - It ran on another node or in a container, is set-user-ID, or cleared its environment.
@@ -50,13 +50,28 @@ void blame_the_missing_gpu(RunTotals& totals) {
   }
 }
 
+void print_gain(std::ostream& text, const RunTotals& totals, bool has_no_gpu) {
+  if (!has_route(totals, Route::offloaded)) {
+    text << "tileblas: nothing was offloaded, so the program gained nothing"
+         << (has_no_gpu ? ". There is no usable GPU; tileblas doctor says why.\n" : ".\n");
+    return;
+  }
+  const double saved = totals.saved_seconds - totals.startup_seconds;
+  const int decimals = std::abs(saved) < 1 ? 2 : std::abs(saved) < 10 ? 1 : 0;
+  text << "tileblas: " << (saved < 0 ? "lost" : "saved") << " about " << std::fixed
+       << std::setprecision(decimals) << std::abs(saved) << " s";
+  if (totals.processes > 1) text << ", summed over " << totals.processes << " processes";
+  text << ". This is an estimate: the CPU did not make the offloaded calls.\n";
+}
+
 void print_routines(std::ostream& text, const RunTotals& totals) {
+  if (totals.routines.empty()) return;
   text << "tileblas: routine      calls  offloaded    seconds  TFLOP/s  stayed on the CPU\n";
   for (const auto& [name, sum] : totals.routines) {
     const double seconds = sum.offloaded_seconds + sum.cpu_seconds;
     text << indent << std::left << std::setw(7) << name << std::right << std::setw(11) << sum.calls
-         << std::setw(11) << sum.offloaded << std::setw(11) << seconds << std::setw(9)
-         << (seconds > 0 ? sum.flops / seconds / 1e12 : 0);
+         << std::setw(11) << sum.offloaded << std::setw(11) << seconds << std::setw(9);
+    sum.seconds_with_flops > 0 ? text << sum.flops / sum.seconds_with_flops / 1e12 : text << '-';
     const char* separator = "  ";
     for (const auto& [reason, count] : sum.declined)
       text << std::exchange(separator, ", ") << count << ' ' << reason;
@@ -76,7 +91,7 @@ void print_times(std::ostream& text, const RunTotals& totals, double wall) {
     offloaded += sum.offloaded_seconds;
     on_cpu += sum.cpu_seconds;
   }
-  const auto row = [&](double seconds, const char* where) {
+  const auto row = [&](double seconds, std::string_view where) {
     text << indent << std::setw(10) << seconds << " s" << std::setw(5)
          << std::lround(100 * seconds / wall) << "%  " << where << '\n';
   };
@@ -84,7 +99,13 @@ void print_times(std::ostream& text, const RunTotals& totals, double wall) {
   row(offloaded, "in offloaded calls");
   row(totals.startup_seconds, "starting the devices");
   row(on_cpu, "in calls left on the CPU");
-  const double elsewhere = wall - offloaded - totals.startup_seconds - on_cpu;
+  double elsewhere = wall - offloaded - totals.startup_seconds - on_cpu;
+  std::multimap<double, std::string_view, std::greater<>> longest_first;
+  for (const auto& [name, seconds] : totals.seconds_not_taken) longest_first.emplace(seconds, name);
+  for (const auto& [seconds, name] : longest_first) {
+    row(seconds, concat("in ", name, ", which tileblas does not take"));
+    elsewhere -= seconds;
+  }
   if (elsewhere > 0) {
     row(elsewhere, totals.has_several_callers ? "or more elsewhere, which tileblas cannot speed up"
                                               : "elsewhere, which tileblas cannot speed up");
@@ -96,18 +117,15 @@ void print_times(std::ostream& text, const RunTotals& totals, double wall) {
 }  // namespace
 
 std::string summarise(RunTotals totals, double wall_seconds) {
-  if (totals.routines.empty()) return no_calls;
+  if (totals.is_empty()) return no_calls;
   const bool has_no_gpu = lacks_a_gpu(totals);
   if (has_no_gpu) blame_the_missing_gpu(totals);
 
   std::ostringstream text;
+  print_gain(text, totals, has_no_gpu);
   text << std::fixed << std::setprecision(3);
   print_routines(text, totals);
   print_times(text, totals, wall_seconds);
-  if (!has_route(totals, Route::offloaded)) {
-    text << "tileblas: nothing was offloaded, so the program gained nothing"
-         << (has_no_gpu ? ". There is no usable GPU; tileblas doctor says why.\n" : ".\n");
-  }
   return text.str();
 }
 

@@ -79,6 +79,8 @@ class Description {
   /// False for a case that only the CPU library serves. It may read the operands.
   virtual bool is_supported() const { return true; }
   virtual Stages stages() const = 0;
+  /// Once it has been made: whether it may have stopped short, as a failed factorisation does.
+  virtual bool has_failed() const { return false; }
 
  protected:
   /// Trivial, since the CPU library may jump out of a call past its description.

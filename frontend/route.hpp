@@ -29,6 +29,7 @@ enum class Route : std::uint8_t {
   tiny_tiles,
   unsupported,
   check_failed,
+  busy,
 };
 
 /// Why a call is to stay on the CPU. Nothing means that the devices are to try it: a call's route
@@ -48,7 +49,7 @@ struct RouteText {
   const char* cure = "";
 };
 
-inline constexpr std::array<RouteText, 20> routes{{
+inline constexpr std::array<RouteText, 21> routes{{
     {Route::offloaded, "offloaded", "computed on the devices"},
     {Route::invalid, "invalid", "an argument is one that the routine does not allow",
      "Correct the call. --log calls shows its arguments."},
@@ -91,6 +92,8 @@ inline constexpr std::array<RouteText, 20> routes{{
     {Route::check_failed, "check_failed",
      "the GPU's result failed its check, so the CPU computed the call",
      "The result is right. A newer cuSOLVER may get these matrices right too."},
+    {Route::busy, "busy", "the GPUs were at work for another thread, and the CPU was faster",
+     "Nothing is lost. More GPUs would take more of these."},
 }};
 
 constexpr const char* name_of(Route route) {
@@ -99,12 +102,6 @@ constexpr const char* name_of(Route route) {
 
 constexpr bool has_flops(Route route) {
   return route != Route::invalid && route != Route::empty && route != Route::unknown_width;
-}
-
-/// Whether the call went straight to the CPU because that seemed best, or was asked for.
-constexpr bool is_by_choice(Route route) {
-  return route == Route::disabled || route == Route::small || route == Route::thin ||
-         route == Route::startup || route == Route::slow_device || route == Route::trial;
 }
 
 }  // namespace tileblas

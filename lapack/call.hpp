@@ -88,6 +88,7 @@ class CallDescription final : public Description {
     return call_.is_in_range() && call_.driver().suits_a_device(call_);
   }
   Stages stages() const override { return call_.driver().stages(call_); }
+  bool has_failed() const override { return call_.info[0] != 0; }
 
  private:
   const Call& call_;

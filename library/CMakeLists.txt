@@ -9,7 +9,7 @@ target_compile_options(tileblas_exports PRIVATE -fno-optimize-sibling-calls)
 target_compile_options(tileblas_lapack_exports PRIVATE -fno-optimize-sibling-calls)
 
 # No BLAS is linked: that would move a program off the one it chose.
-add_library(tileblas SHARED load_hook.cpp)
+add_library(tileblas SHARED load_hook.cpp timed.cpp)
 set_source_files_properties(load_hook.cpp PROPERTIES COMPILE_OPTIONS "-O2;-foptimize-sibling-calls")
 add_library(tileblas::library ALIAS tileblas)
 target_link_libraries(tileblas PRIVATE tileblas_exports tileblas_lapack_exports)

@@ -19,7 +19,7 @@ ALLOWED = {
     "include/": [],
     "bench/": ["blas/", "lapack/", "frontend/", *RUNTIME],
     "cli/": ["blas/", "lapack/", "frontend/", *RUNTIME],
-    "library/": ["tileblas_mkl_names.h", "blas/", "lapack/", "frontend/", *RUNTIME],
+    "library/": ["tileblas_mkl_names.h", "routines.def", "blas/", "lapack/", "frontend/", *RUNTIME],
     "blas/": ["routines.def", "frontend/", *RUNTIME],
     "lapack/": ["routines.def", "frontend/", *RUNTIME],
     **{part: [*FRONTEND[:place], *RUNTIME] for place, part in enumerate(FRONTEND)},

@@ -14,12 +14,6 @@ bool tells_its_width(std::string_view name) {
   return name.starts_with("scipy_") || name.find("64") != std::string_view::npos;
 }
 
-/// The names are those of an ELF string table, which end in a zero.
-void* find_global(std::string_view name) {
-  static void* const program = dlopen(nullptr, RTLD_LAZY);
-  return dlsym(program, name.data());
-}
-
 /// The slot has our entry, or under lazy binding, leads back into the library until it gets that.
 bool reaches(void* entry, const Segments& library, SymbolReference reference, void* const* slot) {
   if (*slot == entry) return true;

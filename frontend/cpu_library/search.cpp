@@ -299,6 +299,11 @@ Definition ask_loader(Names names, const char* file) {
   return found;
 }
 
+void* find_global(std::string_view name) {
+  static void* const program = dlopen(nullptr, RTLD_LAZY);
+  return dlsym(program, name.data());
+}
+
 AddressRange range_around(const void* address) {
   const LoadedObjects objects;
   const std::optional<LoadedObject> home = objects.at(address);

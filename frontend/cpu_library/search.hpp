@@ -80,6 +80,10 @@ void keep_loaded(const Definition& definition);
 /// that follow us in the global scope. This works with any C library.
 Definition ask_loader(Names names, const char* file);
 
+/// Asks the loader about the global scope, us included. The name must end in a zero, as those of an
+/// ELF string table do.
+void* find_global(std::string_view name);
+
 /// Whether `address` lies inside an exported function of that name.
 bool lies_in_function(const void* address, std::string_view name);
 

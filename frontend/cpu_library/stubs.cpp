@@ -18,7 +18,7 @@ asm(R"(
 tileblas_stubs:
   .cfi_startproc
   .set .Lstub, 0
-  .rept 2048
+  .rept 4096
     endbr64
     movl $.Lstub, %r11d
     jmp .Lcommon
@@ -45,7 +45,7 @@ namespace tileblas {
 namespace {
 
 // As above.
-constexpr std::size_t stub_count = 2048;
+constexpr std::size_t stub_count = 4096;
 constexpr std::size_t stub_bytes = 16;
 
 /// Never changed once it is in use, so a call needs no lock.

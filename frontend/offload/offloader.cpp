@@ -71,23 +71,23 @@ Offloader::Offloader(const LiveSettings& settings, Lifecycle& lifecycle, Telemet
       renew_exit_handler_(renew_exit_handler),
       engine_({.before_cpu = [this] { lifecycle_.let_the_process_end(); }}) {}
 
-Offloader::Result Offloader::run(const Description& call, CpuKernel cpu_kernel) {
+Route Offloader::run(const Description& call, CpuKernel cpu_kernel) {
   const SettingsSnapshot settings = settings_.get();
   const std::shared_ptr<Trace> trace = telemetry_.trace();
   const Problem problem{call.stages(), cpu_kernel};
-  if (!std::ranges::all_of(problem.stages, has_room_for_results)) return {Route::no_memory};
-  const bool is_typical = calls_in_flight_++ == 0 && engine_.is_warm();
+  if (!std::ranges::all_of(problem.stages, has_room_for_results)) return Route::no_memory;
+  ++calls_in_flight_;
   const auto start = std::chrono::steady_clock::now();
   std::chrono::nanoseconds opening{};
-  const Outcome outcome = engine_.run(
-      problem, {settings->memory, settings->tile, settings->peer, settings->math}, &opening);
+  // Any rule but `auto` is for results that repeat.
+  const Tuning tuning{settings->memory, settings->tile, settings->peer, settings->math,
+                      settings->offload.mode == OffloadRule::automatic};
+  const Outcome outcome = engine_.run(problem, tuning, &opening);
   --calls_in_flight_;
   ThreadState::get().startup_time += opening;
   // Nothing may throw from here on: the CPU would make the call a second time.
-  const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - start;
-  if (trace) trace->record_call(call, {start, elapsed});
-  if (outcome == Outcome::done && is_typical) return {Route::offloaded, elapsed};
-  return {route_after(outcome)};
+  if (trace) trace->record_call(call, {start, std::chrono::steady_clock::now() - start});
+  return route_after(outcome);
 }
 
 std::shared_ptr<const DeviceList> Offloader::devices() {

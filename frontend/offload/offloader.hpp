@@ -20,12 +20,6 @@ using DeviceList = std::vector<DeviceSpec>;
 /// Finds the devices that the settings select, and runs calls on them. Safe from any thread.
 class Offloader {
  public:
-  struct Result {
-    Route route = Route::failed;  ///< Unless it is `offloaded`, the CPU must make the call.
-    /// Nothing if it would include start-up, or the wait for another thread's call.
-    std::optional<std::chrono::nanoseconds> typical_time;
-  };
-
   /// Exit handlers run last to first, and ours must stop the devices before CUDA's own tear it
   /// down. So `renew_exit_handler` is called after each step in which CUDA may have added one.
   Offloader(const LiveSettings& settings, Lifecycle& lifecycle, Telemetry& telemetry,
@@ -35,8 +29,9 @@ class Offloader {
   std::shared_ptr<const DeviceList> devices();
   void forget_devices() noexcept;
 
-  /// Uses the devices that were last found.
-  Result run(const Description& call, CpuKernel cpu_kernel);
+  /// Uses the devices that were last found. Unless the route is `offloaded`, the CPU must make the
+  /// call.
+  Route run(const Description& call, CpuKernel cpu_kernel);
 
   bool is_warm() const { return engine_.is_warm(); }
   /// Whether our threads are starting CUDA or running a call.

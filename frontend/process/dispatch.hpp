@@ -70,16 +70,17 @@ template <class Decoder, class... Args>
     return run_on_cpu();
 
   const auto description = call.describe();
-  const CallTimer timer(thread);
+  // An invalid call may never return, and must not leave later ones looking like its inner calls.
+  const CallTimer timer(thread, description.is_valid() ? origin.stack : nullptr);
   const CallSite site{&symbol.cpu, origin.caller.code,
                       outer.is_unsupported && outer.encloses(origin.stack)};
-  const Objection objection = process->router.decide(description, cpu.width, site);
-  const Route route = objection ? *objection : process->offload(description, cpu.function);
+  const Attempt attempt = process->try_devices(description, cpu, site);
+  const Route route = attempt.route;
   passed_on.is_unsupported = route == Route::unsupported || route == Route::check_failed;
   thread.last_route = route;
   if (route != Route::offloaded) run_on_cpu();
   thread.last_route = route;  // Again, since a CPU library's inner calls may have reached us.
-  process->finish(thread, description, route, timer.stop());
+  process->finish(thread, description, attempt, timer.stop());
 }
 
 /// Computes a call on the devices, or passes its arguments to the CPU library as they came.

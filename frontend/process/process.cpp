@@ -48,38 +48,56 @@ bool Process::set(std::string_view name, std::string_view value) {
   });
 }
 
-Route Process::offload(const Description& call, const void* cpu_function) noexcept {
+Attempt Process::try_devices(const Description& call, const Binding& cpu,
+                             const CallSite& site) noexcept {
+  std::optional<Advice> advice;
+  const Objection objection = router.decide(call, cpu, site, advice);
+  const bool is_queued = advice && advice->queued_for;
+  const bool shows_predictions =
+      objection ? log::enabled(log::Level::calls) && has_flops(*objection) &&
+                      !is_smaller_than(call.shape(), least_automatic_size)
+                : log::enabled(log::Level::calls) || telemetry.counts_for_run();
+  if (objection && !is_queued && !shows_predictions) return {*objection, advice};
+
   const CallerState preserved;
+  const std::chrono::nanoseconds& startup_time = ThreadState::get().startup_time;
+  const std::chrono::nanoseconds startup_before = startup_time;
+  Route route = objection.value_or(Route::failed);
   try {
-    const auto [route, typical_time] = offloader.run(call, cpu_kernel_beside(cpu_function));
-    if (typical_time) advisor.observe(call, route, *typical_time);
-    return route;
+    if (!advice && shows_predictions) advice = advisor.foresee(call, cpu.function);
+    if (!objection) route = offloader.run(call, cpu_kernel_beside(cpu.function));
   } catch (const std::exception& error) {
     log::setback(log::on_the_cpu, "cannot start: ", error.what());
-    return Route::failed;
   }
+  if (advice) advisor.leave_queue(*advice, startup_time - startup_before);
+  return {route, advice};
 }
 
-void Process::finish(ThreadState& thread, const Description& call, Route route, CallTimes times,
-                     Index count) noexcept {
-  const auto [elapsed, in_inner_calls, startup] = times;
-  const std::chrono::nanoseconds own_time = elapsed - in_inner_calls;
+void Process::finish(ThreadState& thread, const Description& call, const Attempt& attempt,
+                     CallTimes times, Index count) noexcept {
+  const auto& [route, advice] = attempt;
+  const bool did_its_work = has_flops(route) && !call.has_failed();
+  const double flops = did_its_work ? static_cast<double>(count) * call.flops() : 0;
+  const std::chrono::nanoseconds own_time = times.elapsed - times.counted;
   thread.time_counted += own_time;
-  thread.startup_time -= startup;
-  const double flops = has_flops(route) ? static_cast<double>(count) * call.flops() : 0;
+  thread.startup_time -= times.startup;
   report::count(thread, call.routine(), call.precision(), {route, flops, own_time.count(), count});
-  telemetry.count_for_run(thread, call,
-                          {route, flops, (own_time - startup).count(), startup.count(), count});
-  const bool is_modelled = has_flops(route) && !is_smaller_than(call.shape(), least_automatic_size);
-  const bool is_logged = log::enabled(log::Level::calls);
-  if (!is_modelled && !is_logged && !lifecycle.is_past_unloading()) return;
+  RunCounts::Call for_run{route, count, flops};
 
-  const CallerState preserved;
-  // A call that the devices turned away has spent time on them too.
-  if (is_modelled && is_by_choice(route) && elapsed.count() > 0)
-    advisor.observe(call, route, elapsed / count);
-  if (is_logged) log_call(call, route, elapsed, is_modelled ? advisor.predict(call) : std::nullopt);
-  if (lifecycle.is_past_unloading()) save_report();
+  const bool is_logged = log::enabled(log::Level::calls);
+  if (advice || is_logged || lifecycle.is_past_unloading()) {
+    const CallerState preserved;
+    const double seconds = std::chrono::duration<double>(times.elapsed - times.startup).count() /
+                           static_cast<double>(count);
+    if (advice) {
+      advisor.learn(*advice, route, did_its_work ? std::optional(seconds) : std::nullopt);
+      if (did_its_work) for_run.saved_seconds = advice->seconds_saved(route, seconds);
+    }
+    if (is_logged)
+      log_call(call, route, times.elapsed, advice ? std::optional(advice->expected) : std::nullopt);
+    if (lifecycle.is_past_unloading()) save_report();
+  }
+  telemetry.count_for_run(thread, call.precision(), call.name(), for_run, times);
 }
 
 }  // namespace tileblas

@@ -7,6 +7,11 @@
 
 namespace tileblas {
 
+struct Attempt {
+  Route route = Route::failed;  ///< Unless it is `offloaded`, the CPU must make the call.
+  std::optional<Advice> advice;
+};
+
 /// Holds the parts of the library that a process has once, and passes events between them. It is
 /// made at the first call, not at load time, and never destroyed: exit handlers make calls too.
 class Process {
@@ -27,13 +32,13 @@ class Process {
   /// Warns, and changes nothing, if it returns false.
   bool set(std::string_view name, std::string_view value);
 
-  /// Returns `Route::offloaded` if the call is done, and else why the CPU must make it.
-  /// `cpu_function` is what the call would otherwise go to.
-  Route offload(const Description& call, const void* cpu_function) noexcept;
+  /// Routes a call, and has the devices make it if that is its route.
+  Attempt try_devices(const Description& call, const Binding& cpu,
+                      const CallSite& site = {}) noexcept;
 
   /// Counts, logs and learns from a call that has been made, wherever it ran, or from a batch of
   /// `count` that are alike.
-  void finish(ThreadState& thread, const Description& call, Route route, CallTimes times,
+  void finish(ThreadState& thread, const Description& call, const Attempt& attempt, CallTimes times,
               Index count = 1) noexcept;
 
   void save_report() noexcept;

@@ -1,6 +1,8 @@
 #include "frontend/routing/advisor.hpp"
 
+#include "frontend/cpu_library/thread_limit.hpp"
 #include "frontend/machine/process_cores.hpp"
+#include "frontend/state/thread_state.hpp"
 
 namespace tileblas {
 namespace {
@@ -9,34 +11,50 @@ Rates assumed_gpu(int cores) {
   return Rates::of_gpus(1, CardRates{}.flops, CardRates{}.flops, cores);
 }
 
+double seconds_now() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+Circumstances circumstances_of(const void* cpu_function) {
+  const std::optional<int> limit = thread_limit_beside(cpu_function);
+  return {&ThreadState::get(), seconds_now(), limit.value_or(Circumstances{}.library_threads)};
+}
+
 }  // namespace
 
 CostModel& Advisor::model() {
   if (!model_) {
     cores_ = usable_cores();
-    model_.emplace(Rates::of_cpu(cores_), assumed_gpu(cores_));
+    model_.emplace(cores_, assumed_gpu(cores_));
   }
   return *model_;
 }
 
-Objection Advisor::decide(const Description& call, bool gpus_are_open) {
-  if (devices_ == Devices::no_gpu) return rule_of_thumb(call);
+Advice Advisor::advise(const Description& call, const void* cpu_function, bool gpus_are_open) {
+  const Circumstances when = circumstances_of(cpu_function);
   const std::scoped_lock lock(mutex_);
-  return model().decide(call, gpus_are_open);
+  Advice advice = model().foresee(call, when);
+  model().choose(advice, gpus_are_open);
+  return advice;
 }
 
-Objection Advisor::reconsider(const Description& call) {
-  if (devices_ == Devices::no_gpu) return std::nullopt;
+Advice Advisor::foresee(const Description& call, const void* cpu_function) {
+  const Circumstances when = circumstances_of(cpu_function);
   const std::scoped_lock lock(mutex_);
-  return model().compare(call);
+  return model().foresee(call, when);
 }
 
-void Advisor::observe(const Description& call, Route route,
-                      std::chrono::duration<double> time) noexcept {
-  if (devices_ == Devices::no_gpu || is_smaller_than(call.shape(), least_automatic_size)) return;
+void Advisor::leave_queue(Advice& advice, std::chrono::duration<double> starting) noexcept {
+  if (!advice.queued_for) return;
+  const std::scoped_lock lock(mutex_);
+  model_->leave_queue(advice, seconds_now(), starting.count());
+}
+
+void Advisor::learn(const Advice& advice, Route route, std::optional<double> seconds) noexcept {
+  const double now = seconds_now();
   const std::scoped_lock lock(mutex_);
   try {
-    model().observe(call, route, time.count());
+    model_->learn(advice, route, now, seconds);
   } catch (const std::exception&) {
     return;  // One timing is lost.
   }
@@ -54,20 +72,14 @@ void Advisor::meet_devices(std::span<const DeviceSpec> specs) {
     for (const int width : {0, 1}) peak[width] += spec.peak_flops[width];
   }
   const std::scoped_lock lock(mutex_);
-  if (gpus > 0) model().gpus = Predictor(Rates::of_gpus(gpus, peak, native, threads));
+  if (gpus > 0) model().change_gpus(Rates::of_gpus(gpus, peak, native, threads));
   devices_ = gpus > 0 ? Devices::gpus : Devices::no_gpu;
 }
 
 void Advisor::forget_devices() noexcept {
   const std::scoped_lock lock(mutex_);
-  if (model_) model_->gpus = Predictor(assumed_gpu(cores_));
+  if (model_) model_->change_gpus(assumed_gpu(cores_));
   devices_ = Devices::unknown;
-}
-
-std::optional<Predictions> Advisor::predict(const Description& call) noexcept {
-  const std::scoped_lock lock(mutex_);
-  if (!model_ || devices_ == Devices::no_gpu) return std::nullopt;
-  return Predictions{model_->cpu.seconds(call), model_->gpus.seconds(call)};
 }
 
 }  // namespace tileblas

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -10,21 +11,21 @@
 
 namespace tileblas {
 
-/// The process's cost model, fitted to its cores and devices. Safe from any thread.
+/// The process's cost model, with its cores, its devices and a clock. Safe from any thread.
 class Advisor {
  public:
-  Objection decide(const Description& call, bool gpus_are_open);
-  void observe(const Description& call, Route route, std::chrono::duration<double> time) noexcept;
+  /// `cpu_function` is what the call goes to if it stays on the CPU.
+  Advice advise(const Description& call, const void* cpu_function, bool gpus_are_open);
+  /// The same, for a call whose route is not ours to choose.
+  Advice foresee(const Description& call, const void* cpu_function);
+  void leave_queue(Advice& advice, std::chrono::duration<double> starting = {}) noexcept;
+  void learn(const Advice& advice, Route route, std::optional<double> seconds) noexcept;
 
   /// Until the devices are known, one good GPU is assumed.
   bool knows_devices() const { return devices_ != Devices::unknown; }
+  bool may_have_gpus() const { return devices_ != Devices::no_gpu; }
   void meet_devices(std::span<const DeviceSpec> specs);
   void forget_devices() noexcept;
-
-  /// Why the GPUs that were just met should not get the call after all, if they should not.
-  Objection reconsider(const Description& call);
-
-  std::optional<Predictions> predict(const Description& call) noexcept;
 
  private:
   enum class Devices : std::uint8_t { unknown, no_gpu, gpus };

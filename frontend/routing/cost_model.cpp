@@ -2,31 +2,40 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
-#include <utility>
+#include <numeric>
 
 namespace tileblas {
 namespace {
 
-/// Nothing makes a call faster than it can be, but much can delay one: a page fault, a kernel that
-/// is loaded at its first use, a stopped job. So a faster timing is adopted at once, and a
-/// slower one only by degrees, above all for short calls, which one lost time slice can multiply.
-double updated(double ratio, double sample, double expected_seconds) {
-  constexpr double long_call_seconds = 0.02;
-  const double most_growth = 1 + std::clamp(expected_seconds / long_call_seconds, 0.05, 1.0);
-  return std::min({sample, std::sqrt(ratio * sample), most_growth * ratio});
+/// An offload also leaves the CPU's caches cold and its threads asleep, which no timing shows.
+constexpr double least_gain = 1.15;
+
+/// For about this long after a call, OpenBLAS's threads spin on the cores that do the staging.
+constexpr double spinning_seconds = 0.1;
+
+/// Predictions that are within this factor of each other may be in the wrong order.
+constexpr double reach = 3;
+
+/// It takes two timings to move the median of three.
+constexpr double timings_of_a_trial = 2;
+
+double cost_on_gpus(const Advice& advice, double seconds) {
+  return seconds * (1 + advice.cost_to_others);
 }
 
-/// For about this long after a call, OpenBLAS's threads spin on the cores that do the staging, and
-/// offloads run at half their speed.
-constexpr double gpus_settle_seconds = 0.1;
+/// Where other threads keep the cores busy, the staging threads wait for their turns.
+Guess when_contested(Guess guess) {
+  constexpr double mean_wait = 1e-3;
+  constexpr double slowdown = 4;
+  const double while_spinning = std::min(slowdown * guess.copying, spinning_seconds);
+  return {guess.latency + mean_wait, guess.copying + while_spinning * (1 - 1 / slowdown),
+          guess.computing};
+}
 
-/// The CPU's first call has to wake those threads.
-constexpr double cpu_settle_seconds = 0.002;
-
-/// While those threads spin, some offloads wait a whole time slice for a core. The predictions
-/// follow the fastest timings and miss that, so the mean wait is added to them.
-constexpr double mean_wait_seconds = 0.001;
+Route what_holds_back(const Guess& gpus) {
+  if (gpus.latency >= std::max(gpus.copying, gpus.computing)) return Route::small;
+  return gpus.copying >= gpus.computing ? Route::thin : Route::slow_device;
+}
 
 }  // namespace
 
@@ -40,143 +49,169 @@ bool is_smaller_than(Shape shape, Index size) {
   return saturated_product(shape.m, shape.n, shape.k) < saturated_product(size, size, size);
 }
 
-Rates Rates::of_cpu(int cores) {
-  return {.latency = 20e-6,
-          .bytes = std::min(cores * 8e9, 100e9),
-          .flops = {cores * 60e9, cores * 30e9},
-          .serial_bytes = 8e9,
-          .serial_columns = 250e3};
+void CostModel::change_gpus(Rates gpus) {
+  gpus_ = gpus;
+  for (auto& [kind, history] : histories_) history.gpus.reset();
 }
 
-Rates Rates::of_gpus(int count, std::array<double, 2> peak, std::array<double, 2> native,
-                     int threads) {
-  return {.latency = 700e-6,
-          .bytes = std::min(threads * 5e9, count * 40e9),
-          .flops = {0.85 * peak[0], 0.85 * peak[1]},
-          .serial_columns = 250e3,
-          .serial_kernels = 250e3,
-          .solver_flops = {0.5 * native[0], 0.5 * native[1]}};
-}
-
-Predictor::Kind Predictor::kind_of(const Description& call) {
-  return {&call.routine(), call.precision(), std::ilogb(call.flops()), std::ilogb(call.bytes())};
-}
-
-std::array<double, 4> Predictor::terms(const Description& call) const {
-  const int width = real_part(call.precision()) == Precision::s ? 0 : 1;
-  const SerialWork serial = call.serial_work();
-  std::array<double, 4> terms{rates_.latency + serial.cpu_bytes / rates_.serial_bytes +
-                                  serial.columns / rates_.serial_columns +
-                                  serial.kernels / rates_.serial_kernels,
-                              call.bytes() / rates_.bytes};
-  terms[width == 0 ? single_flops : double_flops] = std::max(
-      call.flops() / rates_.flops[width], serial.solver_flops / rates_.solver_flops[width]);
-  return terms;
-}
-
-// Copying and computing overlap.
-double Predictor::roofline(const Description& call) const {
-  const auto times = terms(call);
-  return times[latency] + std::max({times[bytes], times[single_flops], times[double_flops]});
-}
-
-Predictor::Bound Predictor::bound(const Description& call) const {
-  const auto times = terms(call);
-  return static_cast<Bound>(std::ranges::max_element(times) - times.begin());
-}
-
-double Predictor::seconds(const Description& call) const {
-  const auto known = by_kind_.find(kind_of(call));
-  return roofline(call) * (known != by_kind_.end() ? known->second : by_bound_[bound(call)]);
-}
-
-void Predictor::observe(const Description& call, double seconds) {
-  const double sample = seconds / roofline(call);
-  const double expected = this->seconds(call);
-  double& general = by_bound_[bound(call)];
-  double& particular = by_kind_.try_emplace(kind_of(call), general).first->second;
-  particular = updated(particular, sample, expected);
-  general = updated(general, sample, expected);
-}
-
-// Only a CPU call of another kind counts: once this kind is offloaded, its own CPU calls stop.
-double CostModel::seconds_on_gpus(const Description& call) const {
-  const bool threads_spin = last_on_cpu_ && *last_on_cpu_ != Predictor::kind_of(call);
-  return gpus.seconds(call) + (threads_spin ? mean_wait_seconds : 0);
-}
-
-Objection CostModel::compare(const Description& call) const {
-  if (seconds_on_gpus(call) < cpu.seconds(call)) return std::nullopt;
-  switch (gpus.bound(call)) {
-    case Predictor::latency: return Route::small;
-    case Predictor::bytes: return Route::thin;
-    default: return Route::slow_device;
+// A size that has not been timed borrows from the nearest that has, the less the further that is.
+double CostModel::ratio(const Kind& kind, Side side) const {
+  if (const auto own = histories_.find(kind); own != histories_.end() && own->second.*side)
+    return (own->second.*side)->ratio();
+  constexpr int far = std::numeric_limits<int>::max();
+  constexpr double distance_that_halves = 10;
+  std::pair<int, double> nearest(far, 1);
+  for (auto entry = histories_.lower_bound({kind.family, -far});
+       entry != histories_.end() && entry->first.family == kind.family; ++entry) {
+    const auto& [other, history] = *entry;
+    const int distance = std::abs(other.order_of_flops - kind.order_of_flops) +
+                         std::abs(other.order_of_bytes - kind.order_of_bytes);
+    if (history.*side) nearest = std::min(nearest, {distance, (history.*side)->ratio()});
   }
+  return std::pow(nearest.second, std::exp2(-nearest.first / distance_that_halves));
 }
 
-Objection CostModel::decide(const Description& call, bool gpus_are_open) {
-  const double on_cpu = cpu.seconds(call);
-  const double on_gpus = seconds_on_gpus(call);
-  const Objection objection = compare(call);
-  History& history = histories_[Predictor::kind_of(call)];
-  if (gpus_are_open && history.seconds_to_settle > 0) {
-    // Predicted times are used, since offloads that queue behind each other are never timed.
-    history.seconds_to_settle -= history.is_on_gpus == true ? on_gpus : on_cpu;
-    if (history.is_on_gpus == true) return std::nullopt;
-    return objection.value_or(Route::trial);
-  }
+void CostModel::add_timing(const Kind& kind, Side side, double seconds, double guess) {
+  std::optional<Timings>& timings = histories_[kind].*side;
+  if (!timings) timings.emplace(ratio(kind, side));
+  timings->add(seconds, guess);
+}
 
-  constexpr double cost_of_moving = gpus_settle_seconds / 2;
-  if (objection) {
-    // Whatever made the GPUs slow, such as another user, may have passed.
-    if ((seconds_kept_from_gpus_ += on_cpu) > next_fresh_start_) {
-      gpus.forget();
-      next_fresh_start_ = 3 * seconds_kept_from_gpus_;
-    }
-    const bool tries =
-        gpus_are_open && history.is_time_for_a_trial(on_cpu, on_gpus, cost_of_moving);
-    return tries ? Objection() : objection;
+Advice CostModel::foresee(const Description& call, Circumstances when) {
+  const int callers = callers_.count(when.thread, when.now);
+  const int cores = std::clamp(std::min(when.library_threads, cores_ / callers), 1, cores_);
+  const Kind kind{{&call.routine(), call.precision(), std::ilogb(cores), callers > 1},
+                  std::ilogb(call.flops()),
+                  std::ilogb(call.bytes())};
+  // A kind's own calls do not count: once they are offloaded, they leave no thread spinning.
+  const auto spins = [&](const CpuCall& last) {
+    return last.kind != kind && when.now < last.end + spinning_seconds;
+  };
+  const bool is_contested = callers > 1 || std::ranges::any_of(last_on_cpu_, spins);
+  const Guess on_gpus = gpus_.guess(call);
+  Advice advice{when,
+                kind,
+                callers,
+                cores,
+                Rates::of_cpu(cores).guess(call).seconds(),
+                is_contested ? when_contested(on_gpus) : on_gpus};
+  const Guess& guess = advice.gpu_guess;
+  advice.expected = {advice.cpu_guess * ratio(kind, &History::cpu),
+                     guess.seconds() * ratio(kind, &History::gpus)};
+
+  // The staging threads spin through a short call, and otherwise sleep when they have no copying.
+  const int cores_of_others = std::min((callers - 1) * cores, cores_ - cores);
+  const int contested = std::clamp(gpus_.threads + cores_of_others - cores_, 0, cores_of_others);
+  advice.cost_to_others = (gpus_.latency + on_gpus.copying) / on_gpus.seconds() * contested / cores;
+
+  constexpr double worst_underestimate = 4;
+  callers_.note(when.thread, when.now + worst_underestimate * advice.expected.cpu);
+  return advice;
+}
+
+void CostModel::choose(Advice& advice, bool gpus_are_open) {
+  advice.objection = objection_to(advice, gpus_are_open);
+  advice.is_chosen = true;
+  if (advice.objection) return;
+  const bool starts_them = !gpus_are_open && callers_.wait(advice.when.now) == 0;
+  advice.queued_for = advice.expected.gpus + (starts_them ? startup_seconds : 0);
+  callers_.join_queue(advice.when.now, *advice.queued_for);
+}
+
+Objection CostModel::objection_to(const Advice& advice, bool gpus_are_open) {
+  const double on_cpu = advice.expected.cpu;
+  const double on_gpus = cost_on_gpus(advice, advice.expected.gpus);
+  const double wait = callers_.wait(advice.when.now);
+  const bool gains = least_gain * on_gpus < on_cpu;
+
+  History& history = histories_[advice.kind];
+  if (history.trial_timings_left <= 0 &&
+      is_time_for_a_trial(history, advice, !gains, gpus_are_open)) {
+    history.trial_timings_left = timings_of_a_trial;
+    history.trial_is_on_gpus = !gains;
   }
-  if (gpus_are_open) {
-    missed_savings_ = 0;
-    // The CPU's first timing corrects the most, so the cost of changing sides is not counted for
-    // it.
-    const bool tries =
-        history.is_time_for_a_trial(on_gpus, on_cpu, cpu.has_timed(call) ? cost_of_moving : 0);
-    return tries ? Route::trial : Objection();
-  }
+  const bool is_trial = history.trial_timings_left > 0;
+  if (is_trial ? !history.trial_is_on_gpus : !gains)
+    return gains ? Route::trial : what_holds_back(advice.gpu_guess);
+  if (wait > 0 && wait + on_gpus > on_cpu) return Route::busy;
+  if (gpus_are_open) missed_savings_ = 0;
+  if (is_trial) return std::nullopt;
+
   // The GPUs are started once they would have saved as much time as starting them takes. Whatever
   // calls follow, the loss is then at most that time.
-  missed_savings_ += on_cpu - on_gpus;
-  if (missed_savings_ < startup_seconds) return Route::startup;
-  missed_savings_ = 0;
-  return std::nullopt;
+  const double gain = on_cpu - on_gpus;
+  if (!gpus_are_open && missed_savings_ + gain < startup_seconds) return Route::startup;
+  // Likewise a close case moves once it has repaid the spinning. The CPU is timed meanwhile.
+  const bool is_close = on_cpu < reach * on_gpus;
+  return is_close && history.missed_savings + gain < spinning_seconds ? Route::trial : Objection();
 }
 
-void CostModel::observe(const Description& call, Route route, double seconds) {
-  const bool is_on_gpus = route == Route::offloaded;
-  const Predictor::Kind kind = Predictor::kind_of(call);
-  last_on_cpu_ = is_on_gpus ? std::nullopt : std::optional(kind);
-  History& history = histories_[kind];
-  if (std::exchange(history.is_on_gpus, is_on_gpus) == !is_on_gpus) {
-    history.seconds_to_settle = (is_on_gpus ? gpus_settle_seconds : cpu_settle_seconds) - seconds;
+// A side that is never chosen is never timed, so a wrong prediction would last. It therefore gets a
+// turn if it is within reach, once the expected loss is a small share of the time since the last.
+bool CostModel::is_time_for_a_trial(const History& history, const Advice& advice, bool on_gpus,
+                                    bool gpus_are_open) {
+  constexpr double affordable_share = 0.02;
+  const double cpu = advice.expected.cpu;
+  const double gpus = cost_on_gpus(advice, advice.expected.gpus);
+  const auto [chosen, other] = on_gpus ? std::pair(cpu, gpus) : std::pair(gpus, cpu);
+  const double guess =
+      on_gpus ? cost_on_gpus(advice, advice.gpu_guess.seconds()) : advice.cpu_guess;
+  if (std::min(guess, other) > reach * chosen) return false;
+
+  const double duration = timings_of_a_trial * std::max(other, Timings::seconds_of_one);
+  double loss = spinning_seconds + duration * std::abs(1 - chosen / other);
+  if (!gpus_are_open) {
+    // Only GPUs whose timings were worse than expected are worth starting for a trial.
+    if (!on_gpus || least_gain * guess >= cpu) return false;
+    loss += startup_seconds;
   }
-  const bool is_hopeless = is_on_gpus && seconds > 3 * cpu.seconds(call);
-  if (is_hopeless) history.seconds_to_settle = 0;
-
-  Predictor& side = is_on_gpus ? gpus : cpu;
-  if (history.seconds_to_settle <= 0 || seconds < side.seconds(call)) side.observe(call, seconds);
+  return loss < affordable_share * history.seconds_since_trial;
 }
 
-// A processor that is never chosen is never timed, so a wrong guess would last. The runner-up
-// therefore gets a turn now and then, if it is within reach and the expected loss is small.
-bool CostModel::History::is_time_for_a_trial(double best, double other, double cost_of_moving) {
-  constexpr double reach = 4;
-  constexpr double affordable_share = 0.04;
-  const bool is_due = other < reach * best &&
-                      other - best + cost_of_moving < affordable_share * seconds_since_trial;
-  seconds_since_trial = is_due ? 0 : seconds_since_trial + best;
-  return is_due;
+void CostModel::leave_queue(Advice& advice, double now, double starting) {
+  if (!advice.queued_for) return;
+  const double began = std::max(advice.when.now, callers_.leave_queue(now, *advice.queued_for));
+  advice.queued_for.reset();
+  advice.on_gpus = std::max(now - began - starting, 0.0);
+}
+
+void CostModel::note_cpu_call(const Kind& kind, double end) {
+  if (kind != last_on_cpu_[0].kind) last_on_cpu_[1] = last_on_cpu_[0];
+  last_on_cpu_[0] = {kind, end};
+}
+
+void CostModel::learn(const Advice& advice, Route route, double now,
+                      std::optional<double> seconds) {
+  callers_.note(advice.when.thread, now);
+  if (!advice.is_chosen) return;
+  if (route != Route::offloaded && advice.cores > 1) note_cpu_call(advice.kind, now);
+  History& history = histories_[advice.kind];
+  const bool was_sent_to_gpus = !advice.objection;
+  // Just after a kind has moved, the threads of its own last calls still spin. Later they will not.
+  const double midway = std::midpoint(advice.when.now, now);
+  if (was_sent_to_gpus && midway < history.left_cpu_at + spinning_seconds) return;
+  if (!was_sent_to_gpus && route != Route::busy) history.left_cpu_at = now;
+
+  const double taken = route == Route::offloaded ? advice.on_gpus : now - advice.when.now;
+  history.seconds_since_trial += route == Route::offloaded ? taken : taken / advice.callers;
+  if (history.trial_timings_left > 0) {
+    history.seconds_since_trial = 0;
+    if (history.trial_is_on_gpus == was_sent_to_gpus)
+      history.trial_timings_left -= Timings::weight(taken);
+  }
+  if (!seconds) return;
+
+  if (!was_sent_to_gpus) {
+    const double missed = std::max(*seconds - cost_on_gpus(advice, advice.expected.gpus), 0.0);
+    if (route == Route::startup) missed_savings_ += missed;
+    if (route == Route::startup || route == Route::trial)
+      history.missed_savings += missed / advice.callers;
+    return add_timing(advice.kind, &History::cpu, *seconds, advice.cpu_guess);
+  }
+  // A call that the GPUs hand back counts against them in full, if they held it up.
+  constexpr double tolerated_share = 0.05;
+  if (route == Route::offloaded || advice.on_gpus > tolerated_share * taken)
+    add_timing(advice.kind, &History::gpus, taken, advice.gpu_guess.seconds());
 }
 
 Objection rule_of_thumb(const Description& call) {

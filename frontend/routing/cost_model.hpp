@@ -1,14 +1,14 @@
-// Whether the CPU or the GPUs will finish a call sooner.
+// Whether the CPU or the GPUs will finish a call sooner. docs/settings.md states the rules.
 #pragma once
 
-#include <array>
 #include <limits>
 #include <map>
 #include <optional>
-#include <tuple>
 
-#include "frontend/description.hpp"
 #include "frontend/route.hpp"
+#include "frontend/routing/callers.hpp"
+#include "frontend/routing/rates.hpp"
+#include "frontend/routing/timings.hpp"
 
 namespace tileblas {
 
@@ -18,88 +18,103 @@ inline constexpr Index least_automatic_size = 128;
 /// Whether (m * n * k)^(1/3) < size. It raises no floating-point flag.
 bool is_smaller_than(Shape shape, Index size);
 
-/// What a processor is taken to do, until its calls have been timed. Rates are per second.
-struct Rates {
-  static constexpr double instant = std::numeric_limits<double>::infinity();
+/// Calls that are timed together. An order is a power of two.
+struct Kind {
+  struct Family {
+    const PublicRoutine* routine = nullptr;
+    Precision precision = Precision::s;
+    int order_of_cores = 0;  ///< That the CPU library has for the call.
+    bool has_other_callers = false;
 
-  double latency = 0;
-  double bytes = 0;
-  std::array<double, 2> flops{};  ///< In single precision, and in double.
-  double serial_bytes = instant;  ///< Of `SerialWork`, as are the rest.
-  double serial_columns = instant;
-  double serial_kernels = instant;
-  std::array<double, 2> solver_flops{instant, instant};
+    friend auto operator<=>(const Family&, const Family&) = default;
+  };
 
-  static Rates of_cpu(int cores);
-  /// `peak` is the cards' summed nominal flops, and `threads` are those that stage for them.
-  /// `native` is the first card's own rate.
-  static Rates of_gpus(int count, std::array<double, 2> peak, std::array<double, 2> native,
-                       int threads);
+  Family family;
+  int order_of_flops = 0;
+  int order_of_bytes = 0;
+
+  friend auto operator<=>(const Kind&, const Kind&) = default;
 };
 
-/// Predicts one processor's times. A roofline gives a first guess, and timings correct it: those of
-/// calls of the same kind and size, or failing that, of calls that the same resource bounds.
-class Predictor {
- public:
-  enum Bound : std::uint8_t { latency, bytes, single_flops, double_flops };
+/// Who makes a call, and when. Here and below, times are in seconds.
+struct Circumstances {
+  const void* thread = nullptr;
+  double now = 0;
+  int library_threads = std::numeric_limits<int>::max();
+};
 
-  /// Calls that are alike: routine, precision, and the orders of their flops and bytes.
-  using Kind = std::tuple<const PublicRoutine*, Precision, int, int>;
-  static Kind kind_of(const Description& call);
+/// What the model makes of a call. It follows the call to its end.
+struct Advice {
+  Circumstances when;
+  Kind kind;
+  int callers = 1;
+  int cores = 1;  ///< That the CPU library has for it.
+  double cpu_guess = 0;
+  Guess gpu_guess;
+  Predictions expected;
+  /// The cores' time that copying for the GPUs would take from other threads, for each second of
+  /// the offload, and for each core that the call would otherwise have.
+  double cost_to_others = 0;
 
-  explicit Predictor(Rates rates) : rates_(rates) {}
+  bool is_chosen = false;  ///< Whether the model chose the route, and so set the rest.
+  Objection objection;
+  std::optional<double> queued_for;  ///< Set while the call is in the GPUs' queue.
+  double on_gpus = 0;                ///< The time that the GPUs spent on it, without any wait.
 
-  double seconds(const Description& call) const;
-  Bound bound(const Description& call) const;
-  bool has_timed(const Description& call) const { return by_kind_.contains(kind_of(call)); }
-  void observe(const Description& call, double seconds);
-  void forget() { *this = Predictor(rates_); }
-
- private:
-  std::array<double, 4> terms(const Description& call) const;
-  double roofline(const Description& call) const;
-
-  Rates rates_;
-  std::array<double, 4> by_bound_{1, 1, 1, 1};  ///< Times taken, over the roofline's.
-  std::map<Kind, double> by_kind_;
+  /// The wall time that the program gained, if the call took that route and that long.
+  double seconds_saved(Route route, double seconds) const {
+    return route == Route::offloaded ? (expected.cpu - seconds) / callers : -on_gpus / callers;
+  }
 };
 
 /// Routes the calls of TILEBLAS_OFFLOAD=auto. It has no clock and no lock of its own.
+///
+/// A call goes through `foresee`, `choose`, `leave_queue` and `learn`, or only the first and last.
 class CostModel {
  public:
   /// Starting CUDA, or opening the devices again.
   static constexpr double startup_seconds = 0.6;
 
-  CostModel(Rates cpu_rates, Rates gpu_rates) : cpu(cpu_rates), gpus(gpu_rates) {}
+  CostModel(int cores, Rates gpus) : cores_(cores), gpus_(gpus) {}
+  /// Forgets the timings of the GPUs before.
+  void change_gpus(Rates gpus);
 
-  Objection decide(const Description& call, bool gpus_are_open);
-
-  void observe(const Description& call, Route route, double seconds);
-
-  /// By the predictions alone, with no thought of start-up.
-  Objection compare(const Description& call) const;
-
-  Predictor cpu;
-  Predictor gpus;
+  Advice foresee(const Description& call, Circumstances when);
+  void choose(Advice& advice, bool gpus_are_open);
+  /// `starting` is how much of the time so far went on starting the GPUs.
+  void leave_queue(Advice& advice, double now, double starting = 0);
+  /// `seconds` are of all of the call, or nothing if it ended before it had done its work.
+  void learn(const Advice& advice, Route route, double now, std::optional<double> seconds);
 
  private:
-  /// Of one kind of call. A processor is slow just after calls move to it, so they stay for a
-  /// while.
   struct History {
-    std::optional<bool> is_on_gpus;
-    double seconds_to_settle = 0;
+    std::optional<Timings> cpu;
+    std::optional<Timings> gpus;
+    double missed_savings = 0;
     double seconds_since_trial = 0;
-
-    bool is_time_for_a_trial(double best, double other, double cost_of_moving);
+    double trial_timings_left = 0;
+    bool trial_is_on_gpus = false;
+    double left_cpu_at = -Rates::instant;
+  };
+  using Side = std::optional<Timings> History::*;
+  struct CpuCall {
+    Kind kind;
+    double end = -Rates::instant;
   };
 
-  double seconds_on_gpus(const Description& call) const;
+  double ratio(const Kind& kind, Side side) const;
+  void add_timing(const Kind& kind, Side side, double seconds, double guess);
+  void note_cpu_call(const Kind& kind, double end);
+  Objection objection_to(const Advice& advice, bool gpus_are_open);
+  static bool is_time_for_a_trial(const History& history, const Advice& advice, bool on_gpus,
+                                  bool gpus_are_open);
 
-  std::optional<Predictor::Kind> last_on_cpu_;  ///< The last timed call, if the CPU made it.
+  int cores_;
+  Rates gpus_;
+  Callers callers_;
+  std::map<Kind, History> histories_;
+  std::array<CpuCall, 2> last_on_cpu_;  ///< Of two kinds, on several cores.
   double missed_savings_ = 0;  ///< What open GPUs would have saved since they were last open.
-  double seconds_kept_from_gpus_ = 0;  ///< Of the calls that the GPUs were judged too slow for.
-  double next_fresh_start_ = 600;      ///< When the GPUs' timings are next forgotten.
-  std::map<Predictor::Kind, History> histories_;
 };
 
 /// For devices that are all `host`, which cannot gain: a fixed rule that picks the calls that a

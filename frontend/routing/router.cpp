@@ -38,13 +38,14 @@ Objection judge_arguments(const Description& call, OffloadRule rule) {
   return std::nullopt;
 }
 
-Objection Router::decide(const Description& call, IntWidth width, const CallSite& site) noexcept {
-  if (width == IntWidth::unknown) return Route::unknown_width;
+Objection Router::decide(const Description& call, const Binding& cpu, const CallSite& site,
+                         std::optional<Advice>& advice) noexcept {
+  if (cpu.width == IntWidth::unknown) return Route::unknown_width;
   if (const Objection objection = judge_arguments(call, settings_.offload(call.routine().api)))
     return objection;
   const CallerState preserved;
   try {
-    if (const Objection objection = judge_circumstances(call)) return objection;
+    if (const Objection objection = judge_circumstances(call, cpu, advice)) return objection;
     return needs_the_cpus_answer(call, site) ? Route::unsupported : Objection();
   } catch (const std::exception& error) {
     log::setback(log::on_the_cpu, "cannot start: ", error.what());
@@ -52,15 +53,19 @@ Objection Router::decide(const Description& call, IntWidth width, const CallSite
   }
 }
 
-Objection Router::judge_circumstances(const Description& call) {
+Objection Router::judge_circumstances(const Description& call, const Binding& cpu,
+                                      std::optional<Advice>& advice) {
   if (!rounds_to_nearest()) return Route::rounding;
   const SettingsSnapshot snapshot = settings_.get();
   const Settings& settings = *snapshot;
-  const bool is_automatic = settings.offload.mode == OffloadRule::automatic;
-  if (is_automatic) {
-    const Objection objection =
-        wants_gpus(settings) ? advisor_.decide(call, offloader_.is_warm()) : rule_of_thumb(call);
-    if (objection) return objection;
+  const auto ask_advisor = [&] {
+    advice = advisor_.advise(call, cpu.function, offloader_.is_warm());
+    return advice->objection;
+  };
+  if (settings.offload.mode == OffloadRule::automatic) {
+    const bool may_gain = wants_gpus(settings) && advisor_.may_have_gpus();
+    if (const Objection objection = may_gain ? ask_advisor() : rule_of_thumb(call))
+      return objection;
   }
   if (!call.is_supported()) return Route::unsupported;
   if (settings.devices && settings.devices->empty()) return Route::no_device;
@@ -75,9 +80,10 @@ Objection Router::judge_circumstances(const Description& call) {
   const std::shared_ptr<const DeviceList> devices = offloader_.devices();
   if (!advisor_.knows_devices()) {
     advisor_.meet_devices(*devices);
-    // The prediction above was for an assumed GPU.
-    if (const Objection objection = is_automatic ? advisor_.reconsider(call) : Objection())
-      return objection;
+    if (advice && advisor_.may_have_gpus()) {
+      advisor_.leave_queue(*advice);  // That advice was for an assumed GPU.
+      if (const Objection objection = ask_advisor()) return objection;
+    }
   }
   if (devices->empty()) return Route::no_device;
   return std::nullopt;

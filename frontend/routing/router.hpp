@@ -24,11 +24,14 @@ class Router {
   Router(const LiveSettings& settings, Lifecycle& lifecycle, Offloader& offloader, Advisor& advisor)
       : settings_(settings), lifecycle_(lifecycle), offloader_(offloader), advisor_(advisor) {}
 
-  /// `width` is that of the caller's integers. It looks for the devices if it comes to need them.
-  Objection decide(const Description& call, IntWidth width, const CallSite& site = {}) noexcept;
+  /// It looks for the devices if it comes to need them. `advice` is set if the advisor was asked,
+  /// and the call may then be in its queue, even if there is an objection.
+  Objection decide(const Description& call, const Binding& cpu, const CallSite& site,
+                   std::optional<Advice>& advice) noexcept;
 
  private:
-  Objection judge_circumstances(const Description& call);
+  Objection judge_circumstances(const Description& call, const Binding& cpu,
+                                std::optional<Advice>& advice);
 
   const LiveSettings& settings_;
   Lifecycle& lifecycle_;

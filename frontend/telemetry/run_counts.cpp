@@ -23,13 +23,14 @@ RunCounts::Mapping RunCounts::map(std::string_view folder) {
 }
 
 void RunCounts::add(Precision precision, std::string_view routine, unsigned caller,
-                    const Call& call) {
+                    const Call& call, std::chrono::nanoseconds time,
+                    std::chrono::nanoseconds startup) {
   static_assert(std::atomic<Name>::is_always_lock_free, "a lock would be one process's own");
   Name name{letter(precision)};
   routine.copy(&name[1], name.size() - 1);
 
   // A hash table, in which the first caller of a routine claims its entry.
-  constexpr std::size_t prime = 251;  // So that every letter bears on the remainder.
+  constexpr std::size_t prime = 509;  // So that every letter bears on the remainder.
   const std::size_t first = std::bit_cast<std::uint64_t>(name) % prime;
   for (std::size_t step = 0; step < routines.size(); ++step) {
     Routine& entry = routines[(first + step) % routines.size()];
@@ -38,11 +39,13 @@ void RunCounts::add(Precision precision, std::string_view routine, unsigned call
     if (holder != name) continue;
 
     Shard& shard = entry.shards[caller % entry.shards.size()];
-    shard.calls[static_cast<int>(call.route)] += call.count;
+    if (call.route) shard.calls[static_cast<int>(*call.route)] += call.count;
     shard.flops += call.flops;
+    if (call.saved_seconds != 0) shard.saved_seconds += call.saved_seconds;
+    if (call.flops > 0) shard.nanoseconds_with_flops += time.count();
     (call.route == Route::offloaded ? shard.offloaded_nanoseconds : shard.cpu_nanoseconds) +=
-        call.nanoseconds;
-    shard.startup_nanoseconds += call.startup_nanoseconds;
+        time.count();
+    shard.startup_nanoseconds += startup.count();
     return;
   }
 }

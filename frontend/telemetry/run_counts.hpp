@@ -4,6 +4,7 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <memory>
 #include <string_view>
 
@@ -15,7 +16,7 @@ namespace tileblas {
 /// A file of zeros is a valid one.
 struct RunCounts {
   /// In the run's folder. Another layout needs another name.
-  static constexpr const char* file_name = ".counts-1";
+  static constexpr const char* file_name = ".counts-2";
 
   struct Unmapper {
     void operator()(RunCounts* counts) const;
@@ -25,17 +26,18 @@ struct RunCounts {
   static Mapping map(std::string_view folder);
 
   struct Call {
-    Route route = Route::small;
+    std::optional<Route> route;  ///< Nothing for a routine that we only time.
+    Index count = 1;             ///< More for a batch.
     double flops = 0;
-    Index nanoseconds = 0;  ///< Without the next.
-    Index startup_nanoseconds = 0;
-    Index count = 1;  ///< More for a batch.
+    double saved_seconds = 0;
   };
 
   /// Callers are spread over several of these, so that they seldom write the same cache line.
   struct alignas(64) Shard {
     std::array<std::atomic<Index>, routes.size()> calls;
     std::atomic<double> flops;
+    std::atomic<double> saved_seconds;
+    std::atomic<Index> nanoseconds_with_flops;
     std::atomic<Index> offloaded_nanoseconds;
     std::atomic<Index> cpu_nanoseconds;
     std::atomic<Index> startup_nanoseconds;
@@ -47,11 +49,13 @@ struct RunCounts {
     std::array<Shard, 8> shards;
   };
 
-  /// `caller` is a number that the thread took from `callers`.
-  void add(Precision precision, std::string_view routine, unsigned caller, const Call& call);
+  /// `caller` is a number that the thread took from `callers`. `time` is without `startup`.
+  void add(Precision precision, std::string_view routine, unsigned caller, const Call& call,
+           std::chrono::nanoseconds time, std::chrono::nanoseconds startup);
 
   std::atomic<unsigned> callers;  ///< The threads, of all processes, that have made a call.
-  std::array<Routine, 256> routines;
+  std::atomic<unsigned> processes;
+  std::array<Routine, 512> routines;
 };
 
 }  // namespace tileblas

@@ -18,11 +18,20 @@ std::shared_ptr<Trace> Telemetry::trace() {
   return trace_;
 }
 
-void Telemetry::count_for_run(ThreadState& thread, const Description& call,
-                              const RunCounts::Call& sample) {
-  if (!run_counts_) return;
-  if (std::exchange(thread.caller_in, this) != this) thread.caller = run_counts_->callers++;
-  run_counts_->add(call.precision(), call.name(), thread.caller, sample);
+void Telemetry::count_for_run(ThreadState& thread, Precision precision, std::string_view routine,
+                              const RunCounts::Call& call, CallTimes times) {
+  // The program knows nothing of an inner call, so its time stays with the outer one, unless it was
+  // spent on the devices.
+  const bool is_on_devices = call.route == Route::offloaded || times.startup.count() > 0;
+  if (!run_counts_ || (times.is_inner && !is_on_devices)) return;
+  if (std::exchange(thread.caller_in, this) != this) {
+    thread.caller = run_counts_->callers++;
+    if (!has_counted_.test_and_set()) ++run_counts_->processes;
+  }
+  const std::chrono::nanoseconds own_time = times.elapsed - times.summarised;
+  thread.time_summarised += own_time;
+  run_counts_->add(precision, routine, thread.caller, call, own_time - times.startup,
+                   times.startup);
 }
 
 void Telemetry::save_report(std::span<const DeviceStats> devices) {

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "frontend/settings/live_settings.hpp"
+#include "frontend/state/call_timer.hpp"
 #include "frontend/telemetry/report.hpp"
 #include "frontend/telemetry/run_counts.hpp"
 #include "frontend/telemetry/trace.hpp"
@@ -23,7 +24,9 @@ class Telemetry {
   std::shared_ptr<Trace> trace();
 
   /// Counts a call for the summary of `tileblas run`, if there is to be one.
-  void count_for_run(ThreadState& thread, const Description& call, const RunCounts::Call& sample);
+  void count_for_run(ThreadState& thread, Precision precision, std::string_view routine,
+                     const RunCounts::Call& call, CallTimes times);
+  bool counts_for_run() const { return run_counts_ != nullptr; }
 
   /// For the thread that ends the process. It does not allocate.
   void save_report(std::span<const DeviceStats> devices);
@@ -31,6 +34,7 @@ class Telemetry {
  private:
   const LiveSettings& settings_;
   RunCounts::Mapping run_counts_;
+  std::atomic_flag has_counted_;
   std::mutex mutex_;
   std::string trace_path_;
   std::shared_ptr<Trace> trace_;

@@ -104,7 +104,7 @@ Cost eigen_cost(const Call& call) {
   const double for_pair = call.pair_type != 0 ? 2 + 1.5 * vectors : 0;
   return {.products = (2 + 5 * vectors + for_pair) * n * n * n / 3,
           .passes = 40 + 40 * vectors,
-          .kernels_per_column = 8,
+          .kernels_per_column = 4,
           .solver_products = (7 + for_pair) * n * n * n / 3};
 }
 

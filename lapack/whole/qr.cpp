@@ -112,8 +112,7 @@ Cost cost_of_reflectors(double products, double passes, double kernels_per_colum
 
 Cost orgqr_cost(const Call& call) {
   const auto m = static_cast<double>(call.a.rows), n = static_cast<double>(call.a.cols);
-  return cost_of_reflectors(reflector_products(m, n, static_cast<double>(call.values.rows)), 8,
-                            0.5);
+  return cost_of_reflectors(reflector_products(m, n, static_cast<double>(call.values.rows)), 28, 1);
 }
 
 Cost ormqr_cost(const Call& call) {
@@ -180,7 +179,7 @@ Cost qr_cost(const Call& call) {
   const auto m = static_cast<double>(call.a.rows), n = static_cast<double>(call.a.cols);
   const double on_b =
       applying_products(std::max(m, n), static_cast<double>(call.b.cols), std::min(m, n));
-  return cost_of_reflectors(2 * lu_products(m, n) + on_b, 16, 1);
+  return cost_of_reflectors(2 * lu_products(m, n) + on_b, 28, 2);
 }
 
 Reader& read_system(Reader& in) {

@@ -139,8 +139,8 @@ Cost svd_cost(const Call& call) {
   const double by_q = first.products + 2 * (m - n) * n * vectors;
   // The polar method takes several QR factorisations and an eigenproblem, with or without vectors.
   return {.products = by_q + (vectors > 0 ? 14 : 4) * n * n * n / 3,
-          .passes = first.passes + (vectors > 0 ? 200 : 100) * n / m,
-          .kernels_per_column = first.kernels_per_column + 20,
+          .passes = first.passes + (vectors > 0 ? 380 : 220) * n / m,
+          .kernels_per_column = first.kernels_per_column + 10,
           .solver_products = by_q + 20 * n * n * n};
 }
 

@@ -127,7 +127,7 @@ class Run(CommandTest):
         run = self.tileblas("run", "--", "taskset", "-c", min(os.sched_getaffinity(0)), program)
         self.assertEqual(run.counts(), {"startup": 1})
         self.assertRegex(
-            run.stderr, r"(?s)1 no_device\n.*Run tileblas doctor.*gained nothing.*no usable GPU"
+            run.stderr, r"(?s)gained nothing.*no usable GPU.*1 no_device\n.*Run tileblas doctor"
         )
         self.assertNotIn("startup", run.stderr)
 

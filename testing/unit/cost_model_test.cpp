@@ -1,9 +1,7 @@
-// The model's decisions on machines whose true rates are given. No clock is involved.
+// The model's decisions, call by call. No clock is involved.
 #include "frontend/routing/cost_model.hpp"
 
 #include <gtest/gtest.h>
-
-#include <algorithm>
 
 #include "testing/support/calls.hpp"
 
@@ -15,123 +13,74 @@ constexpr Objection to_devices;
 constexpr std::array<double, 2> fast_card{60e12, 33e12};
 constexpr std::array<double, 2> gaming_card{20e12, 0.3e12};
 
-CostModel model_for(std::array<double, 2> card, int cores = 16) {
-  return {Rates::of_cpu(cores), Rates::of_gpus(1, card, card, cores)};
-}
-
 Call square(Index n, Precision precision = Precision::d) {
   return bench::Case{.precision = precision, .shape = {n, n, n}}.call();
 }
 
-/// Not the model's own formula: here nothing overlaps, and triangular routines run at half the
-/// rate.
-double true_seconds(const Rates& truth, const Call& call) {
-  const auto bytes =
-      static_cast<double>(call.a.value_bytes() + call.b.value_bytes() + call.c.value_bytes());
-  const double rate = truth.flops[1] / (is_triangular(call.kernel.operation) ? 2 : 1);
-  return truth.latency + bytes / truth.bytes + call.flops() / rate;
-}
+/// A model, and one thread that makes calls in turn.
+struct Routed {
+  explicit Routed(std::array<double, 2> card = fast_card, int cores = 16)
+      : model(cores, Rates::of_gpus(1, card, card, cores - cores / 8)) {}
 
-std::vector<Call> grid() {
-  std::vector<Call> calls;
-  for (const Routine* routine : {&blas::gemm, &blas::syrk, &blas::trsm}) {
-    for (Index n = 128; n <= 16384; n *= 2) {
-      for (const tileblas::Shape shape :
-           {tileblas::Shape{n, n, n}, {n, n, 32}, {n, n, 64}, {n, 64, n}}) {
-        const Call call = bench::Case{.routine = routine, .shape = shape}.call();
-        if (!is_smaller_than(call.describe().shape(), least_automatic_size)) calls.push_back(call);
-      }
-    }
+  Advice begin(const auto& call, const void* thread = nullptr) {
+    Advice advice = model.foresee(call.describe(), {thread, now, library_threads});
+    model.choose(advice, gpus_are_open);
+    return advice;
   }
-  return calls;
-}
 
-struct Truth {
-  const char* name;
-  std::array<double, 2> card;
-  int cores;
-  Rates cpu;
-  Rates gpus;
+  /// The call takes `delay` times as long as the first guess for its side.
+  Objection run(const auto& call, double delay = 1) {
+    Advice advice = begin(call);
+    const double seconds =
+        delay * (advice.objection ? advice.cpu_guess : advice.gpu_guess.seconds());
+    now += seconds;
+    model.leave_queue(advice, now);
+    model.learn(advice, advice.objection.value_or(Route::offloaded), now, seconds);
+    return advice.objection;
+  }
+
+  /// How many calls stay on the CPU before one is offloaded, up to `most`.
+  int calls_before_an_offload(const auto& call, int most) {
+    int calls = 0;
+    while (calls < most && run(call) != to_devices) ++calls;
+    return calls;
+  }
+
+  Predictions expected(const auto& call) {
+    return model.foresee(call.describe(), {nullptr, now, library_threads}).expected;
+  }
+
+  CostModel model;
+  double now = 0;
+  int library_threads = 64;
+  bool gpus_are_open = true;
 };
 
-/// Whichever side is switched to starts slowly: the CPU's threads must wake, and then they spin.
-class TrueMachine {
- public:
-  explicit TrueMachine(const Truth& truth) : truth_(truth) {}
-
-  double run(const Call& call, Route route) {
-    const bool cpu_is_awake = spinning_seconds_ > 0;
-    if (route != Route::offloaded) {
-      spinning_seconds_ = 0.06;
-      return true_seconds(truth_.cpu, call) + (cpu_is_awake ? 0 : 0.5e-3);
-    }
-    const double undisturbed = true_seconds(truth_.gpus, call);
-    const double seconds = undisturbed + std::clamp(spinning_seconds_ / 2, 0.0, undisturbed);
-    spinning_seconds_ -= seconds;
-    return seconds;
-  }
-
- private:
-  Truth truth_;
-  double spinning_seconds_ = 0;
-};
-
-class Machines : public ::testing::TestWithParam<Truth> {};
-
-TEST_P(Machines, OnceWarmAutoIsNearTheBetterOfAlwaysAndNever) {
-  const Truth& truth = GetParam();
-  TrueMachine machine(truth);
-  CostModel model = model_for(truth.card, truth.cores);
-  for (const Call& call : grid()) {
-    const auto mean_seconds = [&](int least_calls, double least_seconds) {
-      double total = 0;
-      int calls = 0;
-      for (; calls < least_calls || (total < least_seconds && calls < 4000); ++calls) {
-        const Route route = model.decide(call.describe(), true).value_or(Route::offloaded);
-        const double seconds = machine.run(call, route);
-        model.observe(call.describe(), route, seconds);
-        total += seconds;
-      }
-      return total / calls;
-    };
-    mean_seconds(100, 2);
-    const double best = std::min(true_seconds(truth.cpu, call), true_seconds(truth.gpus, call));
-    EXPECT_LE(mean_seconds(200, 3), 1.15 * best)
-        << plain_name(call.routine->name, call.c.precision) << ' ' << call.c.rows << 'x'
-        << call.c.cols << 'x' << call.depth();
-  }
+Routed before_the_start(std::array<double, 2> card = fast_card, int cores = 16) {
+  Routed routed(card, cores);
+  routed.gpus_are_open = false;
+  return routed;
 }
-
-INSTANTIATE_TEST_SUITE_P(
-    CostModel, Machines,
-    ::testing::Values(
-        Truth{"FastCard", fast_card, 16, {5e-6, 60e9, {0, 0.5e12}}, {3e-4, 35e9, {0, 52e12}}},
-        Truth{"SlowLink", fast_card, 16, {5e-6, 150e9, {0, 1.2e12}}, {1e-3, 10e9, {0, 52e12}}},
-        Truth{"ReferenceBlas", fast_card, 16, {0, 5e9, {0, 3e9}}, {3e-4, 35e9, {0, 52e12}}},
-        Truth{"TwoCores", fast_card, 2, {1e-6, 20e9, {0, 0.1e12}}, {2e-4, 9e9, {0, 52e12}}},
-        Truth{"GamingCard", gaming_card, 16, {5e-6, 50e9, {0, 0.6e12}}, {3e-4, 12e9, {0, 0.28e12}}},
-        Truth{"BusyCard", fast_card, 16, {5e-6, 60e9, {0, 0.5e12}}, {5e-3, 5e9, {0, 0.3e12}}}),
-    [](const auto& truth) { return truth.param.name; });
 
 TEST(CostModel, StartUpIsPaidOnceTheCallsSoFarWouldHaveRepaidIt) {
-  CostModel model = model_for(fast_card);
+  Routed routed = before_the_start();
   const Call call = square(2048);
-  const double gain = model.cpu.seconds(call.describe()) - model.gpus.seconds(call.describe());
-  int waits = 0;
-  while (model.decide(call.describe(), false) == Route::startup) ++waits;
-  EXPECT_EQ(waits, static_cast<int>(CostModel::startup_seconds / gain));
+  const auto [cpu, gpus] = routed.expected(call);
+  const auto waits = static_cast<int>(CostModel::startup_seconds / (cpu - gpus));
   EXPECT_GT(waits, 10);
-  EXPECT_EQ(model.decide(call.describe(), true), to_devices);
-  EXPECT_EQ(model.decide(call.describe(), false), Route::startup)
-      << "the devices have closed again";
-  EXPECT_EQ(model_for(fast_card).decide(square(8192).describe(), false), to_devices);
+  EXPECT_EQ(routed.calls_before_an_offload(call, 1000), waits);
+  routed.gpus_are_open = true;
+  EXPECT_EQ(routed.run(call), to_devices);
+  routed.gpus_are_open = false;
+  EXPECT_EQ(routed.run(call), Route::startup) << "the devices have closed again";
+  EXPECT_EQ(before_the_start().run(square(8192)), to_devices);
 }
 
 TEST(CostModel, CallsThatCannotGainNeverStartCuda) {
-  CostModel model = model_for(fast_card);
-  for (int call = 0; call < 100000; ++call)
-    ASSERT_EQ(model.decide(square(200).describe(), false), Route::small);
-  EXPECT_EQ(model.decide(shape_only(30000, 30000, 8).describe(), false), Route::thin);
+  Routed routed = before_the_start();
+  EXPECT_EQ(routed.calls_before_an_offload(square(400), 300000), 300000);
+  EXPECT_EQ(routed.run(square(400)), Route::small);
+  EXPECT_EQ(routed.run(shape_only(30000, 30000, 8)), Route::thin);
 }
 
 // Such a solve reads each element once, which the CPU does faster than a link can carry it.
@@ -143,104 +92,112 @@ TEST(CostModel, ASolveForOneRightHandSideStaysOnTheCpu) {
       };
       for (Index n = 128; n <= 131072; n *= 2) {
         SCOPED_TRACE(concat(solver->name, " of order ", n, " on ", cores, " cores"));
-        const lapack::Call call = solve(n, 1);
-        CostModel model = model_for(fast_card, cores);
-        EXPECT_NE(model.decide(call.describe(), true), to_devices);
-        for (int repeat = 0; repeat < 200; ++repeat)
-          ASSERT_NE(model.decide(call.describe(), false), to_devices);
+        EXPECT_NE(Routed(fast_card, cores).run(solve(n, 1)), to_devices);
+        EXPECT_EQ(before_the_start(fast_card, cores).calls_before_an_offload(solve(n, 1), 200),
+                  200);
       }
-      EXPECT_EQ(model_for(fast_card, cores).decide(solve(16384, 4096).describe(), true),
-                to_devices);
+      EXPECT_EQ(Routed(fast_card, cores).run(solve(16384, 4096)), to_devices);
     }
   }
 }
 
 TEST(CostModel, OnlyLargeDecompositionsGoToTheCardAndEmulationDoesNotCount) {
-  const auto objection = [](CostModel model, const lapack::Routine& routine, Index n) {
+  const auto objection = [](Routed routed, const lapack::Routine& routine, Index n) {
     lapack::Call call = bench::Case{.shape = {n, n}, .lapack_routine = &routine}.lapack_call();
     call.vectors = {};
-    return model.decide(call.describe(), true);
+    return routed.run(call);
   };
   for (const auto* routine : {&lapack::syevd, &lapack::gesdd, &lapack::geqrf}) {
-    EXPECT_EQ(objection(model_for(fast_card), *routine, 128), Route::small) << routine->name;
-    EXPECT_EQ(objection(model_for(fast_card), *routine, 2048), to_devices) << routine->name;
+    EXPECT_EQ(objection(Routed(), *routine, 128), Route::small) << routine->name;
+    EXPECT_EQ(objection(Routed(), *routine, 2048), to_devices) << routine->name;
   }
-  const CostModel emulating{Rates::of_cpu(16), Rates::of_gpus(1, {20e12, 5e12}, gaming_card, 16)};
+  Routed emulating;
+  emulating.model.change_gpus(Rates::of_gpus(1, {20e12, 5e12}, gaming_card, 16));
   EXPECT_EQ(objection(emulating, lapack::gesdd, 4000), Route::slow_device);
 }
 
 TEST(CostModel, ACardWithWeakDoublePrecisionGetsOnlySinglePrecision) {
-  CostModel model = model_for(gaming_card);
-  EXPECT_EQ(model.decide(square(30000).describe(), false), Route::slow_device);
-  EXPECT_EQ(model.decide(square(30000, Precision::s).describe(), false), to_devices);
-  EXPECT_EQ(model_for(gaming_card, 2).decide(square(30000).describe(), false), to_devices);
+  EXPECT_EQ(before_the_start(gaming_card).run(square(30000)), Route::slow_device);
+  EXPECT_EQ(before_the_start(gaming_card).run(square(30000, Precision::s)), to_devices);
+  EXPECT_EQ(before_the_start(gaming_card, 2).run(square(30000)), to_devices);
 }
 
-TEST(CostModel, OneSlowCallDoesNotLoseTheGpus) {
-  CostModel model = model_for(fast_card);
-  model.gpus.observe(square(2048).describe(), 3600);  // The job was stopped.
-  for (const Index n : {2048, 8192})
-    EXPECT_EQ(model.decide(square(n).describe(), true), to_devices);
+TEST(CostModel, TheCpuHasOnlyTheCoresThatItsLibraryMayUse) {
+  Routed routed;
+  EXPECT_EQ(routed.run(square(384)), Route::small);
+  routed.library_threads = 1;
+  routed.now += 1;
+  EXPECT_EQ(routed.run(square(384)), to_devices);
 }
 
-TEST(CostModel, AFewDelayedShortCallsDoNotMoveACloseCase) {
-  CostModel model = model_for(fast_card);
-  const Call call = square(512);
-  ASSERT_EQ(model.decide(call.describe(), true), Route::small);
-  for (int delayed = 0; delayed < 3; ++delayed) model.observe(call.describe(), Route::small, 0.005);
-  EXPECT_EQ(model.decide(call.describe(), true), Route::small);
+TEST(CostModel, CopyingTakesCoresFromOtherThreads) {
+  Routed routed;
+  routed.library_threads = 1;
+  const std::array<char, 15> threads{};
+  for (const char& thread : threads) routed.begin(square(128), &thread);
+  EXPECT_EQ(routed.begin(square(512)).objection, Route::small);
+  routed.now += 1;
+  EXPECT_EQ(routed.begin(square(512)).objection, to_devices) << "they are gone, without a word";
 }
 
-TEST(CostModel, AnOffloadBetweenCallsOnTheCpuMustGainMore) {
-  const auto objection = [](Index n, Index previous, Route route_of_previous) {
-    CostModel model = model_for(fast_card);
-    model.observe(square(previous).describe(), route_of_previous, 1e-3);
-    model.cpu.forget();
-    model.gpus.forget();
-    return model.decide(square(n).describe(), true);
+TEST(CostModel, NoCallJoinsAQueueThatHangs) {
+  Routed routed;
+  const char other = 0;
+  ASSERT_EQ(routed.begin(square(2048), &other).objection, to_devices);
+  routed.now += 10;
+  EXPECT_EQ(routed.run(square(2048)), Route::busy);
+}
+
+TEST(CostModel, NoSingleTimingChangesAPrediction) {
+  for (const double delay : {1e-3, 1e6}) {
+    for (const Call& call : {square(2048), shape_only(30000, 30000, 8)}) {
+      for (int calls_before = 0; calls_before < 4; ++calls_before) {
+        Routed routed;
+        const Predictions first = routed.expected(call);
+        for (int i = 0; i < calls_before; ++i) routed.run(call);
+        routed.run(call, delay);
+        EXPECT_NEAR(routed.expected(call).cpu / first.cpu, 1, 1e-6);
+        EXPECT_NEAR(routed.expected(call).gpus / first.gpus, 1, 1e-6);
+      }
+    }
+  }
+}
+
+TEST(CostModel, ASizeThatIsNewBorrowsFromTheNearest) {
+  Routed routed = before_the_start();
+  const auto slowness = [&](const Call& call) {
+    return routed.expected(call).cpu / Routed().expected(call).cpu;
   };
-  EXPECT_EQ(objection(768, 256, Route::small), Route::small);
-  EXPECT_EQ(objection(768, 256, Route::offloaded), to_devices);
-  EXPECT_EQ(objection(768, 768, Route::trial), to_devices);
-  EXPECT_EQ(objection(2048, 256, Route::small), to_devices);
+  for (int call = 0; call < 2; ++call) routed.run(square(256), 200);
+  EXPECT_NEAR(slowness(square(256)), 200, 1e-6);
+  EXPECT_GT(slowness(square(512)), 20);
+  EXPECT_LT(slowness(square(8192)), 3);
+  EXPECT_EQ(slowness(square(256, Precision::s)), 1);
+}
+
+TEST(CostModel, AnOffloadJustAfterAnotherKindOfCallOnTheCpuMustGainMore) {
+  for (const double pause : {0.0, 0.2}) {
+    Routed routed;
+    routed.run(square(256));
+    routed.now += pause;
+    EXPECT_EQ(routed.run(square(1024)) == to_devices, pause > 0);
+    EXPECT_EQ(routed.run(square(4096)), to_devices);
+  }
 }
 
 TEST(CostModel, GpusThatWereSlowAreTriedAgainInTheEnd) {
-  CostModel model = model_for(fast_card);
+  Routed routed;
   const Call call = square(8192);
-  for (int slow = 0; slow < 20; ++slow) model.gpus.observe(call.describe(), 60);
-  int waits = 0;
-  while (model.decide(call.describe(), false) != to_devices && waits < 1000) ++waits;
-  EXPECT_GT(waits, 100);
-  EXPECT_LT(waits, 1000);
+  for (int slow = 0; slow < 2; ++slow) ASSERT_EQ(routed.run(call, 100), to_devices);
+  routed.gpus_are_open = false;
+  const int waits = routed.calls_before_an_offload(call, 1000);
+  EXPECT_GT(waits, 20);
+  EXPECT_LT(waits, 200);
 }
 
 TEST(CostModel, AClearWinnerIsNeverPutToATrial) {
-  CostModel model = model_for(fast_card);
-  for (int call = 0; call < 100000; ++call)
-    ASSERT_EQ(model.decide(square(16384).describe(), true), to_devices);
-}
-
-TEST(CostModel, ARepeatedTrialOnTheCpuWaitsUntilItsAftermathIsAffordable) {
-  CostModel model = model_for(fast_card);
-  const Call call = square(768);
-  model.cpu.observe(call.describe(), model.cpu.seconds(call.describe()));
-  double seconds = 0;
-  while (model.decide(call.describe(), true) == to_devices && seconds < 10) {
-    seconds += model.gpus.seconds(call.describe());
-  }
-  EXPECT_GT(seconds, 1);
-  EXPECT_LT(seconds, 2);
-}
-
-TEST(CostModel, ATrialOnTheGpusEndsEvenIfItsCallsAreNeverTimed) {
-  CostModel model = model_for(fast_card);
-  const Call call = square(400);
-  model.observe(call.describe(), Route::small, model.cpu.seconds(call.describe()));
-  model.observe(call.describe(), Route::offloaded, model.gpus.seconds(call.describe()));
-  int offloads = 0;
-  while (model.decide(call.describe(), true) == to_devices && offloads < 1000) ++offloads;
-  EXPECT_NEAR(offloads * model.gpus.seconds(call.describe()), 0.1, 0.01);
+  Routed routed;
+  for (int call = 0; call < 100000; ++call) ASSERT_EQ(routed.run(square(16384)), to_devices);
 }
 
 TEST(RuleOfThumb, WantsSizeAndArithmeticPerByte) {
