@@ -72,6 +72,9 @@ class ActiveDevice {
   /// Stops all work. Nothing touches the caller's memory or the slots afterwards.
   void quiesce();
 
+  bool is_fed_well =
+      false;  ///< Whether the host has been seen to upload at about its nominal rate.
+
  private:
   std::unique_ptr<Device> device_;
   std::array<std::vector<std::unique_ptr<Fence>>, polled_queues> fences_;

@@ -10,7 +10,6 @@
 #include "runtime/device_error.hpp"
 #include "runtime/engine/active_device.hpp"
 #include "runtime/engine/device_stats.hpp"
-#include "runtime/engine/upload_rate.hpp"
 
 namespace tileblas {
 
@@ -31,8 +30,6 @@ class DevicePool {
   /// The rates by which the arithmetic of all the devices is chosen: those of the selected card
   /// with the slowest INT8, whether or not it works just now.
   CardRates common_card() const;
-
-  UploadRate& upload_rate() { return upload_rate_; }
 
   /// Opens those that are closed, all at once. Returns the ones that are then open, having dealt
   /// with the others as `fail` does.
@@ -74,7 +71,6 @@ class DevicePool {
 
   std::vector<Entry> entries_;
   std::map<std::pair<Id, Id>, bool> links_;
-  UploadRate upload_rate_;
 
   mutable std::mutex stats_mutex_;
   std::vector<DeviceStats> stats_;

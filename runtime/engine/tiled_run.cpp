@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "runtime/emulation/sample.hpp"
+#include "runtime/engine/upload_rate.hpp"
 #include "runtime/schedule/emulation_choice.hpp"
 
 namespace tileblas {
@@ -76,13 +77,13 @@ std::optional<Tiling> TiledRun::emulated_tiling(Index budget, const CardRates& c
   return choose_emulation(stage_, *tiling_, budget, options);
 }
 
-double TiledRun::upload_rate(const TileProgram& program) {
+std::vector<ActiveDevice*> TiledRun::emulating_cards() {
   std::vector<ActiveDevice*> cards;
   for (const Worker& worker : workers_.all) {
-    if (!sits_out_emulation(worker.id) && worker.budget >= program.slot_bytes())
+    if (!sits_out_emulation(worker.id) && worker.budget >= tiling_->program->slot_bytes())
       cards.push_back(&pool_.active(worker.id));
   }
-  return pool_.upload_rate().measure(cards, program);
+  return cards;
 }
 
 void TiledRun::choose_arithmetic() {
@@ -96,7 +97,7 @@ void TiledRun::choose_arithmetic() {
   std::optional<Tiling> emulated = emulated_tiling(budget, card);
   if (emulated && emulated->program->is_deep() && call_.tuning.measures_host &&
       call_.tuning.math == Math::automatic) {
-    card.link_bytes = std::min(card.link_bytes, upload_rate(*tiling_->program));
+    card.link_bytes = upload_rate(emulating_cards(), *tiling_->program, card.link_bytes);
     emulated = emulated_tiling(budget, card);
   }
   if (!emulated) return;

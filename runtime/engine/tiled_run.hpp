@@ -26,8 +26,8 @@ class TiledRun {
   /// As `choose_emulation`, but where a requested edge leaves no room, it warns and shrinks the
   /// steps.
   std::optional<Tiling> emulated_tiling(Index budget, const CardRates& card) const;
-  /// The bytes a second that the slowest card gets of the program's inputs.
-  double upload_rate(const TileProgram& program);
+  /// The workers that would emulate, and have room for a native tile.
+  std::vector<ActiveDevice*> emulating_cards();
   bool can_emulate(DevicePool::Id id);
   bool sits_out_emulation(DevicePool::Id id) const;
   Outcome run_pass();

@@ -1,7 +1,7 @@
 #include "runtime/engine/upload_rate.hpp"
 
+#include <cmath>
 #include <latch>
-#include <limits>
 
 #include "runtime/device_error.hpp"
 #include "runtime/support/log.hpp"
@@ -13,7 +13,8 @@ namespace {
 /// More than the host's caches hold. It takes about 3 ms, of a call that takes over 100.
 constexpr Index sample_bytes = Index{128} << 20;
 
-constexpr std::chrono::seconds lifetime_of_a_rate{2};
+/// So short a sample runs somewhat below the rate of a long call.
+constexpr double least_good_share = 0.75;
 
 double time_uploads(std::span<ActiveDevice* const> devices, const TileProgram& program) {
   std::vector<ConstMatrix> tiles;
@@ -40,21 +41,20 @@ double time_uploads(std::span<ActiveDevice* const> devices, const TileProgram& p
 
 }  // namespace
 
-double UploadRate::measure(std::span<ActiveDevice* const> devices, const TileProgram& program) {
-  const auto now = std::chrono::steady_clock::now();
-  if (now >= fresh_until_) {
-    try {
-      before_ = std::exchange(latest_, time_uploads(devices, program));
-    } catch (const std::exception&) {
-      for (ActiveDevice* device : devices) device->quiesce();
-      return std::numeric_limits<double>::infinity();
-    }
-    // A first rate may be an odd one, so the next call takes another.
-    if (before_ > 0) fresh_until_ = now + lifetime_of_a_rate;
-    log::info("the host uploads ", std::lround(latest_ / 1e6), " MB/s to each card");
+// Much can delay an upload, and nothing can hasten one. So a good rate is kept, and a poor one is
+// not.
+double upload_rate(std::span<ActiveDevice* const> devices, const TileProgram& program,
+                   double nominal) {
+  if (std::ranges::all_of(devices, &ActiveDevice::is_fed_well)) return nominal;
+  try {
+    const double rate = time_uploads(devices, program);
+    log::info("the host uploads ", std::lround(rate / 1e6), " MB/s to each card");
+    if (rate < least_good_share * nominal) return rate;
+    for (ActiveDevice* device : devices) device->is_fed_well = true;
+  } catch (const std::exception&) {
+    for (ActiveDevice* device : devices) device->quiesce();
   }
-  // Much can delay an upload, and nothing can hasten one.
-  return std::max(latest_, before_);
+  return nominal;
 }
 
 }  // namespace tileblas

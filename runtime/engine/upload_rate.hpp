@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <span>
 
 #include "runtime/engine/active_device.hpp"
@@ -8,18 +7,12 @@
 
 namespace tileblas {
 
-/// How fast this host feeds each of its cards from ordinary memory, while it feeds them all.
-class UploadRate {
- public:
-  /// In bytes a second. Unless it has just done so, it uploads a few of the program's inputs to
-  /// find out, into each device's first slot. Those must be idle. If one fails, the rate is taken
-  /// to be endless, and the call itself then meets the fault.
-  double measure(std::span<ActiveDevice* const> devices, const TileProgram& program);
-
- private:
-  std::chrono::steady_clock::time_point fresh_until_;
-  double latest_ = 0;
-  double before_ = 0;
-};
+/// The bytes a second that each device gets from ordinary memory while all are fed, or `nominal` if
+/// the host comes near that. The devices must be idle.
+///
+/// Unless they are known to be fed well, it uploads a few of the program's inputs to find out. A
+/// fault is left for the call itself to meet.
+double upload_rate(std::span<ActiveDevice* const> devices, const TileProgram& program,
+                   double nominal);
 
 }  // namespace tileblas
