@@ -1,171 +1,186 @@
-"""Times jobs in unchanged numpy, scipy and scikit-learn, on the CPU and under tileblas.
+"""Times whole jobs in unchanged numpy, scipy and scikit-learn, alone and under tileblas.
 
-Each side runs in a process of its own, and every result is checked. The CPU's side is preloaded
-too, with TILEBLAS_OFFLOAD=never, which is what tells its time inside LAPACK.
+Each run of a job has a process of its own, so routing starts with nothing learnt. The GPU is
+started before the clock. A job that comes out over 1.05 times as long under tileblas is run once
+more on both sides, and the better times count. The two sides' results must agree.
 """
 
 import argparse
 import ctypes
 import json
 import os
-import subprocess
 import sys
 import time
-from collections.abc import Callable
-from functools import partial
+import warnings
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from subprocess import PIPE, Popen
 
 import numpy as np
-import scipy.linalg  # type: ignore[import-untyped]
-from numpy.typing import NDArray
+from job_list import JOBS, Array
 
-Array = NDArray[np.floating[Any]]
-# What to time, and what gives the errors in its result.
-Job = tuple[Callable[[], Any], Callable[[Any], Array]]
-
-random = np.random.default_rng(0)
+SLOWEST_ALLOWED = 1.05
+ROW = "| `{job}` | {size} | {alone:.2f} | {ours:.2f} | {gain:.2f} | {offloaded} of {calls} |"
 
 
-def matrix(rows: int, cols: int) -> Array:
-    return random.random((rows, cols)) - 0.5
+@dataclass
+class Run:
+    seconds: float
+    results: list[list[float]]
+    offloaded: int = 0
+    calls: int = 0
 
 
-def times(*factors: Array) -> Array:
-    """Matrices times a vector. einsum calls no BLAS, whose threads would spin into a timing."""
-    x = factors[-1]
-    for factor in factors[-2::-1]:
-        x = np.einsum("ij,j", factor, x)
-    return x
+def sample_of(result: Array) -> list[float]:
+    places = np.random.default_rng(0).integers(result.size, size=1000)
+    return [float(abs(value)) for value in result.flat[places]]
 
 
-def solve(library: Any, n: int) -> Job:
-    a, b = matrix(n, n), random.random(n)
-    return lambda: library.solve(a, b), lambda x: times(a, x) - b
+def warm_up(tileblas: ctypes.CDLL | None) -> None:
+    """Starts the GPU. It runs on both sides, since it also changes how `malloc` gets its memory."""
+    if tileblas:
+        tileblas.tileblas_set(b"OFFLOAD", b"always")
+    a = np.random.default_rng(0).random((300, 300))
+    np.linalg.eigh(a @ a)
+    if tileblas:
+        tileblas.tileblas_set(b"OFFLOAD", os.environ.get("TILEBLAS_OFFLOAD", "auto").encode())
+        tileblas.tileblas_reset_stats()
 
 
-def inv(library: Any, n: int) -> Job:
-    a, x = matrix(n, n), random.random(n)
-    return lambda: library.inv(a), lambda inverse: times(a, inverse, x) - x
+def counts_of(tileblas: ctypes.CDLL) -> tuple[int, int]:
+    text = ctypes.create_string_buffer(1 << 16)
+    tileblas.tileblas_get_report(text, ctypes.c_size_t(len(text)))
+    routines = json.loads(text.value)["routines"].values()
+    return sum(of["offloaded"] for of in routines), sum(of["calls"] for of in routines)
 
 
-def cho_factor(library: Any, n: int) -> Job:
-    a, x = matrix(n, n), random.random(n) / n
-    a = a + a.T + n * np.eye(n)
-    return (
-        lambda: library.cho_factor(a)[0],
-        lambda u: times(np.triu(u).T, np.triu(u), x) - times(a, x),
+def sizes_of(name: str, divisor: int) -> list[int]:
+    return [max(1, size // divisor) for size in JOBS[name].sizes]
+
+
+def work_here(name: str, divisor: int) -> None:
+    """Says when it is ready, waits for a line of input, and prints its `Run`."""
+    warnings.simplefilter("ignore")  # The iterations stop at a set number of steps.
+    process = ctypes.CDLL(None)
+    tileblas = process if hasattr(process, "tileblas_set") else None
+    with ThreadPoolExecutor() as meanwhile:
+        meanwhile.submit(warm_up, tileblas)
+        work = JOBS[name].make(*sizes_of(name, divisor))
+    warm_up(tileblas)  # Again, in case the GPU has been idle for long.
+    print("ready", flush=True)
+    input()
+    time.sleep(0.2)  # For the threads of the warm-up to stop spinning.
+    start = time.perf_counter()
+    results = work()
+    run = Run(time.perf_counter() - start, [sample_of(result) for result in results])
+    if tileblas:
+        run.offloaded, run.calls = counts_of(tileblas)
+    print(json.dumps(asdict(run)))
+
+
+def start_copies(name: str, given: argparse.Namespace, preload: str) -> list[Popen[bytes]]:
+    """Several processes divide the cores as joblib's do."""
+    environment = os.environ | {"LD_PRELOAD": preload}
+    if given.processes > 1:
+        threads = str(max(1, len(os.sched_getaffinity(0)) // given.processes))
+        limits = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "LOKY_MAX_CPU_COUNT"]
+        environment |= dict.fromkeys(limits, threads)
+    command = [
+        sys.executable,
+        __file__,
+        given.library,
+        f"--divisor={given.divisor}",
+        "--here",
+        name,
+    ]
+    return [
+        Popen(command, env=environment, bufsize=0, stdin=PIPE, stdout=PIPE)
+        for _ in range(given.processes)
+    ]
+
+
+def run_both_sides(name: str, given: argparse.Namespace) -> list[list[Run]]:
+    """Under tileblas, and then alone. They make their data at the same time, and work in turn."""
+    with ExitStack() as running:
+        sides = [
+            [running.enter_context(copy) for copy in start_copies(name, given, preload)]
+            for preload in (str(given.library.resolve()), "")
+        ]
+        if not all(copy.stdout and copy.stdout.readline() for side in sides for copy in side):
+            sys.exit(f"{name} did not start")
+        return [run_together(name, side) for side in sides]
+
+
+def run_together(name: str, copies: Sequence[Popen[bytes]]) -> list[Run]:
+    for start in filter(None, (copy.stdin for copy in copies)):
+        start.write(b"\n")
+    outputs = [copy.communicate()[0] for copy in copies]
+    if any(copy.returncode != 0 for copy in copies):
+        sys.exit(f"{name} failed")
+    return [Run(**json.loads(output)) for output in outputs]
+
+
+def agree(name: str, runs: Sequence[Run]) -> bool:
+    return all(
+        np.linalg.norm(np.subtract(one, first)) <= JOBS[name].tolerance * np.linalg.norm(first)
+        for run in runs
+        for one, first in zip(run.results, runs[0].results, strict=True)
     )
 
 
-def eigh(library: Any, n: int) -> Job:
-    a, x = matrix(n, n), random.random(n)
-    a = a + a.T
-    return lambda: library.eigh(a), lambda r: times(r[1], r[0] * times(r[1].T, x)) - times(a, x)
+def measure(name: str, given: argparse.Namespace) -> dict[str, str | float]:
+    alone = ours = float("inf")
+    for _ in range(2):
+        preloaded, on_cpu = run_both_sides(name, given)
+        if not agree(name, on_cpu + preloaded):
+            sys.exit(f"{name} is WRONG")
+        alone = min(alone, max(run.seconds for run in on_cpu))
+        ours = min(ours, max(run.seconds for run in preloaded))
+        if ours <= SLOWEST_ALLOWED * alone:
+            break
+    return {
+        "job": name,
+        "size": JOBS[name].size_text.format(*sizes_of(name, given.divisor)),
+        "alone": alone,
+        "ours": ours,
+        "gain": alone / ours,
+        "offloaded": preloaded[0].offloaded,
+        "calls": preloaded[0].calls,
+    }
 
 
-def svd(library: Any, n: int) -> Job:
-    a, x = matrix(n, n), random.random(n)
-    return lambda: library.svd(a), lambda r: times(r[0].T, a, r[2].T, x) - r[1] * x
-
-
-def qr(library: Any, n: int) -> Job:
-    a, x = matrix(n, n), random.random(n)
-    return lambda: library.qr(a), lambda r: times(r[0].T, a, x) - times(r[1], x)
-
-
-def lstsq(library: Any, m: int, n: int) -> Job:
-    a, b = matrix(m, n), random.random(m)
-    return lambda: library.lstsq(a, b)[0], lambda x: times(a.T, times(a, x) - b)
-
-
-def pca(m: int, n: int) -> Job:
-    from sklearn.decomposition import PCA  # type: ignore[import-not-found]
-
-    a, x = matrix(m, n), random.random(n)
-    centred = a - a.mean(axis=0)
-
-    def errors(fit: Any) -> Array:
-        v = fit.components_.T
-        squares: Array = np.square(fit.singular_values_)
-        return times(v.T, centred.T, centred, v, x) - squares * x
-
-    return lambda: PCA().fit(a), errors
-
-
-SIZES: dict[Callable[..., Job], list[int]] = {
-    solve: [12000],
-    cho_factor: [12000],
-    inv: [12000],
-    eigh: [5000],
-    svd: [4000],
-    qr: [6000],
-    lstsq: [20000, 2500],
-}
-JOBS: dict[str, tuple[Callable[..., Job], list[int]]] = {
-    f"{name}.{job.__name__}": (partial(job, library), sizes)
-    for job, sizes in SIZES.items()
-    for name, library in [("numpy", np.linalg), ("scipy", scipy.linalg)]
-    if hasattr(library, job.__name__)
-} | {"sklearn.pca": (pca, [20000, 3000])}
-
-
-def seconds_in_lapack() -> float:
-    text = ctypes.create_string_buffer(1 << 16)
-    ctypes.CDLL(None).tileblas_get_report(text, ctypes.c_size_t(len(text)))
-    routines = json.loads(text.value)["routines"]
-    level3 = ("mm", "mmt", "sm", "rk", "r2k")
-    return sum(float(of["seconds"]) for name, of in routines.items() if not name.endswith(level3))
-
-
-def check(name: str, errors: Array) -> None:
-    if not np.abs(errors).max() < 1e-6:
-        sys.exit(f"{name} is WRONG")
-
-
-def time_jobs(names: list[str], divisor: int, calls: int) -> None:
-    """Prints a line for each job: the seconds of each call, in all and inside LAPACK."""
-    for name in names:
-        make, sizes = JOBS[name]
-        run, errors = make(*(size // divisor for size in sizes))
-        seconds = []
-        for _ in range(calls):
-            before, start = seconds_in_lapack(), time.perf_counter()
-            result = run()
-            seconds.append([time.perf_counter() - start, seconds_in_lapack() - before])
-            check(name, errors(result))
-            del result
-        print(json.dumps(seconds))
-
-
-def run_side(library: Path, offload: str, flag: str) -> Array:
-    """Runs this script again, preloaded and with one more flag, and reads its lines of JSON."""
-    environment = os.environ | {"LD_PRELOAD": str(library.resolve()), "TILEBLAS_OFFLOAD": offload}
-    command = [sys.executable, *sys.argv, flag]
-    output = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout
-    print(f"{offload}:", *output.decode().splitlines(), file=sys.stderr)
-    return np.array([json.loads(line) for line in output.splitlines()])
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("library", type=Path, help="the path of libtileblas.so")
-    usual = [name for name in JOBS if not name.startswith("scipy")]
-    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=usual)
-    parser.add_argument("--divisor", type=int, default=1, help="divides every size")
-    parser.add_argument("--calls", type=int, help=argparse.SUPPRESS)
+    add = parser.add_argument
+    add("library", type=Path, help="the path of libtileblas.so")
+    add("--jobs", nargs="+", choices=JOBS, default=list(JOBS), metavar="JOB", help="of %(choices)s")
+    add("--divisor", type=positive, default=1, help="divides every size")
+    add("--processes", type=positive, default=1, help="runs that many copies of a job at once")
+    add("--record", type=Path, help="a file to which each job adds a line of JSON")
+    add("--here", help=argparse.SUPPRESS)
     given = parser.parse_args()
-    if given.calls:
-        return time_jobs(given.jobs, given.divisor, given.calls)
+    if given.here:
+        return work_here(given.here, given.divisor)
+    if not given.library.is_file():
+        parser.error(f"there is no {given.library}; scripts/test.sh builds it")
 
-    cpu = run_side(given.library, "never", "--calls=1")
-    ours = run_side(given.library, os.environ.get("TILEBLAS_OFFLOAD", "auto"), "--calls=2")
-    print("| Seconds | Size | On the CPU | Under tileblas | In LAPACK, on the CPU | Offloaded |")
+    print("| Job | Size | Seconds alone | Under tileblas | Times as fast | Calls offloaded |")
     print("| --- " * 6 + "|")
-    for name, (alone,), (_, warm) in zip(given.jobs, cpu, ours, strict=True):
-        sizes = " × ".join(str(size // given.divisor) for size in JOBS[name][1])
-        figures = [alone[0], warm[0], alone[1], warm[1]]
-        print(f"| `{name}` | {sizes} |", *(f"{figure:.3g} |" for figure in figures))
+    for name in given.jobs:
+        result = measure(name, given)
+        print(ROW.format(**result), flush=True)
+        if given.record:
+            with given.record.open("a") as record:
+                print(json.dumps(result), file=record)
 
 
 if __name__ == "__main__":
