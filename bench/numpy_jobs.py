@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Times whole jobs in unchanged numpy, scipy and scikit-learn, alone and under tileblas.
 
 Each run of a job has a process of its own, so routing starts with nothing learnt. The GPU is
@@ -172,6 +173,8 @@ def main() -> None:
         return work_here(given.here, given.divisor)
     if not given.library.is_file():
         parser.error(f"there is no {given.library}; scripts/test.sh builds it")
+    if set(str(given.library.resolve())) & set(" :"):
+        parser.error("the loader cannot preload a path with a space or a colon")
 
     print("| Job | Size | Seconds alone | Under tileblas | Times as fast | Calls offloaded |")
     print("| --- " * 6 + "|")

@@ -36,7 +36,7 @@ void add_counts(const RunCounts& counts, RunTotals& totals) {
     for (const RunCounts::Shard& shard : routine.shards) {
       add_shard(shard, sum);
       totals.startup_seconds += in_seconds(shard.startup_nanoseconds);
-      totals.saved_seconds += shard.saved_seconds;
+      totals.saved_seconds += in_seconds(shard.saved_nanoseconds);
     }
     if (sum.calls > 0) {
       totals.routines[name] = sum;

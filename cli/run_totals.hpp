@@ -23,7 +23,7 @@ struct RunTotals {
   std::map<std::string, RoutineTotals> routines;
   std::map<std::string, double> seconds_not_taken;  ///< By routine.
   double startup_seconds = 0;
-  double saved_seconds = 0;  ///< Before the devices' start is taken off.
+  double saved_seconds = 0;
   unsigned processes = 0;
   /// Whether several threads or processes made calls, whose times may then overlap.
   bool has_several_callers = false;

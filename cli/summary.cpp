@@ -42,11 +42,14 @@ bool lacks_a_gpu(const RunTotals& totals) {
          load_cuda(prefix() / "lib" / "tileblas", {}, [] {}).pci_addresses.empty();
 }
 
-/// More work would not have helped the calls that were waiting to repay the GPUs' start.
+/// More work would not have helped the calls that were waiting to repay the GPUs' start, nor
+/// another shape the thin ones.
 void blame_the_missing_gpu(RunTotals& totals) {
   for (auto& [name, sum] : totals.routines) {
-    if (const auto waiting = sum.declined.extract(name_of(Route::startup)))
-      sum.declined[name_of(Route::no_device)] += waiting.mapped();
+    for (const Route route : {Route::startup, Route::thin}) {
+      if (const auto calls = sum.declined.extract(name_of(route)))
+        sum.declined[name_of(Route::no_device)] += calls.mapped();
+    }
   }
 }
 
@@ -56,7 +59,7 @@ void print_gain(std::ostream& text, const RunTotals& totals, bool has_no_gpu) {
          << (has_no_gpu ? ". There is no usable GPU; tileblas doctor says why.\n" : ".\n");
     return;
   }
-  const double saved = totals.saved_seconds - totals.startup_seconds;
+  const double saved = totals.saved_seconds;
   const int decimals = std::abs(saved) < 1 ? 2 : std::abs(saved) < 10 ? 1 : 0;
   text << "tileblas: " << (saved < 0 ? "lost" : "saved") << " about " << std::fixed
        << std::setprecision(decimals) << std::abs(saved) << " s";

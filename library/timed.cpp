@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "frontend/cpu_library/inner_calls.hpp"
 #include "frontend/cpu_library/search.hpp"
 #include "frontend/cpu_library/stubs.hpp"
 #include "frontend/process/process.hpp"
@@ -13,13 +14,9 @@
 namespace tileblas {
 namespace {
 
-constexpr std::array timed_names{
-#define TIMED(...) __VA_ARGS__,
-#include "routines.def"
-};
-
 struct Timed {
   void* function = nullptr;
+  void* wrapper = nullptr;
   std::string_view name;
   Precision precision = Precision::s;
 
@@ -35,29 +32,39 @@ template <class... Words>
 void time_call(Words... words) {
   ThreadState& thread = ThreadState::get();
   const auto& timed = *static_cast<const Timed*>(std::exchange(thread.own_definition, nullptr));
-  const CallTimer timer(thread, __builtin_dwarf_cfa());
+  const Nesting nesting(thread, __builtin_return_address(0));
+  const CallTimer timer(thread);
   reinterpret_cast<void (*)(Words...)>(timed.function)(words...);
-  const CallTimes times = timer.stop();
+  const CallTimes times = timer.stop(nesting.end());
   if (Process* const process = Process::get())
     process->telemetry.count_for_run(thread, timed.precision, timed.name, {}, times);
 }
 
-/// Every argument is a word, and a routine ignores those beyond its own. GGEVX has the most, 33.
 template <std::size_t... word>
-void* wrapper(std::index_sequence<word...> /*words*/) {
+void* wrapper_for(std::index_sequence<word...> /*words*/) {
   return reinterpret_cast<void*>(&time_call<decltype(word)...>);
+}
+
+/// `name` is without its precision.
+std::optional<Timed> row_of(std::string_view name) {
+#define TIMED(words, ...)                                                                        \
+  for (const std::string_view own : {__VA_ARGS__}) {                                             \
+    if (own == name) return Timed{nullptr, wrapper_for(std::make_index_sequence<words>()), own}; \
+  }
+#include "routines.def"
+  return std::nullopt;
 }
 
 std::optional<Timed> routine_named(std::string_view symbol) {
   std::optional<Timed> found;
   const auto try_spelling = [&](std::string_view prefix, std::string_view suffix) {
-    if (found || !symbol.starts_with(prefix) || !symbol.ends_with(suffix)) return;
-    const std::size_t precision = std::string_view("sdcz").find(symbol.data()[prefix.size()]);
+    const std::size_t frame = prefix.size() + 1 + suffix.size();
+    if (found || symbol.size() <= frame || !symbol.starts_with(prefix) || !symbol.ends_with(suffix))
+      return;
+    const std::size_t precision = std::string_view("sdcz").find(symbol[prefix.size()]);
     if (precision == std::string_view::npos) return;
-    const std::size_t start = prefix.size() + 1;
-    const auto* const name =
-        std::ranges::find(timed_names, symbol.substr(start, symbol.size() - start - suffix.size()));
-    if (name != timed_names.end()) found = {nullptr, *name, static_cast<Precision>(precision)};
+    found = row_of(symbol.substr(prefix.size() + 1, symbol.size() - frame));
+    if (found) found->precision = static_cast<Precision>(precision);
   };
 #define TILEBLAS_TRY(prefix, suffix, ...) try_spelling(#prefix, #suffix);
   TILEBLAS_FORTRAN_SPELLINGS(TILEBLAS_TRY, )
@@ -92,7 +99,7 @@ void time_calls_of(const Segments& library) {
     });
     if (entry == timed_functions.end()) return;
     if (*entry != *timed) *entry = *timed;
-    void* const stub = stub_for(wrapper(std::make_index_sequence<34>()), &*entry);
+    void* const stub = stub_for(entry->wrapper, &*entry);
     if (is_stub(stub)) library.rewrite(slot, stub);
   });
   dlerror();  // The program must not take our misses for its own.

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Measures the tables of docs/performance.md, and writes them there.
+"""Measures the tables of docs/performance.md or docs/jobs.md, and writes them there.
 
-It needs a GPU, 64 GiB of memory, scipy, scikit-learn and the build of scripts/test.sh.
+It needs a GPU, 64 GiB of memory and the build of scripts/test.sh; the jobs, scipy and scikit-learn.
 """
 
 import argparse
@@ -66,12 +66,25 @@ TABLES = {
         [Sweep(f"{RULES} --sizes=256,512,1024 --shapes=1024x1024x32,1024x1024x64,4096x4096x32")],
     ),
 }
-PARTS = [*TABLES, "jobs"]
+
+# The runs of the whole jobs, each with a launcher and flags. The later ones halve every size.
+JOB_RUNS = {
+    "jobs": ("", "--divisor=1"),
+    "jobs-4-cores": ("taskset --cpu-list 0-3", "--divisor=2"),
+    "jobs-4-processes": ("", "--divisor=2 --processes=4"),
+}
+README_JOBS = """numpy.matmul numpy.eigh numpy.svd numpy.lstsq numpy.solve sklearn.pca joblib.large
+    numpy.subspace scipy.eigsh numpy.eig sklearn.neighbours small.products"""
 
 
 def output_of(*command: str | Path) -> str:
     print(*command, file=sys.stderr)
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def as_markdown(table: list[list[str]]) -> str:
+    heading, *rows = table
+    return "".join(f"| {' | '.join(row)} |\n" for row in [heading, ["---"] * len(heading), *rows])
 
 
 def rows_in(output: str) -> list[dict[str, str]]:
@@ -93,18 +106,23 @@ def divided(flags: str, divisor: int) -> str:
 
 
 def measure(part: str, build: Path, results: Path, divisor: int) -> str:
-    if part == "jobs":
-        jobs = [SOURCE / "bench/numpy_jobs.py", build / "lib/libtileblas.so"]
-        return output_of(sys.executable, *jobs, f"--divisor={divisor}")
     columns, sweeps = TABLES[part]
-    table = [["Call", *columns.values()], ["---"] * (1 + len(columns))]
+    table = [["Call", *columns.values()]]
     for number, sweep in enumerate(sweeps):
         flags = divided(f"--peers=tileblas --repetitions=2 {sweep.flags}", divisor).split()
         flags.append(f"--json={results}/{part}-{number}.json")
         output = output_of(*sweep.launcher.split(), build / "bin/tileblas-bench", *flags)
         for row in rows_in(output):
             table.append([label_of(row, sweep.note), *(row.get(name, "-") for name in columns)])
-    return "".join(f"| {' | '.join(row)} |\n" for row in table)
+    return as_markdown(table)
+
+
+def measure_jobs(run: str, build: Path, results: Path, names: list[str]) -> None:
+    launcher, flags = JOB_RUNS[run]
+    script = [sys.executable, str(SOURCE / "bench/numpy_jobs.py"), f"{build}/lib/libtileblas.so"]
+    chosen = ["--jobs", *names] if names else []
+    record = f"--record={results}/{run}.jsonl"
+    subprocess.run([*launcher.split(), *script, *flags.split(), record, *chosen], check=True)
 
 
 def machine(build: Path, divisor: int) -> str:
@@ -117,41 +135,77 @@ def machine(build: Path, divisor: int) -> str:
     return text + (f" Every size is divided by {divisor}.\n" if divisor > 1 else "\n")
 
 
-def write(results: Path, page: Path) -> None:
+def read(file: Path) -> str:
     try:
-        parts = {part: json.loads((results / f"{part}.json").read_text()) for part in PARTS}
-    except OSError as error:
-        sys.exit(f"cannot read {error.filename}; measure that part first")
+        return file.read_text()
+    except OSError:
+        sys.exit(f"cannot read {file}; measure that part first")
+
+
+def tables_of(results: Path, names: list[str]) -> dict[str, str]:
+    """The parts' tables, and as `run`, their machine."""
+    parts = {name: json.loads(read(results / f"{name}.json")) for name in names}
     machines = {part["machine"] for part in parts.values()}
     if len(machines) > 1:
         sys.exit(f"the parts in {results} are not of one run; measure them all on one machine")
-    blocks = {name: part["table"] for name, part in parts.items()} | {"run": machines.pop()}
-    block = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
+    return {name: part["table"] for name, part in parts.items()} | {"run": machines.pop()}
+
+
+def job_tables(results: Path) -> dict[str, str]:
+    """Where a job was timed several times, the last counts."""
+    records = (map(json.loads, read(results / f"{run}.jsonl").splitlines()) for run in JOB_RUNS)
+    jobs, *others = ({result["job"]: result for result in record} for record in records)
+    heading = ["Job", "Size", "Seconds alone", "Under tileblas", "Times as fast"]
+    rows = {
+        name: [f"`{name}`", job["size"], *(f"{job[key]:.2f}" for key in ("alone", "ours", "gain"))]
+        for name, job in jobs.items()
+    }
+    whole = [[*heading, "On 4 cores", "In 4 processes"]] + [
+        [*row, *(f"{run[name]['gain']:.2f}" if name in run else "-" for run in others)]
+        for name, row in rows.items()
+    ]
+    chosen = [heading] + [rows[name] for name in README_JOBS.split() if name in rows]
+    run = tables_of(results, list(JOB_RUNS))["run"]
+    return {"run": run, "jobs": as_markdown(whole), "some-jobs": as_markdown(chosen)}
+
+
+def write(page: Path, blocks: dict[str, str]) -> None:
+    block = re.compile(r"<!-- ([\w-]+) -->\n.*?<!-- end -->", re.DOTALL)
     page.write_text(
         block.sub(lambda old: f"<!-- {old[1]} -->\n{blocks[old[1]]}<!-- end -->", page.read_text())
     )
 
 
 def main() -> None:
+    usual = [*TABLES, "write"]
+    steps = [*usual, *JOB_RUNS, "write-jobs"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("steps", nargs="*", help=f"of {', '.join(PARTS)} and write (default: all)")
-    parser.add_argument("--build", type=Path, default=SOURCE / "build")
-    parser.add_argument("--results", type=Path, default=SOURCE / "build/results")
-    parser.add_argument("--page", type=Path, default=SOURCE / "docs/performance.md")
-    parser.add_argument("--divisor", type=int, default=1, help="divides every size, for a trial")
+    add = parser.add_argument
+    add("steps", nargs="*", help=f"of {', '.join(steps)} (default: up to write)")
+    add("--build", type=Path, default=SOURCE / "build")
+    add("--results", type=Path, default=SOURCE / "build/results")
+    add("--pages", type=Path, default=SOURCE, help="the folder that has README.md and docs")
+    add("--divisor", type=int, default=1, help="divides the calls' sizes, for a trial")
+    add("--jobs", nargs="+", default=[], help="times only these, and keeps the others' results")
     given = parser.parse_args()
-    if unknown := set(given.steps) - {*PARTS, "write"}:
+    if unknown := set(given.steps) - set(steps):
         parser.error(f"there is no step named {', '.join(sorted(unknown))}")
 
     given.results.mkdir(parents=True, exist_ok=True)
-    for step in given.steps or [*PARTS, "write"]:
+    for step in given.steps or usual:
         if step == "write":
-            write(given.results, given.page)
-            continue
-        table = measure(step, given.build, given.results, given.divisor)
-        print(table)
-        part = {"machine": machine(given.build, given.divisor), "table": table}
-        (given.results / f"{step}.json").write_text(json.dumps(part))
+            write(given.pages / "docs/performance.md", tables_of(given.results, list(TABLES)))
+        elif step == "write-jobs":
+            for page in ("docs/jobs.md", "README.md"):
+                write(given.pages / page, job_tables(given.results))
+        else:
+            is_table = step in TABLES
+            table = measure(step, given.build, given.results, given.divisor) if is_table else ""
+            print(table, flush=True)
+            part = {"machine": machine(given.build, given.divisor), "table": table}
+            (given.results / f"{step}.json").write_text(json.dumps(part))
+            if not is_table:
+                measure_jobs(step, given.build, given.results, given.jobs)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "frontend/cpu_library/binding.hpp"
+#include "frontend/cpu_library/inner_calls.hpp"
 #include "frontend/process/process.hpp"
 
 namespace tileblas {
@@ -70,8 +71,8 @@ template <class Decoder, class... Args>
     return run_on_cpu();
 
   const auto description = call.describe();
-  // An invalid call may never return, and must not leave later ones looking like its inner calls.
-  const CallTimer timer(thread, description.is_valid() ? origin.stack : nullptr);
+  const Nesting nesting(thread, origin.caller.code);
+  const CallTimer timer(thread);
   const CallSite site{&symbol.cpu, origin.caller.code,
                       outer.is_unsupported && outer.encloses(origin.stack)};
   const Attempt attempt = process->try_devices(description, cpu, site);
@@ -80,7 +81,7 @@ template <class Decoder, class... Args>
   thread.last_route = route;
   if (route != Route::offloaded) run_on_cpu();
   thread.last_route = route;  // Again, since a CPU library's inner calls may have reached us.
-  process->finish(thread, description, attempt, timer.stop());
+  process->finish(thread, description, attempt, timer.stop(nesting.end()));
 }
 
 /// Computes a call on the devices, or passes its arguments to the CPU library as they came.

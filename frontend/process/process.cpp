@@ -69,7 +69,9 @@ Attempt Process::try_devices(const Description& call, const Binding& cpu,
   } catch (const std::exception& error) {
     log::setback(log::on_the_cpu, "cannot start: ", error.what());
   }
-  if (advice) advisor.leave_queue(*advice, startup_time - startup_before);
+  if (is_queued)
+    objection ? advisor.withdraw(*advice)
+              : advisor.leave_queue(*advice, startup_time - startup_before);
   return {route, advice};
 }
 
@@ -87,11 +89,13 @@ void Process::finish(ThreadState& thread, const Description& call, const Attempt
   const bool is_logged = log::enabled(log::Level::calls);
   if (advice || is_logged || lifecycle.is_past_unloading()) {
     const CallerState preserved;
-    const double seconds = std::chrono::duration<double>(times.elapsed - times.startup).count() /
-                           static_cast<double>(count);
     if (advice) {
-      advisor.learn(*advice, route, did_its_work ? std::optional(seconds) : std::nullopt);
-      if (did_its_work) for_run.saved_seconds = advice->seconds_saved(route, seconds);
+      using Seconds = std::chrono::duration<double>;
+      const Seconds each = Seconds(times.elapsed - times.startup) / count;
+      const auto seconds = did_its_work ? std::optional(each.count()) : std::nullopt;
+      advisor.learn(*advice, route, seconds);
+      for_run.saved = std::chrono::round<std::chrono::nanoseconds>(
+          Seconds(advice->seconds_saved(route, seconds, Seconds(times.startup).count())));
     }
     if (is_logged)
       log_call(call, route, times.elapsed, advice ? std::optional(advice->expected) : std::nullopt);

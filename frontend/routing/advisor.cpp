@@ -44,6 +44,11 @@ Advice Advisor::foresee(const Description& call, const void* cpu_function) {
   return model().foresee(call, when);
 }
 
+void Advisor::withdraw(Advice& advice) noexcept {
+  const std::scoped_lock lock(mutex_);
+  model_->withdraw(advice);
+}
+
 void Advisor::leave_queue(Advice& advice, std::chrono::duration<double> starting) noexcept {
   if (!advice.queued_for) return;
   const std::scoped_lock lock(mutex_);

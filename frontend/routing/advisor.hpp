@@ -18,7 +18,8 @@ class Advisor {
   Advice advise(const Description& call, const void* cpu_function, bool gpus_are_open);
   /// The same, for a call whose route is not ours to choose.
   Advice foresee(const Description& call, const void* cpu_function);
-  void leave_queue(Advice& advice, std::chrono::duration<double> starting = {}) noexcept;
+  void withdraw(Advice& advice) noexcept;
+  void leave_queue(Advice& advice, std::chrono::duration<double> starting) noexcept;
   void learn(const Advice& advice, Route route, std::optional<double> seconds) noexcept;
 
   /// Until the devices are known, one good GPU is assumed.

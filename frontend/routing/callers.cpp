@@ -29,11 +29,14 @@ void Callers::join_queue(double now, double expected) {
   queued_seconds_ += expected;
 }
 
-double Callers::leave_queue(double now, double expected) {
+void Callers::leave_queue(double expected) {
   --queued_;
   queued_seconds_ -= expected;
+}
+
+double Callers::note_end_of_offload(double now) {
   first_began_ = now;
-  return std::exchange(last_left_, now);
+  return std::exchange(last_ended_, now);
 }
 
 }  // namespace tileblas

@@ -17,8 +17,9 @@ class Callers {
   /// How long a call would wait for the GPUs.
   double wait(double now) const;
   void join_queue(double now, double expected);
-  /// Returns when the call before this one left.
-  double leave_queue(double now, double expected);
+  void leave_queue(double expected);
+  /// Returns when the one before it ended.
+  double note_end_of_offload(double now);
 
  private:
   struct Caller {
@@ -30,7 +31,7 @@ class Callers {
   int queued_ = 0;
   double queued_seconds_ = 0;
   double first_began_ = 0;  ///< The first in the queue.
-  double last_left_ = 0;
+  double last_ended_ = 0;
 };
 
 }  // namespace tileblas

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "runtime/engine/config.hpp"
+
 namespace tileblas {
 namespace {
 
@@ -134,16 +136,18 @@ Objection CostModel::objection_to(const Advice& advice, bool gpus_are_open) {
   if (is_trial ? !history.trial_is_on_gpus : !gains)
     return gains ? Route::trial : what_holds_back(advice.gpu_guess);
   if (wait > 0 && wait + on_gpus > on_cpu) return Route::busy;
-  if (gpus_are_open) missed_savings_ = 0;
   if (is_trial) return std::nullopt;
 
   // The GPUs are started once they would have saved as much time as starting them takes. Whatever
   // calls follow, the loss is then at most that time.
   const double gain = on_cpu - on_gpus;
+  // Open GPUs would have closed during so long a pause.
+  if (advice.when.now - last_missed_at_ > default_idle_release.count()) missed_savings_ = 0;
   if (!gpus_are_open && missed_savings_ + gain < startup_seconds) return Route::startup;
   // Likewise a close case moves once it has repaid the spinning. The CPU is timed meanwhile.
   const bool is_close = on_cpu < reach * on_gpus;
-  return is_close && history.missed_savings + gain < spinning_seconds ? Route::trial : Objection();
+  if (!is_close || history.missed_savings + gain >= spinning_seconds) return std::nullopt;
+  return gpus_are_open ? Route::trial : Route::startup;
 }
 
 // A side that is never chosen is never timed, so a wrong prediction would last. It therefore gets a
@@ -168,11 +172,16 @@ bool CostModel::is_time_for_a_trial(const History& history, const Advice& advice
   return loss < affordable_share * history.seconds_since_trial;
 }
 
+void CostModel::withdraw(Advice& advice) {
+  if (const auto expected = std::exchange(advice.queued_for, {})) callers_.leave_queue(*expected);
+}
+
 void CostModel::leave_queue(Advice& advice, double now, double starting) {
   if (!advice.queued_for) return;
-  const double began = std::max(advice.when.now, callers_.leave_queue(now, *advice.queued_for));
-  advice.queued_for.reset();
+  withdraw(advice);
+  const double began = std::max(advice.when.now, callers_.note_end_of_offload(now));
   advice.on_gpus = std::max(now - began - starting, 0.0);
+  missed_savings_ = 0;
 }
 
 void CostModel::note_cpu_call(const Kind& kind, double end) {
@@ -203,7 +212,7 @@ void CostModel::learn(const Advice& advice, Route route, double now,
 
   if (!was_sent_to_gpus) {
     const double missed = std::max(*seconds - cost_on_gpus(advice, advice.expected.gpus), 0.0);
-    if (route == Route::startup) missed_savings_ += missed;
+    if (route == Route::startup) missed_savings_ += missed, last_missed_at_ = now;
     if (route == Route::startup || route == Route::trial)
       history.missed_savings += missed / advice.callers;
     return add_timing(advice.kind, &History::cpu, *seconds, advice.cpu_guess);

@@ -61,9 +61,11 @@ struct Advice {
   std::optional<double> queued_for;  ///< Set while the call is in the GPUs' queue.
   double on_gpus = 0;                ///< The time that the GPUs spent on it, without any wait.
 
-  /// The wall time that the program gained, if the call took that route and that long.
-  double seconds_saved(Route route, double seconds) const {
-    return route == Route::offloaded ? (expected.cpu - seconds) / callers : -on_gpus / callers;
+  /// The wall time that the program gained, if the call took that route and that long. Other
+  /// threads' calls overlap with it.
+  double seconds_saved(Route route, std::optional<double> seconds, double starting) const {
+    const double saved = route == Route::offloaded && seconds ? expected.cpu - *seconds : -on_gpus;
+    return (saved - starting) / callers;
   }
 };
 
@@ -81,7 +83,9 @@ class CostModel {
 
   Advice foresee(const Description& call, Circumstances when);
   void choose(Advice& advice, bool gpus_are_open);
-  /// `starting` is how much of the time so far went on starting the GPUs.
+  /// For a call that does not go to the GPUs after all.
+  void withdraw(Advice& advice);
+  /// For one that did. `starting` is how much of the time so far went on starting them.
   void leave_queue(Advice& advice, double now, double starting = 0);
   /// `seconds` are of all of the call, or nothing if it ended before it had done its work.
   void learn(const Advice& advice, Route route, double now, std::optional<double> seconds);
@@ -115,6 +119,7 @@ class CostModel {
   std::map<Kind, History> histories_;
   std::array<CpuCall, 2> last_on_cpu_;  ///< Of two kinds, on several cores.
   double missed_savings_ = 0;  ///< What open GPUs would have saved since they were last open.
+  double last_missed_at_ = 0;
 };
 
 /// For devices that are all `host`, which cannot gain: a fixed rule that picks the calls that a

@@ -81,7 +81,7 @@ Objection Router::judge_circumstances(const Description& call, const Binding& cp
   if (!advisor_.knows_devices()) {
     advisor_.meet_devices(*devices);
     if (advice && advisor_.may_have_gpus()) {
-      advisor_.leave_queue(*advice);  // That advice was for an assumed GPU.
+      advisor_.withdraw(*advice);  // That advice was for an assumed GPU.
       if (const Objection objection = ask_advisor()) return objection;
     }
   }

@@ -17,23 +17,16 @@ struct CallTimes {
 /// Times one call. It has no destructor, so the CPU library may throw past it.
 class CallTimer {
  public:
-  /// Until `stop`, the calls deeper than `stack` are inner ones. With none, no call is.
-  explicit CallTimer(ThreadState& thread, const void* stack = nullptr)
-      : thread_(thread),
-        is_inner_(thread.outermost_call != nullptr && std::less()(stack, thread.outermost_call)) {
-    if (!is_inner_) thread.outermost_call = stack;
-  }
+  explicit CallTimer(const ThreadState& thread) : thread_(thread) {}
 
-  CallTimes stop() const {
-    if (!is_inner_) thread_.outermost_call = nullptr;
+  CallTimes stop(bool is_inner = false) const {
     return {std::chrono::steady_clock::now() - start_, thread_.time_counted - counted_before_,
             thread_.time_summarised - summarised_before_, thread_.startup_time - startup_before_,
-            is_inner_};
+            is_inner};
   }
 
  private:
-  ThreadState& thread_;
-  bool is_inner_;
+  const ThreadState& thread_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::chrono::nanoseconds counted_before_ = thread_.time_counted;
   std::chrono::nanoseconds summarised_before_ = thread_.time_summarised;

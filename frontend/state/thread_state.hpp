@@ -43,8 +43,7 @@ struct ThreadState {
   /// The CPU library is computing a tile. Calls that it makes are not the program's, and must not
   /// wait for the engine, which is waiting for them.
   bool is_in_kernel = false;
-  /// Where the stack stood at the outermost call that is being timed, if any.
-  const void* outermost_call = nullptr;
+  const void* outermost_call = nullptr;        ///< Its place on the stack, while it runs.
   std::chrono::nanoseconds time_counted{};     ///< In the report, over all of the thread's calls.
   std::chrono::nanoseconds time_summarised{};  ///< Likewise, in the summary of a run.
   /// Spent starting devices, less what its calls have counted.

@@ -41,7 +41,7 @@ void RunCounts::add(Precision precision, std::string_view routine, unsigned call
     Shard& shard = entry.shards[caller % entry.shards.size()];
     if (call.route) shard.calls[static_cast<int>(*call.route)] += call.count;
     shard.flops += call.flops;
-    if (call.saved_seconds != 0) shard.saved_seconds += call.saved_seconds;
+    shard.saved_nanoseconds += call.saved.count();
     if (call.flops > 0) shard.nanoseconds_with_flops += time.count();
     (call.route == Route::offloaded ? shard.offloaded_nanoseconds : shard.cpu_nanoseconds) +=
         time.count();

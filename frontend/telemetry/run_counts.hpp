@@ -29,14 +29,14 @@ struct RunCounts {
     std::optional<Route> route;  ///< Nothing for a routine that we only time.
     Index count = 1;             ///< More for a batch.
     double flops = 0;
-    double saved_seconds = 0;
+    std::chrono::nanoseconds saved{};
   };
 
   /// Callers are spread over several of these, so that they seldom write the same cache line.
   struct alignas(64) Shard {
     std::array<std::atomic<Index>, routes.size()> calls;
     std::atomic<double> flops;
-    std::atomic<double> saved_seconds;
+    std::atomic<Index> saved_nanoseconds;
     std::atomic<Index> nanoseconds_with_flops;
     std::atomic<Index> offloaded_nanoseconds;
     std::atomic<Index> cpu_nanoseconds;

@@ -72,8 +72,9 @@ class ActiveDevice {
   /// Stops all work. Nothing touches the caller's memory or the slots afterwards.
   void quiesce();
 
-  bool is_fed_well =
-      false;  ///< Whether the host has been seen to upload at about its nominal rate.
+  /// How fast the host was last seen to feed it, and how long that is to be believed.
+  double upload_rate = 0;
+  std::chrono::steady_clock::time_point upload_rate_expires;
 
  private:
   std::unique_ptr<Device> device_;

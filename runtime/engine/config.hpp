@@ -25,6 +25,9 @@ struct MemoryCap {
 /// How long a device may go without answering before it is given up.
 inline constexpr std::chrono::seconds default_timeout{120};
 
+/// Devices close after this long without a call. Opening one again takes about half a second.
+inline constexpr std::chrono::seconds default_idle_release{20};
+
 /// A device that the engine may open, and open again after a fault.
 struct DeviceSpec {
   std::string label;  ///< For messages: "GPU 0".
@@ -54,8 +57,7 @@ struct Tuning {
 struct EngineConfig {
   /// Called on the caller's thread before any of its call falls to the CPU.
   std::function<void()> before_cpu = [] {};
-  /// Devices close after this long without a call. Opening one again takes about half a second.
-  std::chrono::milliseconds idle_release = std::chrono::seconds(20);
+  std::chrono::milliseconds idle_release = default_idle_release;
 };
 
 }  // namespace tileblas

@@ -10,6 +10,8 @@
 namespace tileblas {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 /// More than the host's caches hold. It takes about 3 ms, of a call that takes over 100.
 constexpr Index sample_bytes = Index{128} << 20;
 
@@ -27,7 +29,7 @@ double time_uploads(std::span<ActiveDevice* const> devices, const TileProgram& p
 
   // It is shared, since the uploads outlive this function if one cannot be added.
   const auto arrived = std::make_shared<std::latch>(std::ssize(tiles) * std::ssize(devices));
-  const auto start = std::chrono::steady_clock::now();
+  const auto start = Clock::now();
   for (const ConstMatrix tile : tiles) {
     for (ActiveDevice* device : devices) {
       device->stager().upload(tile, device_layout(tile, device->address_of(0)),
@@ -35,26 +37,34 @@ double time_uploads(std::span<ActiveDevice* const> devices, const TileProgram& p
     }
   }
   arrived->wait();
-  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+  const std::chrono::duration<double> time = Clock::now() - start;
   return static_cast<double>(bytes) / time.count();
 }
 
 }  // namespace
 
-// Much can delay an upload, and nothing can hasten one. So a good rate is kept, and a poor one is
-// not.
 double upload_rate(std::span<ActiveDevice* const> devices, const TileProgram& program,
                    double nominal) {
-  if (std::ranges::all_of(devices, &ActiveDevice::is_fed_well)) return nominal;
+  if (devices.empty()) return nominal;
+  const Clock::time_point start = Clock::now();
+  const auto is_known = [=](ActiveDevice* device) { return start < device->upload_rate_expires; };
+  if (std::ranges::all_of(devices, is_known)) return devices.front()->upload_rate;
   try {
     const double rate = time_uploads(devices, program);
     log::info("the host uploads ", std::lround(rate / 1e6), " MB/s to each card");
-    if (rate < least_good_share * nominal) return rate;
-    for (ActiveDevice* device : devices) device->is_fed_well = true;
+    // Much can delay an upload, and nothing can hasten one. So a good rate is kept for good, and a
+    // poor one only until measuring again costs 1% of the time.
+    const bool is_good = rate >= least_good_share * nominal;
+    for (ActiveDevice* device : devices) {
+      device->upload_rate = is_good ? nominal : rate;
+      device->upload_rate_expires =
+          is_good ? Clock::time_point::max() : start + 100 * (Clock::now() - start);
+    }
+    return devices.front()->upload_rate;
   } catch (const std::exception&) {
     for (ActiveDevice* device : devices) device->quiesce();
+    return nominal;
   }
-  return nominal;
 }
 
 }  // namespace tileblas

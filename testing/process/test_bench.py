@@ -7,8 +7,8 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import unittest
-from pathlib import Path
 
 from harness import (
     BENCH,
@@ -20,7 +20,6 @@ from harness import (
     SOLVERS,
     SOURCE,
     ProcessTest,
-    counts,
     needs,
     plotter,
     python_with,
@@ -73,24 +72,25 @@ class Bench(ProcessTest):
             self.assertRegex(run.stdout, rf"\| {case} +\| +\d")
             self.assertEqual(set(run.counts(case.split("/")[0])), {"offloaded"})
 
-    @needs(SCIPY, "scipy")
-    def test_whole_jobs_are_timed_on_both_sides(self):
-        jobs = ["--jobs", "scipy.cho_factor"]
-        for job in ("solve", "inv", "eigh", "svd", "qr", "lstsq"):
-            jobs += [f"numpy.{job}", f"scipy.{job}"]
-        command = [SCIPY, SOURCE / "bench/numpy_jobs.py", LIBRARY, *jobs, "--divisor=250"]
-        run = self.launch(command, FORCED, preload=None)
-        self.assertEqual(len(re.findall(r"(?m)^\| `\w+py\.\w+` \|.*\d \|$", run.stdout)), 13)
-        routes = sorted(list(counts(report, "dgesdd")) for report in run.reports)
-        self.assertEqual(routes, [["disabled"], ["offloaded"]])
+    def jobs(self, *flags, library=LIBRARY, **more):
+        command = [SCIPY, "-B", SOURCE / "bench/numpy_jobs.py", library, "--divisor=250", *flags]
+        return self.launch(command, FORCED, preload=None, **more)
 
     @needs(SCIPY, "scipy")
-    def test_small_jobs_are_timed_under_both_rules(self):
-        script = SOURCE / "bench/numpy_routing.py"
-        run = self.launch([SCIPY, "-B", script, LIBRARY, "12", "8", "--seconds=0"], preload=None)
-        self.assertEqual(re.findall(r"(?m)^\| (\d+) \|(?: [\d.]+ \|){4}$", run.stdout), ["12", "8"])
-        disabled = sorted("disabled" in counts(report, "dgesdd") for report in run.reports)
-        self.assertEqual(disabled, [False, False, True, True])
+    def test_whole_jobs_run_alone_and_preloaded(self):
+        names = ["numpy.svd", "scipy.cho_factor", "numpy.subspace", "small.eigh"]
+        run = self.jobs("--processes=2", "--jobs", *names)
+        rows = re.findall(r"(?m)^\| `([\w.]+)` \|.* (\d+) of \d+ \|$", run.stdout)
+        self.assertEqual([name for name, offloaded in rows if int(offloaded) > 0], names)
+
+    @needs(SCIPY, "scipy")
+    def test_a_whole_job_with_a_wrong_result_is_named(self):
+        # This stands in for the library, and writes nothing of a product.
+        source = "void cblas_dgemm() {} void cblas_dgemm64_() {} void scipy_cblas_dgemm64_() {}"
+        with tempfile.NamedTemporaryFile(suffix=".so") as file:  # LD_PRELOAD takes no spaces.
+            idle = self.library(file.name, source)
+            run = self.jobs("--jobs", "numpy.matmul", library=idle, status=1)
+        self.assertIn("numpy.matmul is WRONG", run.stderr)
 
     def test_operands_may_be_new_or_a_mapped_file(self):
         flags = ("--sizes=40", "--routines=gemm,symm", "--storage=new-c,mapped-a")
@@ -119,30 +119,40 @@ class Bench(ProcessTest):
             self.assertIn(label, (self.folder / "plot.svg").read_text())
         self.assert_one_line(self.launch([*plot, "plot.svg"], status=1).stderr, "not the JSON")
 
+    def figures(self, *steps, **more):
+        """Runs the script on a copy of the pages."""
+        if not (self.folder / "docs").exists():
+            shutil.copytree(SOURCE / "docs", self.folder / "docs")
+            shutil.copy(SOURCE / "README.md", self.folder)
+        script = [sys.executable, SOURCE / "scripts/figures.py", f"--build={BUILD}"]
+        return self.launch(
+            [*script, "--results=.", "--pages=.", *steps], FORCED, preload=None, **more
+        )
+
     @needs(COMMAND.exists(), "libcli11-dev and nlohmann-json3-dev")
     def test_the_tables_of_one_run_replace_those_of_the_page(self):
-        page = Path(shutil.copy(SOURCE / "docs/performance.md", self.folder))
-        script = [sys.executable, SOURCE / "scripts/figures.py", f"--build={BUILD}", "--results=."]
-
-        def figures(*steps, **more):
-            return self.launch([*script, f"--page={page}", *steps], FORCED, preload=None, **more)
-
-        def pretend_that_jobs_ran(machine):
-            part = {"machine": machine, "table": "| the jobs |\n"}
-            (self.folder / "jobs.json").write_text(json.dumps(part))
-
-        figures("dgemm", "products", "solvers", "small", "--divisor=1024")
-        self.assert_one_line(figures("write", status=1).stderr, "jobs.json")
-        pretend_that_jobs_ran("Another machine.")
-        self.assert_one_line(figures("write", status=1).stderr, "not of one run")
-        pretend_that_jobs_ran(json.loads((self.folder / "dgemm.json").read_text())["machine"])
-        figures("write")
-        text = page.read_text()
+        self.figures("dgemm", "products", "solvers", "--divisor=1024")
+        self.assert_one_line(self.figures("write", status=1).stderr, "small.json")
+        self.figures("small", "--divisor=512")
+        self.assert_one_line(self.figures("write", status=1).stderr, "not of one run")
+        self.figures("small", "write", "--divisor=1024")
+        text = (self.folder / "docs/performance.md").read_text()
         self.assertRegex(text, r"\n\| DTRSM, n = 32 \| \d+\.\d+ \|")
-        for kept in ("divided by 1024", "| the jobs |", "## Several GPUs, simulated"):
+        for kept in ("divided by 1024", "## Several GPUs, simulated"):
             self.assertIn(kept, text)
         self.assertNotIn("| DGEMM, n = 4096 |", text)
         self.assertLessEqual(text.count("\n"), 180)
+
+    def test_the_latest_time_of_each_job_replaces_those_of_the_pages(self):
+        for run, gains in [("jobs", [1, 2]), ("jobs-4-cores", [3]), ("jobs-4-processes", [])]:
+            job = {"job": "numpy.svd", "size": "7", "alone": 4, "ours": 5}
+            lines = "".join(json.dumps(job | {"gain": gain}) + "\n" for gain in gains)
+            (self.folder / f"{run}.jsonl").write_text(lines)
+            (self.folder / f"{run}.json").write_text('{"machine": "A card.\\n", "table": ""}')
+        self.figures("write-jobs")
+        row = "--- |\n| `numpy.svd` | 7 | 4.00 | 5.00 | 2.00 |"
+        self.assertIn(f"{row} 3.00 | - |\n<!-- end", (self.folder / "docs/jobs.md").read_text())
+        self.assertIn(f"{row}\n<!-- end", (self.folder / "README.md").read_text())
 
     def test_shows_progress_on_a_terminal_only(self):
         self.assertNotIn("[1/", self.bench("--sizes=8").stderr)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -64,73 +63,6 @@ class Usage(CommandTest):
 
 
 class Run(CommandTest):
-    def test_sums_up_all_the_programs_processes(self):
-        script = '"$0" three_calls; TILEBLAS_OFFLOAD=auto "$0" one_call'
-        run = self.tileblas("run", *HOSTS, "--", "sh", "-c", script, CLIENTS / "scenarios")
-        self.assertEqual(run.stdout, "")
-        self.assertRegex(
-            run.stderr, r"dgemm +4 +3 +\d+\.\d+ +\d+\.\d+  1 small\n +small: too small"
-        )
-        self.assertEqual(len(run.reports), 2, "the user's own reports are still written")
-
-    def times(self, summary):
-        rows = re.findall(r"(?m)^ +([\d.]+) s +(\d+)%  (?:or more )?(.*?)(?:,|$)", summary)
-        return {where: (float(seconds), int(share)) for seconds, share, where in rows}
-
-    def test_divides_the_wall_time(self):
-        program = self.program("int main(void) { multiply(200); multiply(100); usleep(300000); }")
-        run = self.tileblas("run", "--devices=host", "--offload=150", "--tile=32", "--", program)
-        wall = float(re.search(r"took ([\d.]+) s of wall time", run.stderr)[1])
-        times = self.times(run.stderr)
-        self.assertEqual(len(times), 4, run.stderr)
-        self.assertAlmostEqual(sum(seconds for seconds, _ in times.values()), wall, delta=0.003)
-        self.assertAlmostEqual(sum(share for _, share in times.values()), 100, delta=2)
-        self.assertGreaterEqual(times["elsewhere"][0], 0.3)
-        self.assertGreater(times["in offloaded calls"][0], 0)
-        in_calls = run.report["routines"]["dgemm"]["seconds"]
-        self.assertAlmostEqual(wall - times["elsewhere"][0], in_calls, delta=0.002)
-        self.assertNotRegex(run.stderr, "overlap|gained nothing")
-
-    @unittest.skipUnless(STRICT_CUDA.exists(), "built without the CUDA toolkit")
-    def test_keeps_the_start_of_the_devices_apart(self):
-        command = self.copy_installation("strict", STRICT_CUDA / "tileblas")
-        # The first GPU never answers, so starting takes the whole timeout.
-        flags = ["--offload=always", "--tile=16", "--timeout=1", "--"]
-        run = self.tileblas(
-            "run",
-            *flags,
-            *scenario("one_call"),
-            command=command,
-            LD_LIBRARY_PATH=STRICT_CUDA,
-            STRICT_CUDA_HANG=0,
-        )
-        self.assertGreaterEqual(self.times(run.stderr)["starting the devices"][0], 1)
-
-    def test_counts_workers_however_they_end(self):
-        source = """int main(void) {
-          multiply(40);
-          for (int way = 0; way < 4; ++way) {
-            if (fork() > 0) { wait(NULL); continue; }
-            multiply(40);
-            if (way == 0) _exit(0);
-            if (way == 1) raise(SIGKILL);
-            if (way == 2) execlp("true", "true", NULL);
-            exit(0);
-          }
-        }"""
-        run = self.tileblas("run", *HOSTS, "--", self.program(source))
-        self.assertRegex(run.stderr, r"(?s)dgemm +5 +5 .*summed over threads and processes")
-
-    @unittest.skipIf(machine_has_gpu(), "this machine has a GPU")
-    def test_with_no_gpu_it_does_not_ask_for_more_work(self):
-        program = self.program("int main(void) { multiply(1100); }")
-        run = self.tileblas("run", "--", "taskset", "-c", min(os.sched_getaffinity(0)), program)
-        self.assertEqual(run.counts(), {"startup": 1})
-        self.assertRegex(
-            run.stderr, r"(?s)gained nothing.*no usable GPU.*1 no_device\n.*Run tileblas doctor"
-        )
-        self.assertNotIn("startup", run.stderr)
-
     def test_strict_takes_its_value_in_any_form(self):
         show = ["sh", "-c", 'echo "$TILEBLAS_STRICT" "$@"', "sh", "--strict", "1"]
         for flag, value in [
@@ -142,12 +74,6 @@ class Run(CommandTest):
             for separator in (["--"], []):
                 run = self.tileblas("run", "-q", *flag.split(), *separator, *show)
                 self.assertEqual(run.stdout, f"{value} --strict 1\n")
-
-    def test_says_why_it_may_have_seen_nothing(self):
-        self.assertRegex(
-            self.tileblas("run", "true").stderr, r"(?s)no level-3 BLAS call.*statically"
-        )
-        self.assertEqual(self.tileblas("run", "--quiet", "true").stderr, "")
 
     def test_arguments_and_input_reach_the_program_as_they_are(self):
         words = ["--tile", "a b", "", "--", "[1,2]", "-q", "doctor"]

@@ -38,6 +38,11 @@ class Gpu(ProcessTest):
         counted = self.launch([CLIENTS / "square_dgemm", 2048, 40]).counts()
         self.assertEqual(set(counted), {"startup", "offloaded"})
 
+    def test_auto_measures_the_host_before_it_emulates(self):
+        run = self.launch([CLIENTS / "square_dgemm", 16384], TILEBLAS_LOG="info")
+        self.assertEqual(run.counts(), {"offloaded": 1})
+        self.assertRegex(run.stderr, r"the host uploads \d+ MB/s")
+
     def test_a_call_after_cuda_has_shut_down_goes_to_the_cpu(self):
         run = self.launch(scenario("calls_from_an_exit_handler"), FORCED)
         self.assertEqual((run.counts(), run.stderr), ({"offloaded": 1, "exiting": 1}, ""))

@@ -127,6 +127,26 @@ class Routing(StrictCuda):
             run.stderr, r"reason=(startup|thin) .* expects_cpu_ms=\d.* expects_gpu_ms=\d"
         )
 
+    def expected_on_cpu(self, body, **settings):
+        """For each call of a program, in milliseconds."""
+        program = self.program(f"void dpotrf_(); int main(void) {{ {body} }}")
+        settings |= {"TILEBLAS_LOG": "calls", "LD_LIBRARY_PATH": FOLDER}
+        run = self.launch([program], settings, preload=FOLDER / "libtileblas.so.0")
+        return [float(time) for time in re.findall(r"expects_cpu_ms=([\d.]+)", run.stderr)]
+
+    def test_factorisations_that_fail_teach_nothing(self):
+        body = """int n = 1000, info;
+          double* zeros = calloc(n * n, sizeof *zeros);
+          for (int call = 0; call < 30; ++call) dpotrf_("L", &n, zeros, &n, &info, 1L);"""
+        expected = self.expected_on_cpu(body)
+        self.assertEqual(expected, expected[:1] * 30)
+
+    @unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "it needs two cores")
+    def test_the_cpu_librarys_thread_limit_is_read_at_each_call(self):
+        body = "multiply(400); openblas_set_num_threads(2); multiply(400);"
+        on_one, on_two = self.expected_on_cpu(body)
+        self.assertAlmostEqual(on_one / on_two, 2, delta=0.1)
+
     def test_a_card_slower_than_the_cpu_is_never_opened(self):
         # Held to one core, where this product alone would repay the start of a good card.
         self.addCleanup(os.sched_setaffinity, 0, os.sched_getaffinity(0))
@@ -162,6 +182,12 @@ class Emulation(StrictCuda):
         ]:
             run = self.gpus(TILEBLAS_MATH=math, STRICT_CUDA_FP64_RATIO=ratio, STRICT_CUDA_GPUS=1)
             self.assertEqual((self.flops(run), run.stderr), ((flops, 0), ""), (math, ratio))
+
+    def test_the_host_has_no_say_where_the_bits_must_repeat(self):
+        settings = {"TILEBLAS_OFFLOAD": 10, "TILEBLAS_TILE": "", "TILEBLAS_LOG": "info"}
+        run = self.gpus(STRICT_CUDA_FP64_RATIO=10**8, STRICT_CUDA_GPUS=1, **settings)
+        self.assertIn("with planes cached", run.stderr)
+        self.assertNotIn("the host uploads", run.stderr)
 
     def test_a_host_device_takes_part_only_in_native_calls(self):
         for ratio, flops in [(10**7, self.ALL_BUT_THE_CORNER), (2, 0)]:

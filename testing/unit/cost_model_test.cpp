@@ -76,6 +76,26 @@ TEST(CostModel, StartUpIsPaidOnceTheCallsSoFarWouldHaveRepaidIt) {
   EXPECT_EQ(before_the_start().run(square(8192)), to_devices);
 }
 
+TEST(CostModel, CallsTooFarApartToFindTheGpusOpenDoNotStartThem) {
+  Routed routed = before_the_start();
+  ASSERT_LT(routed.calls_before_an_offload(square(3000), 100), 100);
+  for (int call = 0; call < 100; ++call) {
+    routed.now += 30;
+    ASSERT_EQ(routed.run(square(3000)), Route::startup);
+  }
+}
+
+TEST(CostModel, ACallThatWithdrawsDoesNotShortenTheTimingOfAnother) {
+  Routed routed;
+  const char other = 0;
+  Advice running = routed.begin(square(16384));
+  routed.now = 0.19;
+  Advice unsupported = routed.begin(square(16384), &other);
+  routed.model.withdraw(unsupported);
+  routed.model.leave_queue(running, 0.2);
+  EXPECT_EQ(running.on_gpus, 0.2);
+}
+
 TEST(CostModel, CallsThatCannotGainNeverStartCuda) {
   Routed routed = before_the_start();
   EXPECT_EQ(routed.calls_before_an_offload(square(400), 300000), 300000);

@@ -1,0 +1,28 @@
+// Tells the calls that a CPU library makes inside another routine from the program's own.
+#pragma once
+
+#include "frontend/state/thread_state.hpp"
+
+namespace tileblas {
+
+/// Marks a call from its start to `end`. It has no destructor, so the CPU library may throw past
+/// it.
+class Nesting {
+ public:
+  /// `caller` is the call's return address.
+  Nesting(ThreadState& thread, const void* caller) noexcept;
+  Nesting(const Nesting&) = delete;
+  Nesting& operator=(const Nesting&) = delete;
+
+  /// Returns whether it was an inner call.
+  bool end() const {
+    if (!is_inner_) thread_.outermost_call = nullptr;
+    return is_inner_;
+  }
+
+ private:
+  ThreadState& thread_;
+  bool is_inner_;
+};
+
+}  // namespace tileblas
