@@ -78,6 +78,8 @@ class Description {
   virtual bool output_overlaps_input() const = 0;
   /// False for a case that only the CPU library serves. It may read the operands.
   virtual bool is_supported() const { return true; }
+  /// Whether a glance at the operands shows that it will fail almost at once.
+  virtual bool will_stop_early() const { return false; }
   virtual Stages stages() const = 0;
   /// Once it has been made: whether it may have stopped short, as a failed factorisation does.
   virtual bool has_failed() const { return false; }

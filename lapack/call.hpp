@@ -87,6 +87,7 @@ class CallDescription final : public Description {
   bool is_supported() const override {
     return call_.is_in_range() && call_.driver().suits_a_device(call_);
   }
+  bool will_stop_early() const override { return call_.driver().will_stop_early(call_); }
   Stages stages() const override { return call_.driver().stages(call_); }
   bool has_failed() const override { return call_.info[0] != 0; }
 

@@ -41,6 +41,8 @@ struct Driver {
   bool writes_a = false;
   /// False for data that only the CPU library serves.
   bool (*suits_a_device)(const Call& call) = [](const Call& /*call*/) { return true; };
+  /// As `Description::will_stop_early`.
+  bool (*will_stop_early)(const Call& call) = [](const Call& /*call*/) { return false; };
   /// LAPACK's quick returns, for the stand-in: whether the call is over. Null if that is so just
   /// when it has no work.
   bool (*returns_early)(const Call& call) = nullptr;

@@ -14,7 +14,7 @@ Rates Rates::of_cpu(int cores) {
 Rates Rates::of_gpus(int count, std::array<double, 2> peak, std::array<double, 2> native,
                      int threads) {
   return {.latency = 350e-6,
-          .bytes = std::min(threads * 5e9, count * 40e9),
+          .bytes = std::min(threads * 5e9, count * 48e9),
           .flops = {0.85 * peak[0], 0.85 * peak[1]},
           .serial_columns = 250e3,
           .serial_kernels = 250e3,

@@ -67,6 +67,7 @@ Objection Router::judge_circumstances(const Description& call, const Binding& cp
     if (const Objection objection = may_gain ? ask_advisor() : rule_of_thumb(call))
       return objection;
   }
+  if (advice && call.will_stop_early()) return Route::small;
   if (!call.is_supported()) return Route::unsupported;
   if (settings.devices && settings.devices->empty()) return Route::no_device;
   if (lifecycle_.is_exiting()) {

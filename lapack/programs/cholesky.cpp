@@ -102,13 +102,25 @@ class Cholesky final : public Factorisation {
   Index info_ = 0;
 };
 
+/// scipy's `solve` tries Cholesky on any symmetric matrix.
+bool begins_indefinite(const Call& call) {
+  constexpr Index glance = 128;
+  return with_element_type(call.a.precision, [&]<class T>(T /*zero*/) {
+    for (Index i = 0; i < std::min(call.a.rows, glance); ++i) {
+      if (!(std::real(element<T>(call.a, i, i)) > 0)) return true;
+    }
+    return false;
+  });
+}
+
 }  // namespace
 
 constinit const Driver drivers::potrf{.read = [](Reader& in) { in.uplo().order().a(); },
                                       .stages = in_turn<cut_as<Cholesky>>,
                                       .cost = solver_cost<1>,
                                       .triangles = 1,
-                                      .writes_a = true};
+                                      .writes_a = true,
+                                      .will_stop_early = begins_indefinite};
 
 constinit const Driver drivers::posv{
     .read = [](Reader& in) { in.uplo().order().right_hand_sides().a().b(); },
@@ -116,6 +128,7 @@ constinit const Driver drivers::posv{
     .cost = solver_cost<1>,
     .triangles = 1,
     .writes_a = true,
+    .will_stop_early = begins_indefinite,
     .returns_early = has_nothing_to_factor};
 
 }  // namespace tileblas::lapack

@@ -141,6 +141,16 @@ class Routing(StrictCuda):
         expected = self.expected_on_cpu(body)
         self.assertEqual(expected, expected[:1] * 30)
 
+    def test_a_cholesky_that_is_sure_to_fail_at_once_never_starts_cuda(self):
+        source = """void dpotrf_(); int main(void) {
+          int n = 20000, info;
+          dpotrf_("L", &n, calloc((size_t)n * n, sizeof(double)), &n, &info, 1L);
+          return info;
+        }"""
+        library = FOLDER / "libtileblas.so.0"
+        run = self.launch([self.program(source)], preload=library, status=1, LD_LIBRARY_PATH=FOLDER)
+        self.assertEqual(run.counts("dpotrf"), {"small": 1})
+
     @unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "it needs two cores")
     def test_the_cpu_librarys_thread_limit_is_read_at_each_call(self):
         body = "multiply(400); openblas_set_num_threads(2); multiply(400);"
