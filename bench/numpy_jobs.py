@@ -3,7 +3,7 @@
 
 Each run of a job has a process of its own, so routing starts with nothing learnt. The GPU is
 started before the clock. A job that comes out over 1.05 times as long under tileblas is run once
-more on both sides, and the better times count. The two sides' results must agree.
+more on both sides, in the other order, and the better times count. The results must agree.
 """
 
 import argparse
@@ -103,12 +103,12 @@ def start_copies(name: str, given: argparse.Namespace, preload: str) -> list[Pop
     ]
 
 
-def run_both_sides(name: str, given: argparse.Namespace) -> list[list[Run]]:
-    """Under tileblas, and then alone. They make their data at the same time, and work in turn."""
+def run_sides(name: str, given: argparse.Namespace, preloads: Sequence[str]) -> list[list[Run]]:
+    """They make their data at the same time, and work in turn."""
     with ExitStack() as running:
         sides = [
             [running.enter_context(copy) for copy in start_copies(name, given, preload)]
-            for preload in (str(given.library.resolve()), "")
+            for preload in preloads
         ]
         if not all(copy.stdout and copy.stdout.readline() for side in sides for copy in side):
             sys.exit(f"{name} did not start")
@@ -134,8 +134,10 @@ def agree(name: str, runs: Sequence[Run]) -> bool:
 
 def measure(name: str, given: argparse.Namespace) -> dict[str, str | float]:
     alone = ours = float("inf")
-    for _ in range(2):
-        preloaded, on_cpu = run_both_sides(name, given)
+    preloads = [str(given.library.resolve()), ""]
+    # In a virtual machine, the side that goes first pays more for its page faults.
+    for order in (1, -1):
+        preloaded, on_cpu = run_sides(name, given, preloads[::order])[::order]
         if not agree(name, on_cpu + preloaded):
             sys.exit(f"{name} is WRONG")
         alone = min(alone, max(run.seconds for run in on_cpu))

@@ -74,7 +74,7 @@ JOB_RUNS = {
     "jobs-4-processes": ("", "--divisor=2 --processes=4"),
 }
 README_JOBS = """numpy.matmul numpy.eigh numpy.svd numpy.lstsq numpy.solve sklearn.pca joblib.large
-    numpy.subspace scipy.eigsh numpy.eig sklearn.neighbours small.products"""
+    numpy.subspace scipy.gmres numpy.eig sklearn.neighbours small.products"""
 
 
 def output_of(*command: str | Path) -> str:
@@ -130,7 +130,7 @@ def machine(build: Path, divisor: int) -> str:
     command = [str(build / "bin/tileblas"), "doctor", "--json"]
     found = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout)
     cards = ", ".join(gpu["name"] for gpu in found["gpus"]) or "no GPU"
-    text = f"The tables are of one run, on {cards} with {len(os.sched_getaffinity(0))} cores"
+    text = f"Measured on {cards} with {len(os.sched_getaffinity(0))} cores"
     text += f" and CUDA {found['toolkit']}." if found["gpus"] else "."
     return text + (f" Every size is divided by {divisor}.\n" if divisor > 1 else "\n")
 
