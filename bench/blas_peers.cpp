@@ -23,6 +23,7 @@ class BlasPeer final : public Peer {
   BlasPeer(PeerKind kind, Trial& workload)
       : kind_(kind), workload_(workload), routine_(find_routine(kind, workload.problem())) {
     tileblas_set("MATH", kind == PeerKind::native ? "native" : std::getenv("TILEBLAS_MATH"));
+    tileblas_set("KEEP", kind == PeerKind::kept ? "always" : "off");
   }
 
   double run() override {
@@ -37,7 +38,9 @@ class BlasPeer final : public Peer {
   }
 
  private:
-  bool is_routed() const { return kind_ == PeerKind::tileblas || kind_ == PeerKind::native; }
+  bool is_routed() const {
+    return kind_ == PeerKind::tileblas || kind_ == PeerKind::native || kind_ == PeerKind::kept;
+  }
 
   /// The uncounted first call starts the GPUs, which `auto` would do only after many small ones.
   const char* offload_rule() const {

@@ -104,7 +104,7 @@ Transposes transposes(std::string_view text) {
 PeerKind peer(std::string_view text) {
   return named<PeerKind>(
       text, peer_names,
-      "one of tileblas, openblas, xt, xt-tuned, resident, always, never and native");
+      "one of tileblas, openblas, xt, xt-tuned, resident, always, never, native and kept");
 }
 
 Storage storage(std::string_view text) {
@@ -155,6 +155,7 @@ Times calls on host memory, checks every result, and ends on a table of TFLOP/s.
                         arrays are registered with CUDA; mapped-a: A is a read-only file in TMPDIR
   --peers=NAME,...      of tileblas, openblas, xt, xt-tuned, resident (default: all of those), and
                         always, never, native: tileblas under that TILEBLAS_OFFLOAD or _MATH
+                        kept: tileblas with the largest input kept on the GPUs; no other peer keeps it
   --repetitions=N       timed calls after the first; their median counts (default: 3)
   --ceiling=N           compare with resident GEMM at this size; 0 for none (default: 16384)
   --json=FILE           also write Google Benchmark's JSON, which scripts/plot.py reads

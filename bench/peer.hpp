@@ -15,19 +15,20 @@
 namespace tileblas::bench {
 
 /// `always` and `never` are tileblas under that TILEBLAS_OFFLOAD, and `native` under that
-/// TILEBLAS_MATH.
+/// TILEBLAS_MATH. Only `kept` may keep an operand on the devices, from the uncounted first call.
 enum class PeerKind : std::uint8_t {
   tileblas,
   always,
   never,
   native,
+  kept,
   openblas,
   xt,
   xt_tuned,
   resident
 };
-inline constexpr std::array<std::string_view, 8> peer_names{
-    "tileblas", "always", "never", "native", "openblas", "xt", "xt-tuned", "resident"};
+inline constexpr std::array<std::string_view, 9> peer_names{
+    "tileblas", "always", "never", "native", "kept", "openblas", "xt", "xt-tuned", "resident"};
 
 constexpr std::string_view name_of(PeerKind kind) { return peer_names[static_cast<int>(kind)]; }
 constexpr bool needs_gpu(PeerKind kind) { return kind >= PeerKind::xt; }

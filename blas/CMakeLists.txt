@@ -1,5 +1,6 @@
 add_library(tileblas_blas STATIC
   call.cpp
+  level2.cpp
   programs/general.cpp
   programs/rank_update.cpp
   programs/symmetric.cpp

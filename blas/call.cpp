@@ -40,4 +40,25 @@ bool CallDescription::output_overlaps_input() const {
          (!is_triangular(call_.kernel.operation) && overlap(call_.b, call_.c));
 }
 
+bool CallDescription::is_thin() const {
+  const Operation operation = call_.kernel.operation;
+  if (call_.routine->fills_triangle || is_triangular(operation)) return false;
+  const bool is_on_right =
+      operation == Operation::gemm ? reads_more_of_b() : call_.kernel.side == Side::right;
+  return ThinStage::suits(reads_more_of_b() ? call_.b : call_.a,
+                          is_on_right ? call_.c.rows : call_.c.cols);
+}
+
+ThinStage CallDescription::thin_stage() const {
+  const Kernel& kernel = call_.kernel;
+  const Vectors c = Vectors::of(call_.c);
+  if (!reads_more_of_b()) {
+    Kernel with_a = kernel;
+    with_a.op_b = Op::none;
+    return {call_.a, {with_a}, Vectors::of(call_.b, kernel.op_b), c, kernel.beta};
+  }
+  const Kernel with_b{.op_a = kernel.op_b, .side = Side::right, .alpha = kernel.alpha};
+  return {call_.b, {with_b}, Vectors::of(call_.a, kernel.op_a), c, kernel.beta};
+}
+
 }  // namespace tileblas::blas

@@ -83,8 +83,18 @@ class CallDescription final : public Description {
   double bytes() const override;
   bool output_overlaps_input() const override;
   Stages stages() const override { return {call_.stage()}; }
+  std::optional<ConstMatrix> largest_input() const override {
+    return reads_more_of_b() ? call_.b : call_.a;
+  }
+  bool is_thin() const override;
+  ThinStage thin_stage() const override;
 
  private:
+  bool reads_more_of_b() const {
+    return call_.kernel.operation == Operation::gemm &&
+           call_.b.value_bytes() > call_.a.value_bytes();
+  }
+
   const Call& call_;
 };
 

@@ -20,6 +20,8 @@ class Reader {
   Reader(const Routine& routine, Precision precision, IntWidth width)
       : routine_(routine), precision_(precision), is_wide_(width == IntWidth::bits64) {}
 
+  const Routine& routine() const { return routine_; }
+  bool flags_are_valid() const { return flags_are_valid_; }
   Operation operation() const { return routine_.operation; }
   Precision precision() const { return precision_; }
   bool is_row_major() const { return is_row_major_; }
@@ -177,7 +179,7 @@ struct Trmm {
 /// CBLAS puts a layout before the same list.
 template <class Decoder>
 struct Cblas {
-  static Call decode(Reader in, int layout, auto... rest) {
+  static auto decode(Reader in, int layout, auto... rest) {
     in.layout(layout);
     return Decoder::decode(in, rest...);
   }

@@ -2,6 +2,7 @@
 #include <cstddef>
 
 #include "blas/decode.hpp"
+#include "blas/level2.hpp"
 #include "blas/stand_in.hpp"
 #include "frontend/process/dispatch.hpp"
 
@@ -32,13 +33,25 @@ using Length = std::size_t;
 #define LIST_Trmm(_, Flag, Int, Number, Real)                                                   \
   _(Flag, side), _(Flag, uplo), _(Flag, trans), _(Flag, diag), _(Int, m), _(Int, n),            \
   _(Number, alpha), _(In, a), _(Int, lda), _(void*, b), _(Int, ldb)
+#define LIST_Symv(_, Flag, Int, Number, Real)                                                   \
+  _(Flag, uplo), _(Int, n), _(Number, alpha), _(In, a), _(Int, lda), _(In, x), _(Int, incx),    \
+  _(Number, beta), _(void*, y), _(Int, incy)
+#define LIST_Gemv(_, Flag, Int, Number, Real)                                                   \
+  _(Flag, trans), _(Int, m), _(Int, n), _(Number, alpha), _(In, a), _(Int, lda),                \
+  _(In, x), _(Int, incx), _(Number, beta), _(void*, y), _(Int, incy)
+#define LIST_Trsv(_, Flag, Int, Number, Real)                                                   \
+  _(Flag, uplo), _(Flag, trans), _(Flag, diag), _(Int, n), _(In, a), _(Int, lda),               \
+  _(void*, x), _(Int, incx)
 #define LIST_Herk(_, Flag, Int, Number, Real)  LIST_Syrk(_, Flag, Int, Real, Real)
 #define LIST_Syr2k(_, Flag, Int, Number, Real) LIST_Her2k(_, Flag, Int, Number, Number)
 
 // Fortran adds a length for each flag. C callers leave them out, so they are only passed on.
-#define LENGTHS_Gemm(_)  _(Length, length_1), _(Length, length_2)
+#define LENGTHS_Gemv(_)  _(Length, length_1)
+#define LENGTHS_Gemm(_)  LENGTHS_Gemv(_), _(Length, length_2)
 #define LENGTHS_Gemmt(_) LENGTHS_Gemm(_), _(Length, length_3)
 #define LENGTHS_Trmm(_)  LENGTHS_Gemmt(_), _(Length, length_4)
+#define LENGTHS_Symv     LENGTHS_Gemv
+#define LENGTHS_Trsv     LENGTHS_Gemmt
 #define LENGTHS_Symm     LENGTHS_Gemm
 #define LENGTHS_Syrk     LENGTHS_Gemm
 #define LENGTHS_Herk     LENGTHS_Gemm
@@ -70,10 +83,11 @@ using Length = std::size_t;
   TILEBLAS_FORTRAN_SPELLINGS(FORTRAN_ENTRY, __VA_ARGS__)                                        \
   TILEBLAS_CBLAS_SPELLINGS(CBLAS_ENTRY, Number, Real, __VA_ARGS__)
 #define IN_cz(...) ENTRIES(In, float, c, __VA_ARGS__) ENTRIES(In, double, z, __VA_ARGS__)
-#define IN_sdcz(...)                                                                            \
-  ENTRIES(float, float, s, __VA_ARGS__) ENTRIES(double, double, d, __VA_ARGS__) IN_cz(__VA_ARGS__)
+#define IN_sd(...) ENTRIES(float, float, s, __VA_ARGS__) ENTRIES(double, double, d, __VA_ARGS__)
+#define IN_sdcz(...) IN_sd(__VA_ARGS__) IN_cz(__VA_ARGS__)
 
 #define BLAS(precisions, name, List, ...) IN_##precisions(name, List, name)
+#define BLAS_2 BLAS
 #define BLAS_ALIAS(precisions, ...) IN_##precisions(__VA_ARGS__)
 #include "routines.def"
 

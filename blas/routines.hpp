@@ -1,4 +1,4 @@
-// The level-3 routines.
+// The BLAS routines.
 #pragma once
 
 #include <array>
@@ -20,8 +20,17 @@ struct Routine : PublicRoutine {
 
 #define BLAS(precisions, name, List, kernel, cut, fills_triangle, flops) \
   inline constinit const Routine name{{#name}, Operation::kernel, fills_triangle, flops, cut};
+#define BLAS_2(precisions, name, List, kernel, flops) \
+  inline constinit const Routine name{                \
+      {#name, Api::blas, #name, {}, true}, Operation::kernel, false, flops};
 #include "routines.def"
 
+inline constexpr std::array level_2_routines{
+#define BLAS_2(precisions, name, ...) &name,
+#include "routines.def"
+};
+
+/// Of level 3.
 inline constexpr std::array routines{
 #define BLAS(precisions, name, ...) &name,
 #include "routines.def"

@@ -33,12 +33,16 @@ bool suits_any_blas(const Call& call) {
 
 }  // namespace
 
+void report_illegal_value(const char* name, bool flags_are_valid) noexcept {
+  log::write_line(log::Line("on entry to ", name,
+                            flags_are_valid ? ", a size or a leading dimension" : ", a flag",
+                            " had an illegal value")
+                      .view());
+}
+
 void stand_in_for(const char* name, const Call& call) noexcept {
   if (!call.is_valid()) {
-    log::write_line(log::Line("on entry to ", name,
-                              call.flags_are_valid ? ", a size or a leading dimension" : ", a flag",
-                              " had an illegal value")
-                        .view());
+    report_illegal_value(name, call.flags_are_valid);
   } else if (!call.has_products()) {
     scale_output(call);
   } else {

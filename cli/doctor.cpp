@@ -5,6 +5,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/examination.hpp"
+#include "frontend/route.hpp"
 #include "runtime/support/text.hpp"
 
 namespace tileblas::cli {
@@ -22,6 +23,7 @@ void print_json(const Findings& findings) {
             {"driver_cuda", or_null(findings.driver_cuda)},
             {"toolkit", or_null(findings.toolkit)},
             {"cusolver", or_null(findings.cusolver)},
+            {"keeping", findings.keeping},
             {"cpu_blas", or_null(findings.cpu_blas)},
             {"cores", findings.usable_cores}};
   for (const char* list : {"gpus", "checks", "problems"}) json[list] = Json::array();
@@ -75,6 +77,10 @@ void print_text(const Findings& findings) {
               pci_address, "; near cores: ", ranges(near_cores, "unknown"),
               "; peers: ", ranges(info.peers, "none"));
   }
+  print_row("keeping", findings.keeping,
+            findings.keeping == "usable"
+                ? " (of unchanged operands, between calls)"
+                : concat(". A matrix that is used again gains little; ", cure_for_keeping));
   print_row("cores", findings.usable_cores);
   print_row("CPU BLAS", findings.cpu_blas.value_or("none"),
             " (a program keeps its own, if it has one)");

@@ -164,6 +164,12 @@ std::optional<std::string> state_of_cusolver(const std::vector<DeviceSpec>& spec
   return !status.ok() ? status.cause : obstacle != nullptr ? obstacle : "usable";
 }
 
+/// Its lack is no problem either.
+std::string state_of_keeping() {
+  std::string obstacle;
+  return WriteTracker::open(obstacle) ? "usable" : obstacle;
+}
+
 }  // namespace
 
 Findings examine() {
@@ -197,6 +203,7 @@ Findings examine() {
     if (specs.size() > 1) findings.checks.push_back({all, computes(all, specs, settings)});
   }
   findings.cusolver = state_of_cusolver(specs);
+  findings.keeping = state_of_keeping();
   log::set_sink(nullptr);
   findings.problems = problems;
   return findings;

@@ -35,6 +35,7 @@ struct Findings {
   std::optional<std::string> toolkit;
   std::vector<Gpu> gpus;
   std::optional<std::string> cusolver;  ///< "usable", or why not. Nothing with no GPU.
+  std::string keeping;                  ///< "usable", or why not.
   int usable_cores = 0;
   std::optional<std::string> cpu_blas;
   std::vector<Setting> settings;

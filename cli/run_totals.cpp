@@ -28,6 +28,8 @@ void add_shard(const RunCounts::Shard& shard, RoutineTotals& sum) {
 void add_counts(const RunCounts& counts, RunTotals& totals) {
   totals.has_several_callers = counts.callers > 1;
   totals.processes = counts.processes;
+  const auto& obstacle = counts.obstacle_to_keeping;
+  totals.obstacle_to_keeping.assign(obstacle.begin(), std::ranges::find(obstacle, '\0'));
   for (const RunCounts::Routine& routine : counts.routines) {
     const RunCounts::Name letters = routine.name;
     const std::string name(letters.data(), strnlen(letters.data(), letters.size()));

@@ -25,6 +25,7 @@ struct RunTotals {
   double startup_seconds = 0;
   double saved_seconds = 0;
   unsigned processes = 0;
+  std::string obstacle_to_keeping;
   /// Whether several threads or processes made calls, whose times may then overlap.
   bool has_several_callers = false;
 

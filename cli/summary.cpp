@@ -16,8 +16,8 @@ namespace {
 constexpr const char* indent = "          ";
 
 constexpr const char* no_calls =
-    R"(tileblas: saw no level-3 BLAS call, and none of its LAPACK routines. Likely causes:
-  - The program multiplies no matrices, or uses only levels 1 and 2, as iterative solvers do.
+    R"(tileblas: saw no call to any of its BLAS or LAPACK routines. Likely causes:
+  - The program has no dense matrices, or works on them element by element.
   - It calls only LAPACK routines that tileblas neither takes nor times.
   - Its BLAS is linked statically. Link it to a shared one.
   - It is a Julia program. Include share/tileblas/tileblas.jl in it.
@@ -129,6 +129,11 @@ std::string summarise(RunTotals totals, double wall_seconds) {
   text << std::fixed << std::setprecision(3);
   print_routines(text, totals);
   print_times(text, totals, wall_seconds);
+  if (!totals.obstacle_to_keeping.empty() && !has_no_gpu) {
+    text << "tileblas: a matrix was used again and again, but not kept on the GPUs, since\n"
+         << indent << totals.obstacle_to_keeping << ";\n"
+         << indent << cure_for_keeping << ".\n";
+  }
   return text.str();
 }
 

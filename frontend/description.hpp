@@ -22,6 +22,8 @@ struct PublicRoutine {
   std::string_view complex_name = name;  ///< "heev" for "syev".
   /// A routine of the CPU's LAPACK that calls this one, and needs more accuracy than a card gives.
   std::string_view demanding_caller;
+  /// The CPU's LAPACK calls it on ever-changing parts of one array, so those calls are not ours.
+  bool is_level_2 = false;
   mutable std::atomic<Tally*> tally = nullptr;  ///< The report's counts, from the first call on.
 
   std::string_view name_in(Precision precision) const {
@@ -81,6 +83,11 @@ class Description {
   /// Whether a glance at the operands shows that it will fail almost at once.
   virtual bool will_stop_early() const { return false; }
   virtual Stages stages() const = 0;
+  /// The largest matrix that it reads and does not write, if that could be worth keeping.
+  virtual std::optional<ConstMatrix> largest_input() const { return std::nullopt; }
+  /// Whether it just applies that matrix to a few vectors. Only then is there a `thin_stage`.
+  virtual bool is_thin() const { return false; }
+  virtual ThinStage thin_stage() const { return {}; }
   /// Once it has been made: whether it may have stopped short, as a failed factorisation does.
   virtual bool has_failed() const { return false; }
 

@@ -42,6 +42,9 @@ struct Predictions {
   double gpus = 0;
 };
 
+inline constexpr const char* cure_for_keeping =
+    "if it does not change, say so with tileblas_hold, or from Python with tileblas.constant";
+
 struct RouteText {
   Route route;
   const char* name;  ///< In reports, in logs and from `tileblas_last_route`.
@@ -59,7 +62,7 @@ inline constexpr std::array<RouteText, 21> routes{{
     {Route::small, "small", "too small to gain, or below TILEBLAS_OFFLOAD",
      "If they take much time, join them into fewer and larger calls."},
     {Route::thin, "thin", "too little arithmetic for the bytes to be moved",
-     "Make the shortest side longer, as by taking many vectors at once."},
+     "Take many vectors at once, or use one matrix unchanged for many calls."},
     {Route::overlap, "overlap", "the output shares memory with an input",
      "Give the output an array of its own."},
     {Route::unknown_width, "unknown_width", "the width of the CPU BLAS's integers is unknown",

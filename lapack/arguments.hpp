@@ -65,15 +65,4 @@ inline Index first_zero_on_diagonal(Matrix a) {
   });
 }
 
-/// Whether no element of the diagonal is zero, subnormal, Inf or NaN. cuBLAS multiplies by their
-/// reciprocals, and so treats those otherwise than a CPU library does.
-inline bool has_normal_diagonal(Matrix a) {
-  return with_element_type(a.precision, [&]<class T>(T /*zero*/) {
-    for (Index i = 0; i < std::min(a.rows, a.cols); ++i) {
-      if (!std::isnormal(std::abs(element<T>(a, i, i)))) return false;
-    }
-    return true;
-  });
-}
-
 }  // namespace tileblas::lapack

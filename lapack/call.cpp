@@ -51,4 +51,13 @@ SerialWork CallDescription::serial_work() const {
           .solver_flops = (call_.is_real() ? 2 : 8) * cost.solver_products};
 }
 
+ThinStage CallDescription::thin_stage() const {
+  const Vectors b = Vectors::of(call_.b);
+  ThinStage stage{call_.a, call_.driver().solves(call_), b, b};
+  for (Index i = 0; call_.reads_pivots && i < call_.a.rows; ++i)
+    stage.pivots.push_back(static_cast<Note>(call_.pivots[i]));
+  stage.finish = [info = call_.info] { info.set(0, 0); };
+  return stage;
+}
+
 }  // namespace tileblas::lapack

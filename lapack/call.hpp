@@ -89,6 +89,13 @@ class CallDescription final : public Description {
   }
   bool will_stop_early() const override { return call_.driver().will_stop_early(call_); }
   Stages stages() const override { return call_.driver().stages(call_); }
+  std::optional<ConstMatrix> largest_input() const override {
+    return call_.driver().solves != nullptr ? std::optional<ConstMatrix>(call_.a) : std::nullopt;
+  }
+  bool is_thin() const override {
+    return call_.driver().solves != nullptr && ThinStage::suits(call_.a, call_.b.cols);
+  }
+  ThinStage thin_stage() const override;
   bool has_failed() const override { return call_.info[0] != 0; }
 
  private:

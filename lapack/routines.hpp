@@ -41,6 +41,8 @@ struct Driver {
   bool writes_a = false;
   /// False for data that only the CPU library serves.
   bool (*suits_a_device)(const Call& call) = [](const Call& /*call*/) { return true; };
+  /// For a routine that only solves with A: its triangular solves, in order.
+  std::vector<Kernel> (*solves)(const Call& call) = nullptr;
   /// As `Description::will_stop_early`.
   bool (*will_stop_early)(const Call& call) = [](const Call& /*call*/) { return false; };
   /// LAPACK's quick returns, for the stand-in: whether the call is over. Null if that is so just

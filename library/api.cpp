@@ -32,6 +32,7 @@ bool is_routine(std::string_view name) {
   };
   return std::string_view("sdcz").find(name.front()) != std::string_view::npos &&
          (std::ranges::any_of(tileblas::blas::routines, is_named) ||
+          std::ranges::any_of(tileblas::blas::level_2_routines, is_named) ||
           std::ranges::any_of(tileblas::lapack::routines, is_named));
 }
 
@@ -75,9 +76,22 @@ int tileblas_set(const char* name, const char* value) {
   return guarded(-1, [&] { return process().set(or_empty(name), or_empty(value)) ? 0 : -1; });
 }
 
+int tileblas_hold(const void* address, size_t bytes) {
+  const auto start = reinterpret_cast<std::uintptr_t>(address);
+  if (address == nullptr || start + bytes < start) return -1;
+  return guarded(-1, [&] { return process().keeper.hold({start, bytes}), 0; });
+}
+
+int tileblas_unhold(const void* address) {
+  return guarded(-1, [&] { return process().keeper.unhold(address) ? 0 : -1; });
+}
+
 void tileblas_release(void) {
   guarded(false, [] {
-    if (Process* existing = Process::existing()) existing->offloader.engine().release();
+    Process* const existing = Process::existing();
+    if (existing == nullptr) return true;
+    existing->keeper.forget_all();
+    existing->offloader.engine().release();
     return true;
   });
 }

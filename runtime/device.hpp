@@ -80,7 +80,7 @@ class Fence {
 enum class Link : std::uint8_t {
   up,    ///< From staging memory to this device.
   down,  ///< From this device to staging memory.
-  peer,  ///< From a connected device to this one.
+  peer,  ///< From a connected device, or from this one, to this one.
 };
 inline constexpr int link_count = 3;
 
@@ -125,6 +125,10 @@ class Device {
   /// What a kernel needs as `Resources::workspace`, once its feature is prepared. Nothing if the
   /// device's library refuses its sizes. No matrix is read.
   virtual Result<std::optional<Index>> workspace_bytes(const Launch& launch) = 0;
+
+  /// Gives why the kernel's watch on that host memory is not to be trusted beside this kind of
+  /// device, or null.
+  virtual Result<const char*> obstacle_to_watching(ConstMatrix memory) = 0;
 
   /// Returns when no operation is left that could touch a buffer or a fence, even after a fault.
   virtual void drain() = 0;

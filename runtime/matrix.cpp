@@ -1,5 +1,8 @@
 #include "runtime/matrix.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 namespace tileblas {
 
 bool overlap(ConstMatrix x, ConstMatrix y) {
@@ -14,6 +17,15 @@ bool overlap(ConstMatrix x, ConstMatrix y) {
     if (i < x.cols && i * x.pitch() < start + y.column_bytes()) return true;
   }
   return false;
+}
+
+bool has_normal_diagonal(ConstMatrix a) {
+  return with_element_type(a.precision, [&]<class T>(T /*zero*/) {
+    for (Index i = 0; i < std::min(a.rows, a.cols); ++i) {
+      if (!std::isnormal(std::abs(reinterpret_cast<const T*>(a.column(i))[i]))) return false;
+    }
+    return true;
+  });
 }
 
 }  // namespace tileblas

@@ -1,4 +1,4 @@
-// What a call asks of the runtime: stages, each a tile program or a whole task.
+// What a call asks of the runtime: stages, each a tile program, a whole task or a thin stage.
 #pragma once
 
 #include <functional>
@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime/program.hpp"
+#include "runtime/thin_stage.hpp"
 #include "runtime/whole_task.hpp"
 
 namespace tileblas {
@@ -38,14 +39,31 @@ struct WholeStage {
   }
 };
 
-using Stage = std::variant<TiledStage, WholeStage>;
+using Stage = std::variant<TiledStage, WholeStage, ThinStage>;
 
 /// Each finds in host memory what those before it wrote.
 using Stages = std::vector<Stage>;
 
+/// Names the contents of one host matrix for as long as they are known not to change.
+using Version = std::uint64_t;
+inline constexpr Version no_version = 0;
+
+/// An input whose copy on the devices may outlive the call, and may be there from an earlier one.
+struct KeptOperand {
+  ConstMatrix matrix;
+  Version version = no_version;
+  /// Whether the version rests on the kernel's watch, which does not see a device's writes.
+  bool is_watched = false;
+
+  // The engine sets these.
+  bool was_uploaded = false;
+  const char* obstacle = nullptr;  ///< Why it was not kept after all.
+};
+
 struct Problem {
   Stages stages;
   CpuKernel cpu_kernel;  ///< For `host` devices, and to finish what no device could.
+  KeptOperand* kept = nullptr;
 };
 
 }  // namespace tileblas

@@ -15,6 +15,7 @@ Rates = dict[str, dict[str, dict[int, list[float]]]]
 STYLES = {
     "resident": ("cuBLAS, data already on the card", "#555555", "o--"),
     "tileblas": ("tileblas", "#0072b2", "o-"),
+    "kept": ("tileblas, largest input kept on the card", "#d55e00", "o--"),
     "native": ("tileblas, TILEBLAS_MATH=native", "#56b4e9", "o-"),
     "xt-tuned": ("cuBLASXt, best block size, pinning on", "#e69f00", "o-"),
     "xt": ("cuBLASXt, defaults", "#cc79a7", "s-"),

@@ -17,7 +17,9 @@ void* mark_of_lapack(const void* code) {
   return nullptr;
 }
 
-bool lies_in_lapack(const void* code) {
+}  // namespace
+
+bool lies_in_lapack(const void* code) noexcept {
   static constinit Bindings marks;
   if (const Binding* known = marks.find(code)) return known->function != nullptr;
   const CallerState preserved;
@@ -26,8 +28,6 @@ bool lies_in_lapack(const void* code) {
   marks.keep(range_around(code), {mark}, generation);
   return mark != nullptr;
 }
-
-}  // namespace
 
 // The stack alone does not tell, since `xerbla` may have jumped out of the outer call.
 Nesting::Nesting(ThreadState& thread, const void* caller) noexcept

@@ -5,6 +5,9 @@
 
 namespace tileblas {
 
+/// Whether the code is in a library that has LAPACK, or is where a tail call from one returns.
+bool lies_in_lapack(const void* code) noexcept;
+
 /// Marks a call from its start to `end`. It has no destructor, so the CPU library may throw past
 /// it.
 class Nesting {

@@ -17,6 +17,9 @@ struct AddressRange {
   bool contains(const void* address) const {
     return reinterpret_cast<std::uintptr_t>(address) - start < bytes;
   }
+  bool covers(AddressRange other) const {
+    return other.start - start <= bytes && other.bytes <= bytes - (other.start - start);
+  }
   friend bool operator==(const AddressRange&, const AddressRange&) = default;
 };
 

@@ -7,6 +7,7 @@
 #include <set>
 #include <vector>
 
+#include "frontend/keeping/keeper.hpp"
 #include "frontend/settings/live_settings.hpp"
 #include "frontend/state/lifecycle.hpp"
 #include "frontend/telemetry/telemetry.hpp"
@@ -31,7 +32,7 @@ class Offloader {
 
   /// Uses the devices that were last found. Unless the route is `offloaded`, the CPU must make the
   /// call.
-  Route run(const Description& call, CpuKernel cpu_kernel);
+  Route run(const Description& call, CpuKernel cpu_kernel, Keeping* keeping = nullptr);
 
   bool is_warm() const { return engine_.is_warm(); }
   /// Whether our threads are starting CUDA or running a call.

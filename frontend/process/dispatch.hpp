@@ -67,7 +67,8 @@ template <class Decoder, class... Args>
                             : stand_in_for(symbol.cpu.name(), call);
   };
   Process* const process = Process::get();
-  if (passed_on.returns > 0 || thread.is_in_kernel || process == nullptr || !call.counts())
+  if (passed_on.returns > 0 || thread.is_in_kernel || process == nullptr || !call.counts() ||
+      (symbol.routine.is_level_2 && lies_in_lapack(origin.caller.code)))
     return run_on_cpu();
 
   const auto description = call.describe();

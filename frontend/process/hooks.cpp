@@ -28,6 +28,7 @@ void log_wrong_link_order() noexcept try {
   last_thread::note_main_thread();
   pthread_atfork(nullptr, nullptr, [] {
     report::restart_in_forked_child();
+    WriteTracker::close_descriptors();
     Process::abandon_in_forked_child();
     last_thread::note_main_thread();
   });

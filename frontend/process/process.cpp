@@ -39,6 +39,7 @@ bool Process::set(std::string_view name, std::string_view value) {
     const auto selection = [](const Settings& s) {
       return std::tie(s.devices, s.divides_gpus, s.threads, s.math, s.timeout, s.trace);
     };
+    if (now.keep != old.keep) keeper.forget_all();
     if (selection(now) != selection(old)) {
       offloader.forget_devices();
       advisor.forget_devices();
@@ -50,14 +51,15 @@ bool Process::set(std::string_view name, std::string_view value) {
 
 Attempt Process::try_devices(const Description& call, const Binding& cpu,
                              const CallSite& site) noexcept {
-  std::optional<Advice> advice;
-  const Objection objection = router.decide(call, cpu, site, advice);
+  Consulted consulted;
+  std::optional<Advice>& advice = consulted.advice;
+  const Objection objection = router.decide(call, cpu, site, consulted);
   const bool is_queued = advice && advice->queued_for;
   const bool shows_predictions =
       objection ? log::enabled(log::Level::calls) && has_flops(*objection) &&
                       !is_smaller_than(call.shape(), least_automatic_size)
                 : log::enabled(log::Level::calls) || telemetry.counts_for_run();
-  if (objection && !is_queued && !shows_predictions) return {*objection, advice};
+  if (objection && !is_queued && !shows_predictions) return {*objection, consulted};
 
   const CallerState preserved;
   const std::chrono::nanoseconds& startup_time = ThreadState::get().startup_time;
@@ -65,19 +67,22 @@ Attempt Process::try_devices(const Description& call, const Binding& cpu,
   Route route = objection.value_or(Route::failed);
   try {
     if (!advice && shows_predictions) advice = advisor.foresee(call, cpu.function);
-    if (!objection) route = offloader.run(call, cpu_kernel_beside(cpu.function));
+    if (!objection)
+      route = offloader.run(call, cpu_kernel_beside(cpu.function),
+                            consulted.keeping ? &*consulted.keeping : nullptr);
   } catch (const std::exception& error) {
     log::setback(log::on_the_cpu, "cannot start: ", error.what());
   }
   if (is_queued)
     objection ? advisor.withdraw(*advice)
               : advisor.leave_queue(*advice, startup_time - startup_before);
-  return {route, advice};
+  return {route, consulted};
 }
 
 void Process::finish(ThreadState& thread, const Description& call, const Attempt& attempt,
                      CallTimes times, Index count) noexcept {
-  const auto& [route, advice] = attempt;
+  const Route route = attempt.route;
+  const auto& [advice, keeping] = attempt.consulted;
   const bool did_its_work = has_flops(route) && !call.has_failed();
   const double flops = did_its_work ? static_cast<double>(count) * call.flops() : 0;
   const std::chrono::nanoseconds own_time = times.elapsed - times.counted;
@@ -87,11 +92,12 @@ void Process::finish(ThreadState& thread, const Description& call, const Attempt
   RunCounts::Call for_run{route, count, flops};
 
   const bool is_logged = log::enabled(log::Level::calls);
-  if (advice || is_logged || lifecycle.is_past_unloading()) {
+  if (advice || keeping || is_logged || lifecycle.is_past_unloading()) {
     const CallerState preserved;
+    using Seconds = std::chrono::duration<double>;
+    const Seconds each = Seconds(times.elapsed - times.startup) / count;
+    if (keeping) keeper.learn(*keeping, route == Route::offloaded, each.count());
     if (advice) {
-      using Seconds = std::chrono::duration<double>;
-      const Seconds each = Seconds(times.elapsed - times.startup) / count;
       const auto seconds = did_its_work ? std::optional(each.count()) : std::nullopt;
       advisor.learn(*advice, route, seconds);
       for_run.saved = std::chrono::round<std::chrono::nanoseconds>(

@@ -9,7 +9,7 @@ namespace tileblas {
 
 struct Attempt {
   Route route = Route::failed;  ///< Unless it is `offloaded`, the CPU must make the call.
-  std::optional<Advice> advice;
+  Consulted consulted;
 };
 
 /// Holds the parts of the library that a process has once, and passes events between them. It is
@@ -48,7 +48,8 @@ class Process {
   Telemetry telemetry{settings};
   Offloader offloader{settings, lifecycle, telemetry, stop_devices_at_exit};
   Advisor advisor;
-  Router router{settings, lifecycle, offloader, advisor};
+  Keeper keeper{[this](std::string_view why) { telemetry.note_obstacle_to_keeping(why); }};
+  Router router{settings, lifecycle, offloader, advisor, keeper};
 
  private:
   Process() = default;

@@ -78,7 +78,7 @@ void Advisor::meet_devices(std::span<const DeviceSpec> specs) {
   }
   const std::scoped_lock lock(mutex_);
   if (gpus > 0) model().change_gpus(Rates::of_gpus(gpus, peak, native, threads));
-  devices_ = gpus > 0 ? Devices::gpus : Devices::no_gpu;
+  devices_ = gpus > 0 ? Devices::gpus : specs.empty() ? Devices::none : Devices::hosts;
 }
 
 void Advisor::forget_devices() noexcept {

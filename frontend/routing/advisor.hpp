@@ -24,12 +24,13 @@ class Advisor {
 
   /// Until the devices are known, one good GPU is assumed.
   bool knows_devices() const { return devices_ != Devices::unknown; }
-  bool may_have_gpus() const { return devices_ != Devices::no_gpu; }
+  bool may_have_gpus() const { return devices_ == Devices::unknown || devices_ == Devices::gpus; }
+  bool may_have_devices() const { return devices_ != Devices::none; }
   void meet_devices(std::span<const DeviceSpec> specs);
   void forget_devices() noexcept;
 
  private:
-  enum class Devices : std::uint8_t { unknown, no_gpu, gpus };
+  enum class Devices : std::uint8_t { unknown, none, hosts, gpus };
 
   CostModel& model();
 

@@ -32,20 +32,21 @@ Objection judge_arguments(const Description& call, OffloadRule rule) {
   if (!call.is_valid()) return Route::invalid;
   if (!call.has_work()) return Route::empty;
   if (rule.mode == OffloadRule::never) return Route::disabled;
-  const Index size = rule.mode == OffloadRule::automatic ? least_automatic_size : rule.size;
+  const bool has_least_size = rule.mode == OffloadRule::automatic && !rule.keeps_any_size;
+  const Index size = has_least_size ? least_automatic_size : rule.size;
   if (is_smaller_than(call.shape(), size)) return Route::small;
   if (call.output_overlaps_input()) return Route::overlap;
   return std::nullopt;
 }
 
 Objection Router::decide(const Description& call, const Binding& cpu, const CallSite& site,
-                         std::optional<Advice>& advice) noexcept {
+                         Consulted& consulted) noexcept {
   if (cpu.width == IntWidth::unknown) return Route::unknown_width;
   if (const Objection objection = judge_arguments(call, settings_.offload(call.routine().api)))
     return objection;
   const CallerState preserved;
   try {
-    if (const Objection objection = judge_circumstances(call, cpu, advice)) return objection;
+    if (const Objection objection = judge_circumstances(call, cpu, consulted)) return objection;
     return needs_the_cpus_answer(call, site) ? Route::unsupported : Objection();
   } catch (const std::exception& error) {
     log::setback(log::on_the_cpu, "cannot start: ", error.what());
@@ -53,17 +54,33 @@ Objection Router::decide(const Description& call, const Binding& cpu, const Call
   }
 }
 
+std::optional<Keeping> Router::consider_keeping(const Description& call, const Settings& settings,
+                                                bool may_gain) {
+  if (!advisor_.may_have_devices() || (settings.devices && settings.devices->empty()) ||
+      lifecycle_.is_exiting())
+    return std::nullopt;
+  const OffloadRule rule = settings.offload;
+  const bool is_timed = rule.mode == OffloadRule::automatic && may_gain;
+  // A size for TILEBLAS_OFFLOAD promises the same bits, which a kept operand would change.
+  return keeper_.consider(call,
+                          {settings.keep, rule.size == 0, is_timed,
+                           is_timed && !offloader_.is_warm() ? CostModel::startup_seconds : 0});
+}
+
 Objection Router::judge_circumstances(const Description& call, const Binding& cpu,
-                                      std::optional<Advice>& advice) {
+                                      Consulted& consulted) {
   if (!rounds_to_nearest()) return Route::rounding;
   const SettingsSnapshot snapshot = settings_.get();
   const Settings& settings = *snapshot;
+  std::optional<Advice>& advice = consulted.advice;
   const auto ask_advisor = [&] {
     advice = advisor_.advise(call, cpu.function, offloader_.is_warm());
     return advice->objection;
   };
-  if (settings.offload.mode == OffloadRule::automatic) {
-    const bool may_gain = wants_gpus(settings) && advisor_.may_have_gpus();
+  const bool may_gain = wants_gpus(settings) && advisor_.may_have_gpus();
+  consulted.keeping = consider_keeping(call, settings, may_gain);
+  const bool is_routed = consulted.keeping && consulted.keeping->decides_route();
+  if (settings.offload.mode == OffloadRule::automatic && !is_routed) {
     if (const Objection objection = may_gain ? ask_advisor() : rule_of_thumb(call))
       return objection;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "frontend/cpu_library/binding.hpp"
+#include "frontend/keeping/keeper.hpp"
 #include "frontend/offload/offloader.hpp"
 #include "frontend/routing/advisor.hpp"
 
@@ -18,25 +19,38 @@ struct CallSite {
   bool follows_unsupported = false;
 };
 
+/// What the router has consulted about a call. Each part must hear how the call ended.
+struct Consulted {
+  std::optional<Advice>
+      advice;  ///< The call may be in the advisor's queue, even if it is declined.
+  std::optional<Keeping> keeping;
+};
+
 /// Decides whether the devices get a call. Safe from any thread.
 class Router {
  public:
-  Router(const LiveSettings& settings, Lifecycle& lifecycle, Offloader& offloader, Advisor& advisor)
-      : settings_(settings), lifecycle_(lifecycle), offloader_(offloader), advisor_(advisor) {}
+  Router(const LiveSettings& settings, Lifecycle& lifecycle, Offloader& offloader, Advisor& advisor,
+         Keeper& keeper)
+      : settings_(settings),
+        lifecycle_(lifecycle),
+        offloader_(offloader),
+        advisor_(advisor),
+        keeper_(keeper) {}
 
-  /// It looks for the devices if it comes to need them. `advice` is set if the advisor was asked,
-  /// and the call may then be in its queue, even if there is an objection.
+  /// It looks for the devices if it comes to need them.
   Objection decide(const Description& call, const Binding& cpu, const CallSite& site,
-                   std::optional<Advice>& advice) noexcept;
+                   Consulted& consulted) noexcept;
 
  private:
-  Objection judge_circumstances(const Description& call, const Binding& cpu,
-                                std::optional<Advice>& advice);
+  Objection judge_circumstances(const Description& call, const Binding& cpu, Consulted& consulted);
+  std::optional<Keeping> consider_keeping(const Description& call, const Settings& settings,
+                                          bool may_gain);
 
   const LiveSettings& settings_;
   Lifecycle& lifecycle_;
   Offloader& offloader_;
   Advisor& advisor_;
+  Keeper& keeper_;
 };
 
 }  // namespace tileblas

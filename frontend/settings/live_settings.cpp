@@ -31,7 +31,7 @@ OffloadRule LiveSettings::offload(Api api) const {
   if (api == Api::lapack && !takes_lapack_) return {OffloadRule::never};
   const Index packed = offload_.load(std::memory_order_relaxed);
   if (packed >= 0) return {OffloadRule::from_size, packed};
-  return {static_cast<OffloadRule::Mode>(~packed)};
+  return {static_cast<OffloadRule::Mode>(~packed), 0, keeps_always_};
 }
 
 bool LiveSettings::set(
@@ -85,6 +85,7 @@ void LiveSettings::publish(ParsedSettings parsed) {
   offload_ =
       now.offload.mode == OffloadRule::from_size ? now.offload.size : ~Index{now.offload.mode};
   takes_lapack_ = now.lapack;
+  keeps_always_ = now.keep == Keep::always;
   ignores_tiny_calls_ = now.ignores_tiny_calls();
   for_children_ = fresh.get();
   const std::scoped_lock lock(reading_);

@@ -50,6 +50,7 @@ class LiveSettings {
   std::atomic<const ParsedSettings*> for_children_ = nullptr;
   std::atomic<Index> offload_ = 0;
   std::atomic<bool> takes_lapack_ = true;
+  std::atomic<bool> keeps_always_ = false;
   std::atomic<bool> ignores_tiny_calls_ = false;
   std::atomic<bool> has_cpu_blas_ = false;
 };

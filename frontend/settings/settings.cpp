@@ -64,6 +64,13 @@ std::optional<Math> math_mode(std::string_view text) {
   return {};
 }
 
+std::optional<Keep> keep_mode(std::string_view text) {
+  if (text == "auto") return Keep::automatic;
+  if (text == "off") return Keep::off;
+  if (text == "always") return Keep::always;
+  return {};
+}
+
 std::optional<bool> switch_value(std::string_view text) {
   if (text == "1" || text == "on" || text == "true" || text == "yes") return true;
   if (text == "0" || text == "off" || text == "false" || text == "no") return false;
@@ -116,6 +123,8 @@ constexpr std::array variables{
              [](Settings& s, Text value) { return assign(s.lapack, switch_value(value)); }},
     Variable{"MATH", "auto", "auto, native or forced",
              [](Settings& s, Text value) { return assign(s.math, math_mode(value)); }},
+    Variable{"KEEP", "auto", "auto, off or always",
+             [](Settings& s, Text value) { return assign(s.keep, keep_mode(value)); }},
     Variable{"TIMEOUT", "120", "a whole number of seconds from 1",
              [](Settings& s, Text value) {
                const std::optional<int> seconds = whole_number(value, 1);

@@ -24,8 +24,11 @@ struct OffloadRule {
   enum Mode : std::uint8_t { automatic, never, from_size };
 
   Mode mode = automatic;
-  Index size = 0;  ///< With `from_size`, the least (m * n * k)^(1/3).
+  Index size = 0;               ///< With `from_size`, the least (m * n * k)^(1/3).
+  bool keeps_any_size = false;  ///< Whether `automatic` must look even at tiny calls.
 };
+
+enum class Keep : std::uint8_t { automatic, off, always };
 
 struct Settings {
   std::optional<std::vector<int>> devices;  ///< Nothing means every GPU.
@@ -38,6 +41,7 @@ struct Settings {
   bool peer = true;
   bool lapack = true;
   Math math = Math::automatic;
+  Keep keep = Keep::automatic;
   std::string cpu_blas;
   std::chrono::seconds timeout = default_timeout;
   bool strict = false;
@@ -48,8 +52,8 @@ struct Settings {
 
   /// Whether tiny calls are sure to stay on the CPU, and no report or log wants their times.
   bool ignores_tiny_calls() const {
-    return offload.mode == OffloadRule::automatic && log != log::Level::calls && report.empty() &&
-           run_folder.empty();
+    return offload.mode == OffloadRule::automatic && keep != Keep::always &&
+           log != log::Level::calls && report.empty() && run_folder.empty();
   }
 };
 

@@ -55,6 +55,7 @@ void append_device(report::Text& json, const DeviceStats& device) {
                                     {"bytes_up", device.bytes_up},
                                     {"bytes_down", device.bytes_down},
                                     {"bytes_peer", device.bytes_peer},
+                                    {"bytes_reused", device.bytes_reused},
                                     {"hits", device.hits},
                                     {"misses", device.misses},
                                     {"evictions", device.evictions},

@@ -55,6 +55,8 @@ struct RunCounts {
 
   std::atomic<unsigned> callers;  ///< The threads, of all processes, that have made a call.
   std::atomic<unsigned> processes;
+  std::atomic<bool> has_obstacle_to_keeping;
+  std::array<char, 256> obstacle_to_keeping;  ///< The first, padded with zeros.
   std::array<Routine, 512> routines;
 };
 

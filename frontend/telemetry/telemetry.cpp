@@ -34,6 +34,12 @@ void Telemetry::count_for_run(ThreadState& thread, Precision precision, std::str
                    times.startup);
 }
 
+void Telemetry::note_obstacle_to_keeping(std::string_view why) noexcept {
+  log::info("not keeping an operand on the devices, since ", why, "; ", cure_for_keeping);
+  if (run_counts_ && !run_counts_->has_obstacle_to_keeping.exchange(true))
+    why.copy(run_counts_->obstacle_to_keeping.data(), run_counts_->obstacle_to_keeping.size() - 1);
+}
+
 void Telemetry::save_report(std::span<const DeviceStats> devices) {
   const SettingsSnapshot now = settings_.get();
   if (now->report.empty() || !report::has_calls()) return;

@@ -28,6 +28,9 @@ class Telemetry {
                      const RunCounts::Call& call, CallTimes times);
   bool counts_for_run() const { return run_counts_ != nullptr; }
 
+  /// Tells the log and the summary why an operand that would gain from it is not kept.
+  void note_obstacle_to_keeping(std::string_view why) noexcept;
+
   /// For the thread that ends the process. It does not allocate.
   void save_report(std::span<const DeviceStats> devices);
 

@@ -58,6 +58,9 @@ class TracedDevice final : public Device {
   Result<Buffer> allocate(MemoryKind kind, Index bytes) override {
     return device_->allocate(kind, bytes);
   }
+  Result<const char*> obstacle_to_watching(ConstMatrix memory) override {
+    return device_->obstacle_to_watching(memory);
+  }
   void drain() override { device_->drain(); }
 
   Result<std::unique_ptr<Fence>> make_fence(Timing /*timing*/) override {

@@ -76,8 +76,19 @@ typedef enum CBLAS_SIDE { CblasLeft = 141, CblasRight = 142 } CBLAS_SIDE;
 #define TILEBLAS_TRMM(name, T, Scalar)                                                    \
   void name(CBLAS_LAYOUT layout, CBLAS_SIDE side, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans, \
             CBLAS_DIAG diag, int m, int n, Scalar alpha, const T* a, int lda, T* b, int ldb);
+#define TILEBLAS_GEMV(name, T, Scalar)                                                          \
+  void name(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE trans, int m, int n, Scalar alpha, const T* a, \
+            int lda, const T* x, int incx, Scalar beta, T* y, int incy);
+#define TILEBLAS_SYMV(name, T, Scalar)                                                      \
+  void name(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, int n, Scalar alpha, const T* a, int lda, \
+            const T* x, int incx, Scalar beta, T* y, int incy);
+#define TILEBLAS_TRSV(name, T)                                                                   \
+  void name(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans, CBLAS_DIAG diag, int n, \
+            const T* a, int lda, T* x, int incx);
 
 #define TILEBLAS_ROUTINES(p, T, Scalar)               \
+  TILEBLAS_GEMV(cblas_##p##gemv, T, Scalar)           \
+  TILEBLAS_TRSV(cblas_##p##trsv, T)                   \
   TILEBLAS_GEMM(cblas_##p##gemm, T, Scalar)           \
   TILEBLAS_GEMMT(cblas_##p##gemmt, T, Scalar)         \
   TILEBLAS_GEMMT(cblas_##p##gemmtr, T, Scalar)        \
@@ -88,6 +99,7 @@ typedef enum CBLAS_SIDE { CblasLeft = 141, CblasRight = 142 } CBLAS_SIDE;
   TILEBLAS_TRMM(cblas_##p##trsm, T, Scalar)
 
 #define TILEBLAS_HERMITIAN_ROUTINES(p, Real)        \
+  TILEBLAS_SYMV(cblas_##p##hemv, void, const void*) \
   TILEBLAS_SYMM(cblas_##p##hemm, void, const void*) \
   TILEBLAS_SYRK(cblas_##p##herk, void, Real)        \
   TILEBLAS_SYR2K(cblas_##p##her2k, void, const void*, Real)
@@ -96,6 +108,8 @@ TILEBLAS_ROUTINES(s, float, float)
 TILEBLAS_ROUTINES(d, double, double)
 TILEBLAS_ROUTINES(c, void, const void*)
 TILEBLAS_ROUTINES(z, void, const void*)
+TILEBLAS_SYMV(cblas_ssymv, float, float)
+TILEBLAS_SYMV(cblas_dsymv, double, double)
 TILEBLAS_HERMITIAN_ROUTINES(c, float)
 TILEBLAS_HERMITIAN_ROUTINES(z, double)
 

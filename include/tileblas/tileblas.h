@@ -43,6 +43,14 @@ TILEBLAS_API void tileblas_reset_stats(void);
    the default. Returns 0, or -1 with one line on stderr and nothing changed. */
 TILEBLAS_API int tileblas_set(const char* name, const char* value);
 
+/* Promises that this memory stays readable and unchanged until tileblas_unhold, so that matrices in
+   it may stay on the GPUs between calls. Breaking the promise gives wrong results. Holds may
+   overlap and repeat. Returns 0, or -1 for a null address or for lack of memory. */
+TILEBLAS_API int tileblas_hold(const void* address, size_t bytes);
+
+/* Ends the latest hold at that address. Returns 0, or -1 if there is none. */
+TILEBLAS_API int tileblas_unhold(const void* address);
+
 /* Returns all device memory, once the calls in progress have finished. Later calls work as before;
    the first of them pays for opening the devices again. */
 TILEBLAS_API void tileblas_release(void);

@@ -91,13 +91,22 @@ class Getrs final : public Solve {
   std::vector<Note> pivots_;
 };
 
-std::unique_ptr<TileProgram> cut_potrs(const Call& call, Index width) {
-  return std::make_unique<Solve>(call, Strips(call.a, width), width, cholesky_sweeps(call.uplo));
+using Sweeps = std::vector<Triangle>(const Call& call);
+std::vector<Triangle> getrs_sweeps(const Call& call) { return lu_sweeps(call.op); }
+std::vector<Triangle> potrs_sweeps(const Call& call) { return cholesky_sweeps(call.uplo); }
+std::vector<Triangle> trtrs_sweeps(const Call& call) { return {{call.uplo, call.op, call.diag}}; }
+
+template <Sweeps sweeps>
+std::unique_ptr<TileProgram> cut_solve(const Call& call, Index width) {
+  return std::make_unique<Solve>(call, Strips(call.a, width), width, sweeps(call));
 }
 
-std::unique_ptr<TileProgram> cut_trtrs(const Call& call, Index width) {
-  return std::make_unique<Solve>(call, Strips(call.a, width), width,
-                                 std::vector{Triangle{call.uplo, call.op, call.diag}});
+template <Sweeps sweeps>
+std::vector<Kernel> as_kernels(const Call& call) {
+  std::vector<Kernel> kernels;
+  for (const Triangle triangle : sweeps(call))
+    kernels.push_back(solve(Side::left, triangle, {}, {}).kernel);
+  return kernels;
 }
 
 }  // namespace
@@ -106,21 +115,24 @@ constinit const Driver drivers::getrs{
     .read = [](Reader& in) { in.op().order().right_hand_sides().a().given_pivots().b(); },
     .stages = in_turn<cut_as<Getrs>>,
     .cost = solver_cost<0>,
-    .suits_a_device = can_divide_by_diagonal};
+    .suits_a_device = can_divide_by_diagonal,
+    .solves = as_kernels<getrs_sweeps>};
 
 constinit const Driver drivers::potrs{
     .read = [](Reader& in) { in.uplo().order().right_hand_sides().a().b(); },
-    .stages = in_turn<cut_potrs>,
+    .stages = in_turn<cut_solve<potrs_sweeps>>,
     .cost = solver_cost<0>,
     .triangles = 1,
-    .suits_a_device = can_divide_by_diagonal};
+    .suits_a_device = can_divide_by_diagonal,
+    .solves = as_kernels<potrs_sweeps>};
 
 constinit const Driver drivers::trtrs{
     .read = [](Reader& in) { in.uplo().op().diag().order().right_hand_sides().a().b(); },
-    .stages = in_turn<cut_trtrs>,
+    .stages = in_turn<cut_solve<trtrs_sweeps>>,
     .cost = solver_cost<0, 1>,
     .triangles = 1,
     .suits_a_device = can_divide_by_diagonal,
+    .solves = as_kernels<trtrs_sweeps>,
     .returns_early = returns_if_singular};
 
 }  // namespace tileblas::lapack

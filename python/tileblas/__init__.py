@@ -11,11 +11,13 @@ import json
 import os
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from . import _library
 
-__all__ = ["enable", "library_path", "release", "report", "set"]
+__all__ = ["constant", "enable", "library_path", "release", "report", "set"]
 
 # These bind their BLAS when they are imported.
 _BLAS_USERS = ("numpy", "scipy.linalg", "torch")
@@ -78,6 +80,47 @@ def report() -> dict[str, Any]:
             counts: dict[str, Any] = json.loads(text.value)
             return counts
         size = 2 * length
+
+
+@contextmanager
+def constant(*arrays: Any) -> Iterator[None]:
+    """Promises that numpy arrays do not change in a `with` block, so they may stay on the GPUs.
+
+    They are read-only meanwhile, as are the arrays that they are views of. Nothing may write them
+    by another way, such as a view that was made before.
+    """
+    library = _library.load()
+    made_read_only: list[Any] = []
+
+    def make_writeable() -> None:
+        # numpy refuses a view while its base is read-only.
+        for view in sorted(made_read_only, key=lambda view: hasattr(view.base, "setflags")):
+            view.setflags(write=True)
+
+    with ExitStack() as undo:
+        undo.callback(make_writeable)
+        for array in arrays:
+            start, size = _extent_of(array)
+            view = array
+            while hasattr(view, "setflags"):
+                if view.flags.writeable:
+                    view.setflags(write=False)
+                    made_read_only.append(view)
+                view = view.base
+            if size > 0:
+                if library.tileblas_hold(start, size) != 0:
+                    raise MemoryError
+                undo.callback(library.tileblas_unhold, start)
+        yield
+
+
+def _extent_of(array: Any) -> tuple[int, int]:
+    """The address of its lowest byte, and the bytes from there to its highest."""
+    if not hasattr(array, "setflags"):
+        raise TypeError(f"tileblas.constant takes numpy arrays, not {type(array).__name__}")
+    reaches = [(array.shape[axis] - 1) * array.strides[axis] for axis in range(array.ndim)]
+    start = array.ctypes.data + sum(min(reach, 0) for reach in reaches)
+    return start, sum(map(abs, reaches)) + array.itemsize if array.size else 0
 
 
 def release() -> None:

@@ -21,6 +21,8 @@ def load() -> ctypes.CDLL:
     library = ctypes.CDLL(None if is_global() else str(FILE))
     library.tileblas_get_report.argtypes = [ctypes.c_char_p, ctypes.c_size_t]
     library.tileblas_get_report.restype = ctypes.c_size_t
+    library.tileblas_hold.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
+    library.tileblas_unhold.argtypes = [ctypes.c_void_p]
     library.tileblas_release.restype = None
     return library
 

@@ -23,14 +23,22 @@ Index ActiveDevice::budget(MemoryCap cap) {
   const MemoryInfo memory = check(device_->memory());
   // Device memory takes the process's address space too, of which the program needs its share.
   const Index available =
-      std::min(memory.free, address_space_left().value_or(2 * memory.free) / 2) + arena_bytes_;
+      std::min(memory.free, address_space_left().value_or(2 * memory.free) / 2) + held_bytes();
   // cuBLAS loads its kernels into device memory as it first needs them.
   const Index headroom = std::min(available / 4, Index{512} << 20);
   const auto share = static_cast<Index>(cap.share * static_cast<double>(memory.total));
-  return std::min({cap.bytes, share, available - headroom});
+  return budget_ = std::min({cap.bytes, share, available - headroom});
+}
+
+void ActiveDevice::make_room(Index bytes) {
+  if (held_bytes() + bytes <= budget_) return;
+  arena_.reset();
+  arena_bytes_ = 0;
+  kept_.shrink_to(budget_ - bytes);
 }
 
 void ActiveDevice::reserve(ArenaLayout layout) {
+  kept_.shrink_to(budget_ - layout.bytes() - layout.spare_bytes);
   while (layout.bytes() > arena_bytes_) {
     arena_.reset();  // First, so that the old and the new together never pass the cap.
     arena_bytes_ = 0;
@@ -39,6 +47,8 @@ void ActiveDevice::reserve(ArenaLayout layout) {
     if (status.ok()) {
       arena_ = std::move(buffer);
       arena_bytes_ = layout.bytes();
+    } else if (status.fault == Fault::out_of_memory && kept_.bytes() > 0) {
+      kept_.shrink_to(0);
     } else if (status.fault == Fault::out_of_memory &&
                (slots.general > min_slots || slots.accumulators > 1)) {
       // Another process was quicker.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime/engine/config.hpp"
+#include "runtime/engine/kept_parts.hpp"
 #include "runtime/schedule/command.hpp"
 #include "runtime/staging/stager.hpp"
 
@@ -18,6 +19,7 @@ struct ArenaLayout {
   Index slot_bytes = 0;
   Index accumulator_bytes = 0;
   Index workspace_bytes = 0;
+  Index spare_bytes = 0;  ///< Not in it, but to be left free for a solver.
 
   Index offset_of(Slot slot) const {
     const Slot general = std::min(slot, slots.general);
@@ -48,7 +50,7 @@ class ActiveDevice {
     return *fences_[queue][number % std::ssize(fences_[queue])];
   }
 
-  /// The tile memory that a call may use now, under `cap`.
+  /// The tile memory that a call may use now, under `cap`. What is kept gives way to it.
   Index budget(MemoryCap cap);
 
   /// Provides that memory, with fewer slots if there is not enough.
@@ -57,6 +59,13 @@ class ActiveDevice {
   std::byte* address_of(Slot slot) const { return arena_.get() + layout_.offset_of(slot); }
   std::byte* workspace() const { return address_of(slots().total()); }
   Index arena_bytes() const { return arena_bytes_; }
+  /// Of the arena and the kept parts.
+  Index held_bytes() const { return arena_bytes_ + kept_.bytes(); }
+  /// These two go by the latest budget.
+  bool can_hold(Index bytes) const { return bytes <= budget_; }
+  /// For more kept parts: frees the arena, and then older parts.
+  void make_room(Index bytes);
+  KeptParts& kept() { return kept_; }
 
   /// Provides result buffers that each hold a slot.
   void reserve_result_buffers(int count);
@@ -82,6 +91,8 @@ class ActiveDevice {
   Buffer arena_;
   Index arena_bytes_ = 0;
   ArenaLayout layout_;
+  KeptParts kept_;
+  Index budget_ = 0;
   Buffer verdicts_;
   std::array<std::optional<const char*>, precision_count> obstacles_to_emulation_;
   Buffer result_buffers_;

@@ -4,8 +4,8 @@
 #include <chrono>
 
 #include "runtime/engine/device_pool.hpp"
+#include "runtime/problem.hpp"
 #include "runtime/support/log.hpp"
-#include "runtime/whole_task.hpp"
 
 namespace tileblas {
 
@@ -32,6 +32,7 @@ struct CallContext {
   const std::atomic<bool>& is_shut_down;
   Tuning tuning;
   CpuKernel cpu_kernel;
+  KeptOperand* kept = nullptr;  ///< If set, it has a version.
 
   std::vector<DevicePool::Id> tried;  ///< By its stages so far.
   std::chrono::nanoseconds time_opening{};

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runtime/device.hpp"
+#include "runtime/engine/thin_run.hpp"
 #include "runtime/schedule/tiling.hpp"
 #include "runtime/staging/host_copy.hpp"
 #include "runtime/support/log.hpp"
@@ -51,6 +52,10 @@ class WholeCpuRun final : public CpuRun {
 
 std::unique_ptr<CpuRun> cpu_run_of(const WholeStage& stage, CpuKernel cpu_kernel) {
   return std::make_unique<WholeCpuRun>(stage, cpu_kernel);
+}
+
+std::unique_ptr<CpuRun> cpu_run_of(const ThinStage& stage, CpuKernel cpu_kernel) {
+  return std::make_unique<ThinRun>(stage, cpu_kernel);
 }
 
 std::unique_ptr<CpuRun> cpu_run_of(const TiledStage& stage, CpuKernel cpu_kernel) {

@@ -37,6 +37,11 @@ class DevicePool {
   bool is_open(Id id) const { return entries_[id].active != nullptr; }
   /// The device must be open.
   ActiveDevice& active(Id id) { return *entries_[id].active; }
+  void for_each_open(auto visit) {
+    for (Entry& entry : entries_) {
+      if (entry.active) visit(*entry.active);
+    }
+  }
   void close_all();
 
   /// Closes the device, for good after a fatal fault, and says why.

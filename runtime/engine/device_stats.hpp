@@ -13,6 +13,7 @@ struct DeviceStats {
   Index bytes_up = 0;
   Index bytes_down = 0;
   Index bytes_peer = 0;
+  Index bytes_reused = 0;  ///< That an earlier call had left on the device.
   Index hits = 0;
   Index misses = 0;
   Index evictions = 0;
@@ -25,6 +26,7 @@ struct DeviceStats {
     bytes_up += more.bytes_up;
     bytes_down += more.bytes_down;
     bytes_peer += more.bytes_peer;
+    bytes_reused += more.bytes_reused;
     hits += more.hits;
     misses += more.misses;
     evictions += more.evictions;

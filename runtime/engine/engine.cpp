@@ -19,7 +19,7 @@ void Engine::select(const std::vector<DeviceSpec>& specs) {
 
 Outcome Engine::run(const Problem& problem, const Tuning& tuning,
                     std::chrono::nanoseconds* opening) noexcept {
-  CallContext call{pool_, is_shut_down_, tuning, problem.cpu_kernel};
+  CallContext call{pool_, is_shut_down_, tuning, problem.cpu_kernel, problem.kept};
   Execution execution(problem.stages, call);
   Outcome outcome = Outcome::failed;
   try {

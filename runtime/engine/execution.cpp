@@ -1,5 +1,6 @@
 #include "runtime/engine/execution.hpp"
 
+#include "runtime/engine/thin_run.hpp"
 #include "runtime/engine/tiled_run.hpp"
 #include "runtime/engine/whole_run.hpp"
 
@@ -7,10 +8,18 @@ namespace tileblas {
 namespace {
 
 Outcome run_stage(const TiledStage& stage, CallContext& call, std::unique_ptr<CpuRun>& rest) {
+  // Its tiles are copied from the kept parts, and need room of their own.
+  if (KeptOperand* const kept = call.kept;
+      kept != nullptr && parts_of(call.pool, kept->version).empty())
+    spread(*kept, 3 * kept->matrix.value_bytes(), call);
   return TiledRun(stage, call).run(rest);
 }
 
-// It writes all or nothing.
+Outcome run_stage(const ThinStage& stage, CallContext& call, std::unique_ptr<CpuRun>& /*rest*/) {
+  return run_thin_stage(stage, call);
+}
+
+// It writes all or nothing, as does a thin stage.
 Outcome run_stage(const WholeStage& stage, CallContext& call, std::unique_ptr<CpuRun>& /*rest*/) {
   return run_whole_stage(stage, call);
 }
@@ -18,6 +27,19 @@ Outcome run_stage(const WholeStage& stage, CallContext& call, std::unique_ptr<Cp
 }  // namespace
 
 Outcome Execution::run_on_devices() {
+  // A part with no version serves only this call, and may be half filled.
+  try {
+    const Outcome outcome = run_stages();
+    call_.pool.for_each_open([](ActiveDevice& active) { active.kept().drop(); });
+    return outcome;
+  } catch (const std::exception& error) {
+    call_.pool.for_each_open([](ActiveDevice& active) { active.quiesce(), active.kept().drop(); });
+    if (dynamic_cast<const DeviceLost*>(&error) != nullptr) return Outcome::failed;
+    throw;
+  }
+}
+
+Outcome Execution::run_stages() {
   // Once the first stage has written, the CPU library can no longer take the call over.
   rest_.resize(stages_.size());
   for (std::size_t i = 1; i < stages_.size(); ++i)

@@ -22,6 +22,8 @@ class Execution {
   Outcome finish_on_cpu() noexcept;
 
  private:
+  Outcome run_stages();
+
   const Stages& stages_;
   CallContext& call_;
   std::size_t stage_ = 0;

@@ -18,12 +18,14 @@ constexpr std::chrono::milliseconds longest_sleep{2};
 }  // namespace
 
 Round::Round(const Tiling& tiling, CpuKernel cpu_kernel, const Tasks& tasks, Ledger& ledger,
-             std::span<ActiveDevice* const> devices, std::vector<DevicePlan> plans)
+             std::span<ActiveDevice* const> devices, std::vector<DevicePlan> plans,
+             const KeptOperand* kept)
     : program_(*tiling.program),
       emulation_(tiling.emulation),
       is_refused_(tiling.is_refused),
       cpu_kernel_(cpu_kernel),
       ledger_(ledger),
+      kept_(kept != nullptr ? *kept : KeptOperand{}),
       scheduler_(program_, tasks, std::move(plans)) {
   for (ActiveDevice* active : devices) members_.push_back({.active = active});
 }
@@ -73,7 +75,7 @@ DeviceStats Round::stats(int device) const {
   stats.hits = cache.hits;
   stats.misses = cache.misses;
   stats.evictions = cache.evictions;
-  stats.peak_bytes = members_[device].active->arena_bytes();
+  stats.peak_bytes = members_[device].active->held_bytes();
   return stats;
 }
 
@@ -111,6 +113,15 @@ void Round::start(const Fetch& fetch) {
     copy({fetch}, Link::peer, is_strided ? from : from.flat(), is_strided ? to : to.flat());
     member.stats.bytes_peer += to.value_bytes();
     return;
+  }
+
+  // Notes come from the host, and a command's operations must end in order.
+  if (kept_.version != no_version && notes.empty()) {
+    if (const auto from = member.active->kept().find(kept_.version, tile.block(block))) {
+      copy({fetch}, Link::peer, *from, to);
+      member.stats.bytes_reused += kept_.was_uploaded ? 0 : to.value_bytes();
+      return;
+    }
   }
 
   // Columns that are too long for the staging ring go in bands.

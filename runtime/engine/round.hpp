@@ -26,9 +26,10 @@ class Round {
     Status status;
   };
 
-  /// There is one plan for each device.
+  /// There is one plan for each device. `kept` may be null.
   Round(const Tiling& tiling, CpuKernel cpu_kernel, const Tasks& tasks, Ledger& ledger,
-        std::span<ActiveDevice* const> devices, std::vector<DevicePlan> plans);
+        std::span<ActiveDevice* const> devices, std::vector<DevicePlan> plans,
+        const KeptOperand* kept);
   Round(const Round&) = delete;
   Round& operator=(const Round&) = delete;
   ~Round();
@@ -98,6 +99,7 @@ class Round {
   bool is_refused_;
   CpuKernel cpu_kernel_;
   Ledger& ledger_;
+  KeptOperand kept_;
   Scheduler scheduler_;
   std::vector<Member> members_;
   std::optional<Failure> failure_;

@@ -176,7 +176,7 @@ void TiledRun::run_round(const Tasks& tasks) {
       devices.push_back(&pool_.active(working[i].id));
       devices[i]->reserve({slots_to_reserve(program, shares[i], working[i].budget - kept),
                            program.general_slot_bytes(), program.accumulator_bytes,
-                           tiling_->workspace_bytes()});
+                           tiling_->workspace_bytes(), program.solver_bytes()});
       if (program.is_in_place)
         devices[i]->reserve_result_buffers(result_buffers_for(program.slot_bytes()));
     } catch (const DeviceError& error) {
@@ -188,7 +188,7 @@ void TiledRun::run_round(const Tasks& tasks) {
 
   std::optional<Round::Failure> failure;
   {
-    Round round(*tiling_, call_.cpu_kernel, tasks, *ledger_, devices, std::move(plans));
+    Round round(*tiling_, call_.cpu_kernel, tasks, *ledger_, devices, std::move(plans), call_.kept);
     failure = round.run(call_.is_shut_down);
     prefers_the_cpu_ = round.acceptance() == TileProgram::Acceptance::prefer_the_cpu;
     for (int i = 0; i < count; ++i) pool_.record(working[i].id, round.stats(i));

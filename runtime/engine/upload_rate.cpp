@@ -1,9 +1,9 @@
 #include "runtime/engine/upload_rate.hpp"
 
 #include <cmath>
-#include <latch>
 
 #include "runtime/device_error.hpp"
+#include "runtime/engine/uploads.hpp"
 #include "runtime/support/log.hpp"
 #include "runtime/tile_layout.hpp"
 
@@ -27,16 +27,13 @@ double time_uploads(std::span<ActiveDevice* const> devices, const TileProgram& p
   }
   for (ActiveDevice* device : devices) device->reserve({{1, 0}, program.slot_bytes()});
 
-  // It is shared, since the uploads outlive this function if one cannot be added.
-  const auto arrived = std::make_shared<std::latch>(std::ssize(tiles) * std::ssize(devices));
+  Uploads uploads;
   const auto start = Clock::now();
   for (const ConstMatrix tile : tiles) {
-    for (ActiveDevice* device : devices) {
-      device->stager().upload(tile, device_layout(tile, device->address_of(0)),
-                              [arrived](Status /*status*/) { arrived->count_down(); });
-    }
+    for (ActiveDevice* device : devices)
+      uploads.add(*device, tile, device_layout(tile, device->address_of(0)));
   }
-  arrived->wait();
+  check(uploads.wait());
   const std::chrono::duration<double> time = Clock::now() - start;
   return static_cast<double>(bytes) / time.count();
 }

@@ -88,7 +88,7 @@ WholeRun::WholeRun(const WholeStage& stage, CpuKernel cpu_kernel, ActiveDevice& 
   active.reserve({.workspace_bytes = bytes});
   task_ = stage.lay_out(active.workspace());
   resources_ = {cpu_kernel, active.workspace() + task_.bytes};
-  stats_.peak_bytes = active.arena_bytes();
+  stats_.peak_bytes = active.held_bytes();
 }
 
 std::optional<Refusal> WholeRun::run(const std::atomic<bool>& interrupted) {

@@ -11,6 +11,8 @@
 //                                sum; 1: they are not supported; 2: wrong, but not in a trial
 //   STRICT_CUDA_INT8_SPLITS      into how many parts the first, algorithm 66, cuts the depth
 //   STRICT_CUDA_EXCLUSIVE        1: each GPU allows only one context
+//   STRICT_CUDA_PAGEABLE         1: GPUs can use any memory; 2: and the program is using them
+//   STRICT_CUDA_REGISTERED_PAGE  the number of a 4 KiB page that the program has registered
 //   STRICT_CUDA_OLD              which GPU cuBLAS does not support
 //   STRICT_CUDA_HANG, _HANG_AT   which GPU stops answering, and at which kernel; 0 for on opening
 //   STRICT_CUDA_MAX_ORDER        the largest eigenproblem that cuSOLVER accepts
@@ -110,6 +112,22 @@ int cuDevicePrimaryCtxReset_v2(int device) {
       __func__, [&] { state().reset(*std::exchange(state().primary_contexts[device], nullptr)); });
 }
 
+int cuDevicePrimaryCtxGetState(int device, unsigned* /*flags*/, int* is_active) {
+  return runtime_call(__func__, [&] {
+    *is_active = state().primary_contexts[device] != nullptr || setting("PAGEABLE", 0) == 2 ? 1 : 0;
+  });
+}
+
+int cuPointerGetAttributes(unsigned count, const int* attribute, void** answer,
+                           std::uintptr_t address) {
+  return runtime_call(__func__, [&] {
+    state().current();
+    require(count == 1 && *attribute == 2, "only the type of memory is known");
+    const bool is_registered = static_cast<long>(address / 4096) == setting("REGISTERED_PAGE", 0);
+    *static_cast<unsigned*>(*answer) = is_registered ? 1 : 0;
+  });
+}
+
 int cuCtxGetId(Object* context, unsigned long long* id) {
   return runtime_call(__func__, [&] {
     *id = reinterpret_cast<std::uintptr_t>(context);
@@ -160,6 +178,7 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*d
          setting("EXCLUSIVE", 0) != 0 ? cudaComputeModeExclusiveProcess : 0},
         {cudaDevAttrComputeCapabilityMajor, setting("CAPABILITY", 89) / 10},
         {cudaDevAttrComputeCapabilityMinor, setting("CAPABILITY", 89) % 10},
+        {cudaDevAttrPageableMemoryAccess, setting("PAGEABLE", 0)},
         {cudaDevAttrMultiProcessorCount, 100},
         {cudaDevAttrClockRate, 1500000},
         {cudaDevAttrMemoryClockRate, 10000000},

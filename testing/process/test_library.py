@@ -89,6 +89,7 @@ class Settings(ProcessTest):
             "bytes_up": 2 * matrix,
             "bytes_down": matrix,
             "bytes_peer": 0,
+            "bytes_reused": 0,
             "hits": 2 * 5**3 - 2 * tiles,
             "misses": 2 * tiles,
             "evictions": 0,

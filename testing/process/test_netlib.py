@@ -91,6 +91,42 @@ class Level3OnTheGpu(Level3):
     devices = "0"
 
 
+@needs((BLAS / "xblat2d").exists(), "libblas-test")
+class Level2(ProcessTest):
+    devices = "host,host"
+
+    def check(self, program, data, passes_per_routine):
+        # Under the second cap, the CPU has part of each large matrix.
+        for precision, cap in zip("sdcz", ("1M", "4K", "1M", "8K")):
+            ours = in_precision(precision, "gemv symv trsv")
+            text = with_values((BLAS / data.format(precision)).read_text(), "VALUES OF N", "0 2 35")
+            others = rf"(?im)^((?!(?:cblas_)?(?:{'|'.join(ours)}))[sdcz]\w+ +)T"
+            run = self.launch(
+                [BLAS / program.format(precision)],
+                FORCED | {"TILEBLAS_DEVICES": self.devices, "TILEBLAS_KEEP": "always"},
+                stdin=re.sub(others, r"\1F", text),
+                TILEBLAS_MEMORY=cap,
+                LD_LIBRARY_PATH=f"{BLAS}:{os.environ.get('LD_LIBRARY_PATH', '')}".strip(":"),
+            )
+            output = run.stdout + "".join(file.read_text() for file in self.folder.glob("*.out"))
+            self.assertNotRegex(output, r"\*\*\*|(?i:failed|fatal|suspect)")
+            self.assertGreaterEqual(output.count("PASSED"), 3 * passes_per_routine)
+            for routine in ours:
+                self.assertLessEqual(set(run.counts(routine)), {"offloaded", "invalid", "empty"})
+                self.assertIn("offloaded", run.counts(routine))
+
+    def test_fortran(self):
+        self.check("xblat2{}", "{}blat2.in", 2)
+
+    def test_cblas(self):
+        self.check("x{}cblat2", "{}in2", 3)
+
+
+@unittest.skipUnless(machine_has_gpu(), "this machine has no GPU")
+class Level2OnTheGpu(Level2):
+    devices = "0,0"
+
+
 class EmulatedLevel3(Level3):
     math = "forced"
 

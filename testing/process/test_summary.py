@@ -107,9 +107,7 @@ class Summary(CommandTest):
         self.assertNotIn("startup", run.stderr)
 
     def test_says_why_it_may_have_seen_nothing(self):
-        self.assertRegex(
-            self.tileblas("run", "true").stderr, r"(?s)no level-3 BLAS call.*statically"
-        )
+        self.assertRegex(self.tileblas("run", "true").stderr, r"(?s)saw no call to any.*statically")
         self.assertEqual(self.tileblas("run", "--quiet", "true").stderr, "")
 
     def test_leads_with_an_estimate_of_the_time_saved(self):

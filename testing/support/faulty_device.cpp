@@ -103,6 +103,10 @@ class FaultyDevice final : public Device {
     });
   }
 
+  Result<const char*> obstacle_to_watching(ConstMatrix /*memory*/) override {
+    return fate_.attempt([] { return Result<const char*>{}; });
+  }
+
   Result<bool> connect(Device& source) override {
     return fate_.attempt(
         [&] { return inner_->connect(*static_cast<FaultyDevice&>(source).inner_); });

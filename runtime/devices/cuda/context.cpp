@@ -38,6 +38,9 @@ struct Driver {
   DriverFunction<CUdevice> release_primary{"cuDevicePrimaryCtxRelease_v2"};
   DriverFunction<CUcontext> set_current{"cuCtxSetCurrent"};
   DriverFunction<CUcontext, unsigned> enable_peer_access{"cuCtxEnablePeerAccess"};
+  DriverFunction<CUdevice, unsigned*, int*> primary_state{"cuDevicePrimaryCtxGetState"};
+  DriverFunction<unsigned, CUpointer_attribute*, void**, CUdeviceptr> pointer_attributes{
+      "cuPointerGetAttributes"};
 };
 
 const Driver& driver() {
@@ -101,6 +104,30 @@ void Context::make_current() const {
         {Fault::recoverable, "cuCtxGetId", "the program has reset the card's only context"}};
   }
   check(driver().set_current(handle_), "cuCtxSetCurrent");
+}
+
+bool Context::program_may_use_pageable_memory() const {
+  int is_possible = 0;
+  check(cudaDeviceGetAttribute(&is_possible, cudaDevAttrPageableMemoryAccess, ordinal_),
+        "cudaDeviceGetAttribute");
+  unsigned flags = 0;
+  int is_active = 0;
+  check(driver().primary_state(device_, &flags, &is_active), "cuDevicePrimaryCtxGetState");
+  return is_possible != 0 && is_active != 0;
+}
+
+// CUDA answers only for single addresses, and a program may register any page.
+bool has_registered_pages(const std::byte* memory, Index bytes) {
+  constexpr CUdeviceptr least_page = 4096;
+  const auto first = reinterpret_cast<CUdeviceptr>(memory);
+  for (CUdeviceptr at = first; at < first + bytes; at = (at / least_page + 1) * least_page) {
+    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    unsigned type = 0;
+    void* answer = &type;
+    check(driver().pointer_attributes(1, &attribute, &answer, at), "cuPointerGetAttributes");
+    if (type != 0) return true;
+  }
+  return false;
 }
 
 void Context::allow_for(double flops) const {

@@ -107,6 +107,16 @@ class CudaDevice final : public Device {
     return context_->run([&] { return solver_->workspace_bytes(launch); });
   }
 
+  Result<const char*> obstacle_to_watching(ConstMatrix memory) override {
+    return context_->run([&]() -> const char* {
+      if (context_->program_may_use_pageable_memory())
+        return "the program's own CUDA kernels can use ordinary memory, which a watch would hinder";
+      if (has_registered_pages(memory.data, memory.span_bytes()))
+        return "an operand is registered with CUDA, so a GPU could write it unseen";
+      return nullptr;
+    });
+  }
+
   // Errors are of no interest here: a stream that reports one has stopped.
   void drain() override {
     static_cast<void>(context_->run([this] {

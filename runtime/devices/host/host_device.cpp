@@ -1,5 +1,6 @@
 #include "runtime/devices/host/host_device.hpp"
 
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <array>
@@ -91,6 +92,13 @@ class HostDevice final : public Device {
   Result<std::unique_ptr<Fence>> make_fence(Timing /*timing*/) override {
     std::unique_ptr<Fence> fence(new (std::nothrow) HostFence);
     return {fence ? Status{} : out_of_host_memory, std::move(fence)};
+  }
+
+  Result<const char*> obstacle_to_watching(ConstMatrix /*memory*/) override {
+    void* const driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    if (driver == nullptr) return {};
+    dlclose(driver);
+    return {{}, "CUDA is loaded, and only a GPU can tell whether it may write an operand"};
   }
 
   Result<bool> connect(Device& /*source*/) override { return {{}, true}; }

@@ -1,0 +1,220 @@
+#include "frontend/keeping/keeper.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace tileblas {
+namespace {
+
+/// A smaller operand stays in the CPU's caches.
+constexpr Index least_watched_bytes = Index{16} << 20;
+
+constexpr std::size_t most_operands = 64;
+
+/// After a loss, trying again costs about 3% of the time since.
+constexpr double patience_after_a_loss = 32;
+
+AddressRange span_of(ConstMatrix matrix) {
+  return {reinterpret_cast<std::uintptr_t>(matrix.data),
+          static_cast<std::uintptr_t>(matrix.span_bytes())};
+}
+
+AddressRange whole_pages_of(ConstMatrix matrix) {
+  static const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+  const auto [start, bytes] = span_of(matrix);
+  const std::uintptr_t first = (start + page - 1) / page * page;
+  const std::uintptr_t end = (start + bytes) / page * page;
+  return first < end ? AddressRange{first, end - first} : AddressRange{start, 0};
+}
+
+/// The elements' bytes that lie outside those pages.
+std::vector<std::byte> ends_of(ConstMatrix matrix) {
+  const AddressRange pages = whole_pages_of(matrix);
+  const auto head = static_cast<Index>(pages.start - span_of(matrix).start);
+  std::vector<std::byte> ends;
+  for (const Range end :
+       {Range{0, head}, Range{head + static_cast<Index>(pages.bytes), matrix.span_bytes()}}) {
+    for (Index top = end.first / matrix.pitch() * matrix.pitch(); top < end.end;
+         top += matrix.pitch()) {
+      const Index first = std::max(top, end.first);
+      const Index last = std::min(top + matrix.column_bytes(), end.end);
+      if (first < last) ends.insert(ends.end(), matrix.data + first, matrix.data + last);
+    }
+  }
+  return ends;
+}
+
+// Rough times. Each operand's own calls correct the first, and its balance covers the others.
+
+double nominal_seconds(const Keeping& call) {
+  return std::max(static_cast<double>(call.operand.matrix.value_bytes()) / 100e9,
+                  call.flops / 500e9);
+}
+
+double seconds_if_kept(const Keeping& call) { return 2e-4 + nominal_seconds(call) / 10; }
+
+/// To start a watch, ask CUDA about each page, and upload.
+double seconds_to_keep(ConstMatrix matrix) {
+  return 2e-3 + static_cast<double>(matrix.value_bytes()) / 20e9;
+}
+
+}  // namespace
+
+// On the diagonal, if it is square, since that is in either triangle.
+Keeper::Samples Keeper::samples_of(ConstMatrix matrix) {
+  Samples samples{};
+  constexpr Index last = Samples().size() - 1;
+  for (Index i = 0; i <= last; ++i) {
+    const ConstMatrix one =
+        matrix.block((matrix.rows - 1) * i / last, (matrix.cols - 1) * i / last, 1, 1);
+    std::memcpy(samples[i].data(), one.data, one.column_bytes());
+  }
+  return samples;
+}
+
+Keeper::Operand& Keeper::operand_for(ConstMatrix matrix) {
+  const auto known = std::ranges::find(operands_, matrix, &Operand::matrix);
+  if (known != operands_.end()) {
+    operands_.splice(operands_.end(), operands_, known);
+    return *known;
+  }
+  if (operands_.size() == most_operands) {
+    give_up(operands_.front());
+    operands_.pop_front();
+  }
+  return operands_.emplace_back(Operand{matrix});
+}
+
+const Keeper::Hold* Keeper::hold_on(ConstMatrix matrix) const {
+  const auto covers = [&](const Hold& hold) { return hold.memory.covers(span_of(matrix)); };
+  const auto found = std::ranges::find_if(holds_, covers);
+  return found != holds_.end() ? &*found : nullptr;
+}
+
+std::optional<Keeping> Keeper::consider(const Description& call, Terms terms) {
+  const std::optional<ConstMatrix> matrix = call.largest_input();
+  if (terms.mode == Keep::off || !matrix) return std::nullopt;
+  Keeping keeping{{*matrix}, call.is_thin(), terms.is_timed, call.flops()};
+  const std::scoped_lock lock(mutex_);
+  const Hold* const hold = hold_on(*matrix);
+  const bool is_forced = terms.mode == Keep::always;
+  if (hold == nullptr && !is_forced &&
+      !(terms.may_watch && matrix->value_bytes() >= least_watched_bytes))
+    return std::nullopt;
+
+  // Samples decide only whether to try. They never prove that a copy is good.
+  Operand& operand = operand_for(*matrix);
+  const Samples samples = samples_of(*matrix);
+  const bool looks_the_same = std::exchange(operand.samples, samples) == samples;
+  if (const std::optional<Proof>& proof = operand.proof) {
+    const bool is_gone = proof->has_served && terms.startup_seconds > 0;
+    if (is_gone || !looks_the_same || !still_holds(*proof, *matrix)) give_up(operand);
+  }
+  // Nothing would have stayed on the devices through a long pause.
+  const auto now = std::chrono::steady_clock::now();
+  if (now - std::exchange(operand.last_seen, now) > default_idle_release || !looks_the_same)
+    operand.missed_savings = 0;
+
+  const bool is_candidate = hold != nullptr || (looks_the_same && keeping.is_thin);
+  if (!operand.proof &&
+      (is_forced || (is_candidate && is_due(operand, keeping, terms, hold != nullptr)))) {
+    operand.proof = prove(*matrix, hold);
+    if (!operand.proof) operand.patience = std::max(2 * operand.patience, patience_after_a_loss);
+  }
+  if (operand.proof) keeping.operand = {*matrix, operand.proof->version, !operand.proof->hold};
+  return keeping;
+}
+
+// An operand is kept once its calls would have repaid that. A promise counts as the first upload.
+bool Keeper::is_due(const Operand& operand, const Keeping& keeping, Terms terms,
+                    bool is_held) const {
+  const double cost = (operand.patience - (is_held ? 1 : 0)) * seconds_to_keep(operand.matrix);
+  if (!terms.is_timed || !keeping.is_thin) return operand.missed_savings >= cost;
+  const double gain = operand.slowness * nominal_seconds(keeping) - seconds_if_kept(keeping);
+  return gain > 0 && operand.missed_savings + gain >= cost + terms.startup_seconds;
+}
+
+std::optional<Keeper::Proof> Keeper::prove(ConstMatrix matrix, const Hold* hold) {
+  Proof proof{++last_version_};
+  if (hold != nullptr) {
+    proof.hold = hold->id;
+    return proof;
+  }
+  proof.ends = ends_of(matrix);
+  const AddressRange pages = whole_pages_of(matrix);
+  if (pages.bytes == 0) return proof;
+  std::string obstacle;
+  proof.watch = watcher_.begin(pages, obstacle);
+  if (proof.watch) return proof;
+  on_obstacle_(obstacle);
+  return std::nullopt;
+}
+
+bool Keeper::still_holds(const Proof& proof, ConstMatrix matrix) {
+  if (proof.hold) return std::ranges::count(holds_, *proof.hold, &Hold::id) > 0;
+  return (!proof.watch || watcher_.is_unchanged(*proof.watch)) && proof.ends == ends_of(matrix);
+}
+
+void Keeper::give_up(Operand& operand) {
+  const std::optional<Proof> proof = std::exchange(operand.proof, std::nullopt);
+  if (!proof) return;
+  if (proof->watch) watcher_.end(*proof->watch);
+  operand.missed_savings = 0;
+  operand.patience =
+      proof->balance >= 0 ? 1 : std::max(2 * operand.patience, patience_after_a_loss);
+}
+
+void Keeper::learn(const Keeping& keeping, bool was_offloaded, double seconds) noexcept {
+  const KeptOperand& used = keeping.operand;
+  if (used.obstacle != nullptr) on_obstacle_(used.obstacle);
+  const std::scoped_lock lock(mutex_);
+  const auto found = std::ranges::find(operands_, used.matrix, &Operand::matrix);
+  if (found == operands_.end()) return;
+  Operand& operand = *found;
+  const double upload = seconds_to_keep(used.matrix);
+  if (!operand.proof) {
+    if (keeping.is_thin) operand.slowness = seconds / nominal_seconds(keeping);
+    const bool is_timed = keeping.is_timed && keeping.is_thin;
+    operand.missed_savings += is_timed ? seconds - seconds_if_kept(keeping) : upload;
+    return;
+  }
+
+  operand.proof->has_served |= was_offloaded;
+  double& balance = operand.proof->balance;
+  // The balance covers what no guess does: a weak or busy card, or an operand that is evicted again
+  // and again. Old gains are forgotten, so that they do not hide new losses.
+  constexpr double uploads_remembered = 4;
+  if (keeping.decides_route()) {
+    const double untimed = used.was_uploaded ? -upload : upload;
+    balance += keeping.is_timed ? operand.slowness * nominal_seconds(keeping) - seconds : untimed;
+    balance = std::min(balance, uploads_remembered * upload);
+  }
+  const bool was_refused = used.obstacle != nullptr || (keeping.decides_route() && !was_offloaded);
+  if (was_refused) balance = -upload;
+  if (was_refused || balance < -uploads_remembered * upload) give_up(operand);
+}
+
+void Keeper::hold(AddressRange memory) {
+  const std::scoped_lock lock(mutex_);
+  holds_.push_back({memory, ++last_version_});
+}
+
+bool Keeper::unhold(const void* address) {
+  const std::scoped_lock lock(mutex_);
+  const auto latest = std::find_if(holds_.rbegin(), holds_.rend(), [=](const Hold& hold) {
+    return hold.memory.start == reinterpret_cast<std::uintptr_t>(address);
+  });
+  if (latest == holds_.rend()) return false;
+  holds_.erase(std::next(latest).base());
+  return true;
+}
+
+void Keeper::forget_all() {
+  const std::scoped_lock lock(mutex_);
+  operands_.clear();
+  watcher_.end_all();
+}
+
+}  // namespace tileblas

@@ -1,0 +1,96 @@
+// Which operands stay on the devices between calls. docs/keeping.md states the rules.
+#pragma once
+
+#include <array>
+#include <list>
+#include <vector>
+
+#include "frontend/description.hpp"
+#include "frontend/keeping/watcher.hpp"
+#include "frontend/settings/settings.hpp"
+
+namespace tileblas {
+
+/// What the keeper makes of a call's large operand. It follows the call to its end.
+struct Keeping {
+  KeptOperand operand;  ///< With no version, it is not to be kept.
+  bool is_thin = false;
+  bool is_timed = false;
+  double flops = 0;
+
+  bool is_kept() const { return operand.version != no_version; }
+  /// Whether the devices get the call for the operand's sake, whatever else routing would say.
+  bool decides_route() const { return is_kept() && is_thin; }
+};
+
+/// Gives an operand a version for as long as it is known not to have changed. Safe from any thread.
+class Keeper {
+ public:
+  struct Terms {
+    Keep mode = Keep::automatic;
+    bool may_watch = true;
+    /// Without timings, as for `host` devices, a call is taken to save what its upload costs.
+    bool is_timed = true;
+    double startup_seconds = 0;
+  };
+
+  /// `on_obstacle` is told why an operand that would gain cannot be watched.
+  explicit Keeper(std::function<void(std::string_view)> on_obstacle)
+      : on_obstacle_(std::move(on_obstacle)) {}
+
+  /// Nothing for a call with no operand worth a thought.
+  std::optional<Keeping> consider(const Description& call, Terms terms);
+  /// `seconds` are of all of the call, without the devices' start.
+  void learn(const Keeping& keeping, bool was_offloaded, double seconds) noexcept;
+
+  /// The program's promise that the memory does not change. Holds may overlap and repeat.
+  void hold(AddressRange memory);
+  /// Ends the latest hold that begins there, if there is one.
+  bool unhold(const void* address);
+  void forget_all();
+
+ private:
+  using Samples = std::array<std::array<std::byte, sizeof(Scalar)>, 8>;
+
+  struct Hold {
+    AddressRange memory;
+    Version id = no_version;
+  };
+
+  /// Why the devices' copy is known to be good: a hold, or else a watch and a copy of the rest.
+  struct Proof {
+    Version version = no_version;
+    std::optional<Version> hold;
+    std::optional<Watcher::Id> watch;
+    std::vector<std::byte> ends;  ///< What lies outside whole pages, which `malloc` shares.
+    bool has_served = false;
+    double balance = 0;  ///< The seconds saved so far.
+  };
+
+  struct Operand {
+    ConstMatrix matrix;
+    std::optional<Samples> samples;
+    std::optional<Proof> proof;
+    std::chrono::steady_clock::time_point last_seen;
+    double missed_savings = 0;  ///< Since it last looked different.
+    double patience = 1;        ///< How many uploads those must repay.
+    double slowness = 1;        ///< Of its latest call that was not kept, over the nominal time.
+  };
+
+  static Samples samples_of(ConstMatrix matrix);
+  Operand& operand_for(ConstMatrix matrix);
+  const Hold* hold_on(ConstMatrix matrix) const;
+  bool is_due(const Operand& operand, const Keeping& keeping, Terms terms, bool is_held) const;
+  std::optional<Proof> prove(ConstMatrix matrix, const Hold* hold);
+  bool still_holds(const Proof& proof, ConstMatrix matrix);
+  void give_up(Operand& operand);
+
+  std::function<void(std::string_view)> on_obstacle_;
+  std::mutex mutex_;
+  Watcher watcher_;
+  std::list<Operand> operands_;  ///< The least recently used come first.
+  std::vector<Hold> holds_;
+  Version last_version_ = no_version;
+};
+
+}  // namespace tileblas

@@ -1,0 +1,114 @@
+#include "frontend/keeping/process_survey.hpp"
+
+#include <dirent.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <fstream>
+#include <memory>
+
+#include "frontend/keeping/write_tracker.hpp"
+#include "runtime/support/text.hpp"
+
+namespace tileblas {
+namespace {
+
+struct Mapping {
+  AddressRange range;
+  std::string permissions;
+  std::uint64_t inode = 0;
+  std::string name;
+};
+
+std::vector<Mapping> mappings() {
+  std::vector<Mapping> all;
+  std::ifstream file("/proc/self/maps");
+  file.exceptions(std::ios::badbit);  // A list that is cut short would hide the rest.
+  std::uintptr_t start = 0, end = 0;
+  char dash = 0;
+  std::string offset, device;
+  for (Mapping next; file >> std::hex >> start >> dash >> end >> next.permissions >> offset >>
+                         device >> std::dec >> next.inode &&
+                     std::getline(file, next.name);) {
+    all.push_back(
+        {{start, end - start}, next.permissions, next.inode, std::string(trim(next.name))});
+  }
+  return all;
+}
+
+bool starts_with_any(std::string_view name, std::initializer_list<std::string_view> starts) {
+  return std::ranges::any_of(starts,
+                             [=](std::string_view start) { return name.starts_with(start); });
+}
+
+bool is_harmless_device(std::string_view name) {
+  return starts_with_any(
+      name, {"/dev/null", "/dev/zero", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/pts/",
+             "/dev/ptmx", "/dev/console", "/dev/shm/", "/dev/nvidia"});
+}
+
+bool is_harmless(const Mapping& mapping) {
+  const std::string& name = mapping.name;
+  if (name.starts_with("/dev/")) return is_harmless_device(name);
+  return name.empty() ||
+         starts_with_any(name, {"/", "[heap]", "[stack", "[v", "[anon:", "[uprobes]"});
+}
+
+bool is_harmless(int descriptor, std::string_view name) {
+  if (name.starts_with("anon_inode:")) {
+    return WriteTracker::is_own_descriptor(descriptor) ||
+           starts_with_any(
+               name.substr(name.find(':') + 1),
+               {"[eventfd]", "[eventpoll]", "[timerfd]", "[signalfd]", "[pidfd]", "inotify"});
+  }
+  struct stat file {};
+  if (fstat(descriptor, &file) != 0) return true;  // It has been closed.
+  if (S_ISSOCK(file.st_mode)) {
+    int domain = AF_UNSPEC;
+    socklen_t size = sizeof domain;
+    getsockopt(descriptor, SOL_SOCKET, SO_DOMAIN, &domain, &size);
+    return domain == AF_UNIX || domain == AF_INET || domain == AF_INET6 || domain == AF_NETLINK;
+  }
+  if (S_ISCHR(file.st_mode)) return is_harmless_device(name);
+  return S_ISFIFO(file.st_mode) || name.starts_with('/');
+}
+
+}  // namespace
+
+std::optional<std::string> find_possible_pins() {
+  const auto close = [](DIR* folder) { closedir(folder); };
+  const std::unique_ptr<DIR, decltype(close)> folder(opendir("/proc/self/fd"));
+  const std::vector<Mapping> all = mappings();
+  if (!folder || all.empty()) return "descriptors that /proc does not show";
+  while (const dirent* entry = readdir(folder.get())) {
+    std::array<char, PATH_MAX> name{};
+    const std::optional<int> number = whole_number(entry->d_name, 0);
+    if (number &&
+        readlinkat(dirfd(folder.get()), entry->d_name, name.data(), name.size() - 1) > 0 &&
+        !is_harmless(*number, name.data()))
+      return name.data();
+  }
+  for (const Mapping& mapping : all) {
+    if (!is_harmless(mapping)) return mapping.name;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::vector<AddressRange>> private_mappings_of(AddressRange pages) {
+  std::vector<AddressRange> found;
+  std::uintptr_t next = pages.start;
+  for (const auto& [range, permissions, inode, name] : mappings()) {
+    if (!range.contains(reinterpret_cast<const void*>(next))) continue;
+    if (inode != 0 || !permissions.starts_with('r') || !permissions.ends_with('p')) break;
+    found.push_back(range);
+    next = range.start + range.bytes;
+    if (next >= pages.start + pages.bytes) return found;
+  }
+  return std::nullopt;
+}
+
+}  // namespace tileblas

@@ -1,0 +1,20 @@
+// What could write the process's memory without the kernel's noticing.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "frontend/loader/loaded_object.hpp"
+
+namespace tileblas {
+
+/// A device writes unseen to pages that were pinned before a watch began. So this names any
+/// descriptor or mapping of a kind that is not known to pin nothing, apart from CUDA's.
+std::optional<std::string> find_possible_pins();
+
+/// The mappings that hold those pages. Nothing unless all are readable, private and anonymous:
+/// others may write any other kind.
+std::optional<std::vector<AddressRange>> private_mappings_of(AddressRange pages);
+
+}  // namespace tileblas

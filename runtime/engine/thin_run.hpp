@@ -1,0 +1,52 @@
+#pragma once
+
+#include "runtime/engine/cpu_run.hpp"
+#include "runtime/engine/spreading.hpp"
+
+namespace tileblas {
+
+/// Uses the parts of the matrix that the devices have kept, or else uploads it. The caller's memory
+/// is written only at the end.
+Outcome run_thin_stage(const ThinStage& stage, CallContext& call);
+
+/// Applies each range of the matrix's columns where it lies: on a device, or else on the CPU. Only
+/// the vectors travel, and with no scheduler or staging thread, since a call may take under a
+/// millisecond.
+class ThinRun final : public CpuRun {
+ public:
+  ThinRun(ThinStage stage, CpuKernel cpu_kernel);
+
+  /// What a device needs for the vectors.
+  ArenaLayout arena() const { return {{2, 0}, slot_bytes_}; }
+
+  /// The devices must have that arena, and a result buffer.
+  void run(DevicePool& pool, std::span<const PlacedPart> parts);
+  bool finish() noexcept override;
+
+ private:
+  struct Piece {
+    Range columns;
+    PlacedPart placed;  ///< With no part, the CPU has it.
+  };
+
+  void begin();
+  void end();
+  void multiply(const Kernel& kernel, std::span<const Piece> pieces);
+  void start(const Kernel& kernel, PlacedPart placed);
+  void collect(const Kernel& kernel, PlacedPart placed);
+  void run_on_cpu(const Kernel& kernel, Range columns);
+  Share share_on(ActiveDevice& active, const Kernel& kernel, const KeptParts::Part& part) const;
+  /// Adds a product's share to the result, or takes over that of a solve.
+  void absorb(ConstMatrix out, Block written);
+
+  ThinStage stage_;
+  CpuKernel cpu_kernel_;
+  DevicePool* pool_ = nullptr;
+  Index slot_bytes_;
+  std::unique_ptr<std::byte[]> memory_;
+  Matrix result_;
+  Matrix input_;  ///< For a solve, the result so far.
+  Matrix cpu_share_;
+};
+
+}  // namespace tileblas

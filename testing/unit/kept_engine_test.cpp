@@ -1,0 +1,116 @@
+// What the engine keeps on the devices from call to call.
+#include <gtest/gtest.h>
+
+#include "testing/support/test_engine.hpp"
+
+namespace tileblas::test {
+namespace {
+
+/// A product whose A has a version, and which can be made again.
+class RepeatedProduct {
+ public:
+  RepeatedProduct(Version version, Shape sizes)
+      : problem_(random_, {"gemm"}, sizes), version_(version) {}
+
+  /// The result is right, or else C is untouched.
+  Outcome run(TestEngine& engine) {
+    problem_.c = old_c_;
+    const Call call = call_of(problem_);
+    const blas::CallDescription description = call.describe();
+    KeptOperand operand{call.a, version_, /*is_watched=*/true};
+    const Stages stages =
+        description.is_thin() ? Stages{description.thin_stage()} : description.stages();
+    const Outcome outcome =
+        engine.Engine::run({stages, cpu_kernel_beside(), &operand}, engine.tuning);
+    EXPECT_TRUE(same(problem_.c, outcome == Outcome::done ? problem_.want : old_c_));
+    return outcome;
+  }
+
+  /// The bytes that a call finds on the devices.
+  Index reused(TestEngine& engine) {
+    engine.reset_stats();
+    EXPECT_EQ(run(engine), Outcome::done);
+    Index sum = 0;
+    for (const DeviceStats& device : engine.stats()) sum += device.bytes_reused;
+    return sum;
+  }
+
+ private:
+  Random random_{1};
+  Level3<double> problem_;
+  Dense<double> old_c_ = problem_.c;
+  Version version_;
+};
+
+constexpr Shape thin_shape{64, 2, 64};
+constexpr Index matrix_bytes = 64 * 64 * 8;
+
+TEST(KeptEngine, AnOperandIsSpreadEvenlyAndGoesWithTheDevices) {
+  Sabotage sabotage;
+  TestEngine engine(sabotage, 2, 16);
+  RepeatedProduct product(1, thin_shape);
+  EXPECT_EQ(product.reused(engine), 0);
+  EXPECT_EQ(product.reused(engine), matrix_bytes);
+  for (const DeviceStats& device : engine.stats()) {
+    EXPECT_EQ(device.bytes_reused, matrix_bytes / 2);
+    EXPECT_EQ(device.bytes_up, 64 * 2 * 8);
+  }
+  engine.release();
+  EXPECT_EQ(sabotage.tile_bytes, 0);
+  EXPECT_EQ(product.reused(engine), 0);
+}
+
+TEST(KeptEngine, WhatDoesNotFitStaysOnTheCpuAndNeverEvictsTheRest) {
+  Sabotage sabotage;
+  constexpr Index cap = matrix_bytes / 2;
+  TestEngine engine(sabotage, 1, 16, MemoryCap{.bytes = cap});
+  RepeatedProduct product(1, thin_shape);
+  product.run(engine);
+  for (int call = 0; call < 3; ++call) EXPECT_GT(product.reused(engine), 0.75 * cap);
+  EXPECT_LE(sabotage.peak_tile_bytes, cap);
+}
+
+TEST(KeptEngine, TheLeastRecentlyUsedOperandGivesWay) {
+  Sabotage sabotage;
+  constexpr Index cap = 5 * matrix_bytes / 2;
+  TestEngine engine(sabotage, 1, 16, MemoryCap{.bytes = cap});
+  RepeatedProduct first(1, thin_shape), second(2, thin_shape), third(3, thin_shape);
+  for (RepeatedProduct* product : {&first, &second, &first, &third}) product->run(engine);
+  EXPECT_EQ(first.reused(engine), matrix_bytes);
+  EXPECT_EQ(third.reused(engine), matrix_bytes);
+  EXPECT_EQ(second.reused(engine), 0);
+
+  Random random(2);
+  Level3<double> large(random, {"gemm"}, {160, 160, 160});
+  ASSERT_EQ(engine.run(call_of(large)), Outcome::done);
+  EXPECT_EQ(second.reused(engine), 0);
+  EXPECT_LE(sabotage.peak_tile_bytes, cap);
+}
+
+TEST(KeptEngine, ALargeCallCopiesItsTilesFromWhatIsKept) {
+  Sabotage sabotage;
+  TestEngine engine(sabotage, 1, 16);
+  RepeatedProduct product(1, {64, 48, 64});
+  EXPECT_EQ(product.reused(engine), 0);
+  EXPECT_EQ(product.reused(engine), matrix_bytes);
+  EXPECT_EQ(engine.stats().front().bytes_up, 64 * 48 * 8);
+}
+
+TEST(KeptEngine, NoFaultLeavesAWrongResultOrAHalfFilledCopy) {
+  const Messages hidden;
+  for (const Shape sizes : {Shape{32, 2, 32}, Shape{16, 16, 32}}) {
+    for (const Fault fault : {Fault::out_of_memory, Fault::fatal}) {
+      for (Index at = 1;; at += fault_stride) {
+        Sabotage sabotage{.failing_operation = at, .fault = fault};
+        TestEngine engine(sabotage, 2, 16);
+        RepeatedProduct product(1, sizes);
+        for (int call = 0; call < 2; ++call) product.run(engine);
+        if (!sabotage.has_struck()) break;
+        ASSERT_EQ(product.run(engine), Outcome::done) << at;
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tileblas::test
