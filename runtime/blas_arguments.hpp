@@ -51,4 +51,31 @@ void with_blas_arguments(const Launch& launch, Visit visit) {
   });
 }
 
+/// The same for the kernels of level 2. False for any other.
+template <class Visit>
+bool with_level_2_arguments(const Launch& launch, Visit visit) {
+  return with_element_type(launch.c.precision, [&](auto zero) {
+    using enum Operation;
+    const Kernel& kernel = launch.kernel;
+    const ConstMatrix& a = launch.a;
+    constexpr Index step = 1;
+    alignas(16) const auto alpha = scalar_as<decltype(zero)>(kernel.alpha);
+    alignas(16) const auto beta = scalar_as<decltype(zero)>(kernel.beta);
+    const auto product = [&](auto tag, auto... shape) {
+      visit(tag, shape..., &alpha, a.data, a.ld, launch.b.data, step, &beta, launch.c.data, step);
+    };
+    switch (kernel.operation) {
+      case gemv: product(OperationTag<gemv>(), kernel.op_a, a.rows, a.cols); break;
+      case symv: product(OperationTag<symv>(), kernel.uplo, a.rows); break;
+      case hemv: product(OperationTag<hemv>(), kernel.uplo, a.rows); break;
+      case trsv:
+        visit(OperationTag<trsv>(), kernel.uplo, kernel.op_a, kernel.diag, a.rows, a.data, a.ld,
+              launch.c.data, step);
+        break;
+      default: return false;
+    }
+    return true;
+  });
+}
+
 }  // namespace tileblas

@@ -95,7 +95,8 @@ struct Launch {
       default: break;
     }
     if (a.data == nullptr) return 0;
-    const bool is_halved = is_triangular(kernel.operation) || is_rank_k(kernel.operation);
+    const bool is_halved = is_triangular(kernel.operation) || is_rank_k(kernel.operation) ||
+                           kernel.operation == Operation::trsv;
     return m * n * static_cast<double>(depth()) / (is_halved ? 2 : 1);
   }
 };

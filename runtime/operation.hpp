@@ -15,6 +15,9 @@ namespace tileblas {
 ///   trmm            c = alpha * op_a(a) * b
 ///   trsm            c = op_a(a)^-1 * (alpha * b + beta * c), where beta is 0 or 1
 ///
+/// gemv, symv, hemv and trsv are gemm, symm, hemm and trsm from the left, for a c of one column.
+/// They read a just once. symv is real, and trsv in place.
+///
 /// Libraries multiply by the zeros beside a triangle, so an Inf or a NaN can spoil elements that do
 /// not depend on it. These compute what is not finite again, from the triangle alone.
 ///
@@ -69,6 +72,10 @@ enum class Operation : std::uint8_t {
   her2k,
   trmm,
   trsm,
+  gemv,
+  symv,
+  hemv,
+  trsv,
   copy,
   copy_triangle,
   copy_adjoint,
@@ -125,6 +132,10 @@ constexpr std::string_view name_of(Operation operation, Precision precision) {
     case Operation::redo_trmm: return "trmm";
     case Operation::trsm:
     case Operation::redo_inverse: return "trsm";
+    case Operation::gemv: return "gemv";
+    case Operation::symv: return "symv";
+    case Operation::hemv: return "hemv";
+    case Operation::trsv: return "trsv";
     case Operation::mirror:
     case Operation::copy:
     case Operation::copy_triangle:

@@ -54,6 +54,7 @@ struct KeptOperand {
   Version version = no_version;
   /// Whether the version rests on the kernel's watch, which does not see a device's writes.
   bool is_watched = false;
+  bool may_upload = true;  ///< If not, the call only uses what is there.
 
   // The engine sets these.
   bool was_uploaded = false;

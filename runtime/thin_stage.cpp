@@ -31,6 +31,17 @@ T conjugate_if(bool conjugates, T value) {
   return value;
 }
 
+/// Libraries' level 3 is several times slower than their level 2 on one vector.
+void prefer_level_2(Launch& launch) {
+  using enum Operation;
+  Operation& operation = launch.kernel.operation;
+  if (launch.c.cols > 1) return;
+  if (operation == gemm) operation = gemv;
+  if (operation == symm && !is_complex(launch.c.precision)) operation = symv;
+  if (operation == hemm) operation = hemv;
+  if (operation == trsm) operation = trsv;
+}
+
 }  // namespace
 
 Vectors Vectors::of(ConstMatrix stored, Op op) {
@@ -88,13 +99,18 @@ Share Share::of(const Kernel& kernel, ConstMatrix part, Range columns, Matrix in
             : Launch{{.op_b = op, .alpha = alpha, .beta = beta}, from, rows(range), of(out, to)});
   };
 
+  const auto finished = [&] {
+    if (on_left) std::ranges::for_each(share.launches.all(), prefer_level_2);
+    return share;
+  };
+
   if (kernel.operation == Operation::gemm) {
     const Range all{0, part.rows};
     const auto [from, to] =
         (kernel.op_a == Op::none) == on_left ? std::pair(columns, all) : std::pair(all, columns);
     multiply(kernel.op_a, all, of(in, from), to, kernel.alpha, 0);
     share.written = place(out, to);
-    return share;
+    return finished();
   }
 
   // The part has a block of the diagonal, and one beside it in the stored triangle.
@@ -113,7 +129,7 @@ Share Share::of(const Kernel& kernel, ConstMatrix part, Range columns, Matrix in
     multiply(on_left ? mirror : Op::none, off, of(in, off), columns, kernel.alpha, 1);
     multiply(on_left ? Op::none : mirror, off, of(in, columns), off, kernel.alpha, 0);
   }
-  return share;
+  return finished();
 }
 
 }  // namespace tileblas

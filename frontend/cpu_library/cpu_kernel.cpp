@@ -29,18 +29,19 @@ void add(Scalar alpha, ConstMatrix b, Scalar beta, Matrix c) {
   });
 }
 
-void run_level3(const Launch& launch, const void* neighbour) {
+void run_blas(const Launch& launch, const void* neighbour) {
   Launch standard = launch;
   if (is_triangular(launch.kernel.operation) && launch.b != launch.c) {
     add(launch.kernel.alpha, launch.b, launch.kernel.beta, launch.c);
     standard.kernel.alpha = 1;
     standard.b = launch.c;
   }
-  with_blas_arguments(standard, [&](auto operation, auto... arguments) {
+  const auto call = [&](auto operation, auto... arguments) {
     const Binding cpu = binding_for<operation()>(launch.c.precision, neighbour);
     cpu.is_cblas ? call_cblas(cpu.function, arguments...)
                  : call_fortran(cpu.function, arguments...);
-  });
+  };
+  if (!with_level_2_arguments(launch, call)) with_blas_arguments(standard, call);
 }
 
 void run_on_cpu(const Launch& launch, const void* neighbour) {
@@ -58,7 +59,7 @@ void run_on_cpu(const Launch& launch, const void* neighbour) {
     case Operation::copy_adjoint: copy_adjoint(launch.b, launch.c); break;
     default:
       is_of_lapack(launch.kernel.operation) ? solve_on_cpu(launch, neighbour)
-                                            : run_level3(launch, neighbour);
+                                            : run_blas(launch, neighbour);
   }
   thread.is_in_kernel = was_in_kernel;
 }

@@ -62,6 +62,12 @@ double seconds_to_keep(ConstMatrix matrix) {
 
 }  // namespace
 
+// A single timing may be an odd one.
+double Keeper::Operand::slowness() const {
+  constexpr double most_from_one = 4;
+  return timings > 1 ? *least_slowness : std::min(least_slowness.value_or(1), most_from_one);
+}
+
 // On the diagonal, if it is square, since that is in either triangle.
 Keeper::Samples Keeper::samples_of(ConstMatrix matrix) {
   Samples samples{};
@@ -96,7 +102,8 @@ const Keeper::Hold* Keeper::hold_on(ConstMatrix matrix) const {
 std::optional<Keeping> Keeper::consider(const Description& call, Terms terms) {
   const std::optional<ConstMatrix> matrix = call.largest_input();
   if (terms.mode == Keep::off || !matrix) return std::nullopt;
-  Keeping keeping{{*matrix}, call.is_thin(), terms.is_timed, call.flops()};
+  Keeping keeping{
+      {*matrix}, call.is_thin(), terms.is_timed && terms.mode != Keep::always, call.flops()};
   const std::scoped_lock lock(mutex_);
   const Hold* const hold = hold_on(*matrix);
   const bool is_forced = terms.mode == Keep::always;
@@ -121,9 +128,12 @@ std::optional<Keeping> Keeper::consider(const Description& call, Terms terms) {
   if (!operand.proof &&
       (is_forced || (is_candidate && is_due(operand, keeping, terms, hold != nullptr)))) {
     operand.proof = prove(*matrix, hold);
+    give_up_what_has_ended();
     if (!operand.proof) operand.patience = std::max(2 * operand.patience, patience_after_a_loss);
   }
-  if (operand.proof) keeping.operand = {*matrix, operand.proof->version, !operand.proof->hold};
+  if (operand.proof)
+    keeping.operand = {*matrix, operand.proof->version, !operand.proof->hold,
+                       keeping.is_thin || is_forced || hold != nullptr};
   return keeping;
 }
 
@@ -132,7 +142,7 @@ bool Keeper::is_due(const Operand& operand, const Keeping& keeping, Terms terms,
                     bool is_held) const {
   const double cost = (operand.patience - (is_held ? 1 : 0)) * seconds_to_keep(operand.matrix);
   if (!terms.is_timed || !keeping.is_thin) return operand.missed_savings >= cost;
-  const double gain = operand.slowness * nominal_seconds(keeping) - seconds_if_kept(keeping);
+  const double gain = operand.slowness() * nominal_seconds(keeping) - seconds_if_kept(keeping);
   return gain > 0 && operand.missed_savings + gain >= cost + terms.startup_seconds;
 }
 
@@ -148,12 +158,12 @@ std::optional<Keeper::Proof> Keeper::prove(ConstMatrix matrix, const Hold* hold)
   std::string obstacle;
   proof.watch = watcher_.begin(pages, obstacle);
   if (proof.watch) return proof;
-  on_obstacle_(obstacle);
+  listeners_.on_obstacle(obstacle);
   return std::nullopt;
 }
 
 bool Keeper::still_holds(const Proof& proof, ConstMatrix matrix) {
-  if (proof.hold) return std::ranges::count(holds_, *proof.hold, &Hold::id) > 0;
+  if (proof.hold) return !has_ended(proof);
   return (!proof.watch || watcher_.is_unchanged(*proof.watch)) && proof.ends == ends_of(matrix);
 }
 
@@ -161,23 +171,42 @@ void Keeper::give_up(Operand& operand) {
   const std::optional<Proof> proof = std::exchange(operand.proof, std::nullopt);
   if (!proof) return;
   if (proof->watch) watcher_.end(*proof->watch);
+  listeners_.on_end(proof->version);
   operand.missed_savings = 0;
   operand.patience =
       proof->balance >= 0 ? 1 : std::max(2 * operand.patience, patience_after_a_loss);
 }
 
+bool Keeper::has_ended(const Proof& proof) {
+  if (proof.hold) return std::ranges::count(holds_, *proof.hold, &Hold::id) == 0;
+  return proof.watch && !watcher_.has(*proof.watch);
+}
+
+// The program may have freed them, and so never ask again.
+void Keeper::give_up_what_has_ended() {
+  for (Operand& operand : operands_) {
+    if (operand.proof && has_ended(*operand.proof)) give_up(operand);
+  }
+}
+
 void Keeper::learn(const Keeping& keeping, bool was_offloaded, double seconds) noexcept {
   const KeptOperand& used = keeping.operand;
-  if (used.obstacle != nullptr) on_obstacle_(used.obstacle);
+  if (used.obstacle != nullptr) listeners_.on_obstacle(used.obstacle);
   const std::scoped_lock lock(mutex_);
   const auto found = std::ranges::find(operands_, used.matrix, &Operand::matrix);
   if (found == operands_.end()) return;
   Operand& operand = *found;
   const double upload = seconds_to_keep(used.matrix);
   if (!operand.proof) {
-    if (keeping.is_thin) operand.slowness = seconds / nominal_seconds(keeping);
+    const double slowness = seconds / nominal_seconds(keeping);
+    if (keeping.is_thin) {
+      operand.least_slowness = std::min(slowness, operand.least_slowness.value_or(slowness));
+      ++operand.timings;
+    }
     const bool is_timed = keeping.is_timed && keeping.is_thin;
-    operand.missed_savings += is_timed ? seconds - seconds_if_kept(keeping) : upload;
+    operand.missed_savings +=
+        is_timed ? operand.slowness() * nominal_seconds(keeping) - seconds_if_kept(keeping)
+                 : upload;
     return;
   }
 
@@ -188,8 +217,10 @@ void Keeper::learn(const Keeping& keeping, bool was_offloaded, double seconds) n
   constexpr double uploads_remembered = 4;
   if (keeping.decides_route()) {
     const double untimed = used.was_uploaded ? -upload : upload;
-    balance += keeping.is_timed ? operand.slowness * nominal_seconds(keeping) - seconds : untimed;
-    balance = std::min(balance, uploads_remembered * upload);
+    const double saved =
+        keeping.is_timed ? operand.slowness() * nominal_seconds(keeping) - seconds : untimed;
+    // No single call decides, since the first may also load kernels.
+    balance = std::min(balance + std::max(saved, -2 * upload), uploads_remembered * upload);
   }
   const bool was_refused = used.obstacle != nullptr || (keeping.decides_route() && !was_offloaded);
   if (was_refused) balance = -upload;
@@ -203,18 +234,21 @@ void Keeper::hold(AddressRange memory) {
 
 bool Keeper::unhold(const void* address) {
   const std::scoped_lock lock(mutex_);
-  const auto latest = std::find_if(holds_.rbegin(), holds_.rend(), [=](const Hold& hold) {
-    return hold.memory.start == reinterpret_cast<std::uintptr_t>(address);
+  const auto start = reinterpret_cast<std::uintptr_t>(address);
+  // Of two alike the later ends, since copies rest on the earlier.
+  const auto longest = std::ranges::max_element(holds_, {}, [=](const Hold& hold) {
+    return std::tuple(hold.memory.start == start, hold.memory.bytes, hold.id);
   });
-  if (latest == holds_.rend()) return false;
-  holds_.erase(std::next(latest).base());
+  if (longest == holds_.end() || longest->memory.start != start) return false;
+  holds_.erase(longest);
+  give_up_what_has_ended();
   return true;
 }
 
 void Keeper::forget_all() {
   const std::scoped_lock lock(mutex_);
+  for (Operand& operand : operands_) give_up(operand);
   operands_.clear();
-  watcher_.end_all();
 }
 
 }  // namespace tileblas

@@ -34,9 +34,14 @@ class Keeper {
     double startup_seconds = 0;
   };
 
-  /// `on_obstacle` is told why an operand that would gain cannot be watched.
-  explicit Keeper(std::function<void(std::string_view)> on_obstacle)
-      : on_obstacle_(std::move(on_obstacle)) {}
+  /// Neither may throw.
+  struct Listeners {
+    std::function<void(std::string_view why)>
+        on_obstacle;  ///< To watching an operand that would gain.
+    std::function<void(Version)> on_end;
+  };
+
+  explicit Keeper(Listeners listeners) : listeners_(std::move(listeners)) {}
 
   /// Nothing for a call with no operand worth a thought.
   std::optional<Keeping> consider(const Description& call, Terms terms);
@@ -45,7 +50,7 @@ class Keeper {
 
   /// The program's promise that the memory does not change. Holds may overlap and repeat.
   void hold(AddressRange memory);
-  /// Ends the latest hold that begins there, if there is one.
+  /// Ends the longest hold that begins there, if any. That is safe whichever of them was meant.
   bool unhold(const void* address);
   void forget_all();
 
@@ -74,7 +79,12 @@ class Keeper {
     std::chrono::steady_clock::time_point last_seen;
     double missed_savings = 0;  ///< Since it last looked different.
     double patience = 1;        ///< How many uploads those must repay.
-    double slowness = 1;        ///< Of its latest call that was not kept, over the nominal time.
+    /// Its calls that were not kept, over their nominal times: the least, as nothing hastens a
+    /// call.
+    std::optional<double> least_slowness;
+    int timings = 0;
+
+    double slowness() const;
   };
 
   static Samples samples_of(ConstMatrix matrix);
@@ -84,8 +94,10 @@ class Keeper {
   std::optional<Proof> prove(ConstMatrix matrix, const Hold* hold);
   bool still_holds(const Proof& proof, ConstMatrix matrix);
   void give_up(Operand& operand);
+  void give_up_what_has_ended();
+  bool has_ended(const Proof& proof);
 
-  std::function<void(std::string_view)> on_obstacle_;
+  Listeners listeners_;
   std::mutex mutex_;
   Watcher watcher_;
   std::list<Operand> operands_;  ///< The least recently used come first.

@@ -23,8 +23,6 @@ bool may_be_pinned(std::string& obstacle) {
 
 }  // namespace
 
-Watcher::~Watcher() { end_all(); }
-
 void Watcher::end_if(auto condition) {
   std::erase_if(watches_, [&](const auto& entry) {
     if (!condition(entry.second)) return false;
@@ -34,6 +32,11 @@ void Watcher::end_if(auto condition) {
   if (!watches_.empty()) return;
   tracker_.reset();
   has_none_.notify_all();
+}
+
+Watcher::~Watcher() {
+  const std::scoped_lock lock(mutex_);
+  end_if([](const Watch& /*watch*/) { return true; });
 }
 
 std::optional<Watcher::Id> Watcher::begin(AddressRange pages, std::string& obstacle) {
@@ -69,7 +72,7 @@ bool Watcher::protect(AddressRange pages, std::string& obstacle) {
     return tracker_->register_mapping(whole);
   };
   if (!std::ranges::all_of(*mappings, is_registered) || !tracker_->protect(pages) ||
-      !tracker_->is_intact(pages)) {
+      tracker_->has_changed(pages)) {
     obstacle = "some of an operand's pages were never written, or are swapped out or being written";
   } else if (!may_be_pinned(obstacle)) {  // Again, since only later pins count as writes.
     return true;
@@ -95,9 +98,9 @@ void Watcher::end(Id id) {
   end_if([](const Watch& watch) { return watch.users == 0; });
 }
 
-void Watcher::end_all() {
+bool Watcher::has(Id id) {
   const std::scoped_lock lock(mutex_);
-  end_if([](const Watch& /*watch*/) { return true; });
+  return watches_.contains(id);
 }
 
 // Rewriting protected memory takes several times as long, and splits its huge pages. So a watch is

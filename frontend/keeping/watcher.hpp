@@ -30,8 +30,9 @@ class Watcher {
   std::optional<Id> begin(AddressRange pages, std::string& obstacle);
   /// Whether nothing has written them since. Once it is false, it stays so.
   bool is_unchanged(Id id);
+  /// Whether it has not yet ended, by a change or by being idle.
+  bool has(Id id);
   void end(Id id);
-  void end_all();
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -138,6 +138,12 @@ bool WriteTracker::passes_trial() {
   byte = 2;
   // A huge page that is discarded leaves a hole with no page table, which some kernels pass over.
   counts_holes_as_written_ = was_written({(start / huge_page + 1) * huge_page, huge_page});
+  // The quicker question is also trusted with pages that have only been read.
+  const AddressRange unwritten{(start / huge_page + 2) * huge_page, page.bytes};
+  volatile char& zero = static_cast<char*>(memory)[unwritten.start - start];
+  counts_holes_as_written_ &= protect(unwritten) && zero == 0 && !was_written(unwritten);
+  zero = 1;
+  counts_holes_as_written_ &= was_written(unwritten);
   return was_written(page) && !is_intact(page);
 }
 

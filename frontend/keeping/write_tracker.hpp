@@ -34,7 +34,8 @@ class WriteTracker {
   bool is_intact(AddressRange pages) const;
   /// Whether any page has lost its protection. On 4 KiB pages this is fifteen times as quick.
   bool was_written(AddressRange pages) const;
-  /// For pages that were intact: by the quicker question, where that is safe.
+  /// For private anonymous pages: by the quicker question, where that is safe. The other also takes
+  /// a page that was never written for a changed one.
   bool has_changed(AddressRange pages) const {
     return counts_holes_as_written_ ? was_written(pages) : !is_intact(pages);
   }

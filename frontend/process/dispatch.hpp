@@ -101,7 +101,9 @@ template <class Decoder, class... Args>
     const auto call = Decoder::decode({symbol.routine, symbol.precision, cpu->width}, args...);
     if (call.is_tiny()) {
       thread.last_route = Route::small;
-      report::count(thread, symbol.routine, symbol.precision, {Route::small, call.flops()});
+      // Most of those of level 2 are LAPACK's, and it would take too long to tell.
+      if (!symbol.routine.is_level_2)
+        report::count(thread, symbol.routine, symbol.precision, {Route::small, call.flops()});
       return forward(thread, {&symbol.routine, call.output(), origin.stack}, cpu->function,
                      args...);
     }

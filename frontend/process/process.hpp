@@ -48,7 +48,8 @@ class Process {
   Telemetry telemetry{settings};
   Offloader offloader{settings, lifecycle, telemetry, stop_devices_at_exit};
   Advisor advisor;
-  Keeper keeper{[this](std::string_view why) { telemetry.note_obstacle_to_keeping(why); }};
+  Keeper keeper{{[this](std::string_view why) { telemetry.note_obstacle_to_keeping(why); },
+                 [this](Version version) { offloader.engine().drop_soon(version); }}};
   Router router{settings, lifecycle, offloader, advisor, keeper};
 
  private:

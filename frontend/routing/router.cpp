@@ -84,6 +84,8 @@ Objection Router::judge_circumstances(const Description& call, const Binding& cp
     if (const Objection objection = may_gain ? ask_advisor() : rule_of_thumb(call))
       return objection;
   }
+  // Such a call cannot gain, and its bits would depend on how its matrix is spread.
+  if (call.routine().is_level_2 && settings.offload.size > 0 && !is_routed) return Route::thin;
   if (advice && call.will_stop_early()) return Route::small;
   if (!call.is_supported()) return Route::unsupported;
   if (settings.devices && settings.devices->empty()) return Route::no_device;

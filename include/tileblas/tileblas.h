@@ -48,7 +48,8 @@ TILEBLAS_API int tileblas_set(const char* name, const char* value);
    overlap and repeat. Returns 0, or -1 for a null address or for lack of memory. */
 TILEBLAS_API int tileblas_hold(const void* address, size_t bytes);
 
-/* Ends the latest hold at that address. Returns 0, or -1 if there is none. */
+/* Ends a hold that begins at that address: the longest, if there are several. Returns 0, or -1 if
+ * there is none. */
 TILEBLAS_API int tileblas_unhold(const void* address);
 
 /* Returns all device memory, once the calls in progress have finished. Later calls work as before;

@@ -12,7 +12,7 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from . import _library
@@ -90,37 +90,48 @@ def constant(*arrays: Any) -> Iterator[None]:
     by another way, such as a view that was made before.
     """
     library = _library.load()
-    made_read_only: list[Any] = []
-
-    def make_writeable() -> None:
-        # numpy refuses a view while its base is read-only.
-        for view in sorted(made_read_only, key=lambda view: hasattr(view.base, "setflags")):
-            view.setflags(write=True)
-
+    starts = [_start_of(array) for array in arrays]
     with ExitStack() as undo:
-        undo.callback(make_writeable)
-        for array in arrays:
-            start, size = _extent_of(array)
-            view = array
-            while hasattr(view, "setflags"):
-                if view.flags.writeable:
-                    view.setflags(write=False)
-                    made_read_only.append(view)
-                view = view.base
-            if size > 0:
-                if library.tileblas_hold(start, size) != 0:
+        _make_read_only(arrays, undo)
+        for place, array in enumerate(arrays):
+            start = starts[place]
+            if array.size > 0:
+                if library.tileblas_hold(start, array.nbytes) != 0:
                     raise MemoryError
                 undo.callback(library.tileblas_unhold, start)
         yield
 
 
-def _extent_of(array: Any) -> tuple[int, int]:
-    """The address of its lowest byte, and the bytes from there to its highest."""
+def _start_of(array: Any) -> int:
+    """The address of its lowest byte."""
     if not hasattr(array, "setflags"):
         raise TypeError(f"tileblas.constant takes numpy arrays, not {type(array).__name__}")
     reaches = [(array.shape[axis] - 1) * array.strides[axis] for axis in range(array.ndim)]
-    start = array.ctypes.data + sum(min(reach, 0) for reach in reaches)
-    return start, sum(map(abs, reaches)) + array.itemsize if array.size else 0
+    # A hold covers the gaps too, where another array could lie.
+    if array.size > 0 and sum(map(abs, reaches)) + array.itemsize != array.nbytes:
+        raise ValueError("tileblas.constant takes arrays without gaps; give the whole of a slice")
+    return int(array.ctypes.data + sum(min(reach, 0) for reach in reaches))
+
+
+def _make_read_only(arrays: tuple[Any, ...], undo: ExitStack) -> None:
+    views = []
+    for array in arrays:
+        while array is not None:
+            if hasattr(array, "setflags") and array.flags.writeable:
+                # numpy refuses this for a view that it would never make writeable again.
+                with suppress(ValueError):
+                    array.setflags(write=True)
+                    views.append(array)
+            array = getattr(array, "base", None)
+    # They are undone in reverse, and a base must be writeable before its views.
+    for view in sorted(views, key=lambda view: not hasattr(view.base, "setflags")):
+        view.setflags(write=False)
+        undo.callback(_make_writeable, view)
+
+
+def _make_writeable(view: Any) -> None:
+    with suppress(ValueError):  # Its base may still be in another block.
+        view.setflags(write=True)
 
 
 def release() -> None:

@@ -53,6 +53,18 @@ void Engine::release_soon() noexcept {
   }
 }
 
+void Engine::drop_soon(Version version) noexcept {
+  try {
+    if (!thread_.is_running()) return;
+    thread_.post([=, this] {
+      if (!is_shut_down_)
+        pool_.for_each_open([=](ActiveDevice& active) { active.kept().drop(version); });
+    });
+  } catch (const std::exception&) {
+    return;
+  }
+}
+
 // Freeing takes 4 ms for each GiB, for which the caller need not wait.
 void Engine::free_soon(Buffer memory) noexcept {
   try {

@@ -39,6 +39,9 @@ class Engine {
   /// The same without waiting. If it fails, the devices still close once they are idle.
   void release_soon() noexcept;
 
+  /// Frees what the devices keep of a version that has ended. If that fails, it ages out.
+  void drop_soon(Version version) noexcept;
+
   /// Stops using the devices for good, as the process exits.
   void shut_down();
 

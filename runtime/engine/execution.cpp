@@ -10,8 +10,8 @@ namespace {
 Outcome run_stage(const TiledStage& stage, CallContext& call, std::unique_ptr<CpuRun>& rest) {
   // Its tiles are copied from the kept parts, and need room of their own.
   if (KeptOperand* const kept = call.kept;
-      kept != nullptr && parts_of(call.pool, kept->version).empty())
-    spread(*kept, 3 * kept->matrix.value_bytes(), call);
+      kept != nullptr && kept->may_upload && parts_of(call.pool, kept->version).empty())
+    spread(*kept, 3 * kept->matrix.value_bytes(), /*must_fit=*/true, call);
   return TiledRun(stage, call).run(rest);
 }
 
@@ -30,10 +30,11 @@ Outcome Execution::run_on_devices() {
   // A part with no version serves only this call, and may be half filled.
   try {
     const Outcome outcome = run_stages();
-    call_.pool.for_each_open([](ActiveDevice& active) { active.kept().drop(); });
+    call_.pool.for_each_open([](ActiveDevice& active) { active.kept().drop(no_version); });
     return outcome;
   } catch (const std::exception& error) {
-    call_.pool.for_each_open([](ActiveDevice& active) { active.quiesce(), active.kept().drop(); });
+    call_.pool.for_each_open(
+        [](ActiveDevice& active) { active.quiesce(), active.kept().drop(no_version); });
     if (dynamic_cast<const DeviceLost*>(&error) != nullptr) return Outcome::failed;
     throw;
   }

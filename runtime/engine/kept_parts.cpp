@@ -10,9 +10,9 @@ const KeptParts::Part& KeptParts::add(ConstMatrix original, Range columns, Buffe
   return parts_.emplace_back(Part{original, no_version, columns, std::move(memory)});
 }
 
-void KeptParts::seal(Version version) {
+void KeptParts::seal(Version version, Index placed_columns) {
   for (Part& part : parts_) {
-    if (part.version == no_version) part.version = version;
+    if (part.version == no_version) part.version = version, part.placed_columns = placed_columns;
   }
 }
 
@@ -42,7 +42,11 @@ std::optional<ConstMatrix> KeptParts::find(Version version, ConstMatrix block) c
   return std::nullopt;
 }
 
-void KeptParts::drop(ConstMatrix original) {
+void KeptParts::drop(Version version) {
+  parts_.remove_if([=](const Part& part) { return part.version == version; });
+}
+
+void KeptParts::clear_for(ConstMatrix original) {
   parts_.remove_if(
       [=](const Part& part) { return part.version == no_version || part.original == original; });
 }

@@ -17,6 +17,7 @@ class KeptParts {
     Version version = no_version;
     Range columns;
     Buffer memory;
+    Index placed_columns = 0;  ///< On all the devices, when it was uploaded.
 
     ConstMatrix on_host() const {
       return original.block(0, columns.first, original.rows, columns.size());
@@ -26,7 +27,7 @@ class KeptParts {
 
   /// It has no version until `seal`, so that nothing finds it while it is being filled.
   const Part& add(ConstMatrix original, Range columns, Buffer memory);
-  void seal(Version version);
+  void seal(Version version, Index placed_columns);
 
   /// Counts them as used.
   std::vector<const Part*> use(Version version);
@@ -34,7 +35,8 @@ class KeptParts {
   std::optional<ConstMatrix> find(Version version, ConstMatrix block) const;
 
   /// Drops those with no version, and any of that matrix.
-  void drop(ConstMatrix original = {});
+  void clear_for(ConstMatrix original);
+  void drop(Version version);
   void shrink_to(Index most_bytes);
   Index bytes() const;
 

@@ -48,7 +48,15 @@ std::vector<PlacedPart> parts_of(DevicePool& pool, Version version) {
   return parts;
 }
 
-std::optional<Outcome> spread(KeptOperand& operand, Index spare_bytes, CallContext& call) {
+void check_watch(KeptOperand& operand, ConstMatrix memory, DevicePool& pool, DevicePool::Id id) {
+  if (!operand.is_watched) return;
+  operand.obstacle = on_device(pool, id, [&](ActiveDevice& active) {
+    return check(active.device().obstacle_to_watching(memory));
+  });
+}
+
+std::optional<Outcome> spread(KeptOperand& operand, Index spare_bytes, bool must_fit,
+                              CallContext& call) {
   DevicePool& pool = call.pool;
   const ConstMatrix matrix = operand.matrix;
   Workers workers(call);
@@ -59,25 +67,32 @@ std::optional<Outcome> spread(KeptOperand& operand, Index spare_bytes, CallConte
   if (!pool.spec(all.front().id).is_host)
     std::erase_if(all, [&](const Worker& worker) { return pool.spec(worker.id).is_host; });
 
-  if (operand.is_watched) {
-    operand.obstacle = on_device(pool, all.front().id, [&](ActiveDevice& active) {
-      return check(active.device().obstacle_to_watching(matrix));
-    });
-    if (operand.obstacle != nullptr) operand.version = no_version;
-  }
+  const auto spare_of = [&](const Worker& worker) {
+    // A later call may bring more vectors than this one.
+    return std::max(spare_bytes, worker.budget / 32) + 2 * slot_alignment;
+  };
+  const auto room_of = [&](const Worker& worker) {
+    return std::max<Index>(worker.budget - spare_of(worker), 0) /
+           device_layout(matrix, nullptr).pitch();
+  };
+  Index room = 0;
+  for (const Worker& worker : all) room += room_of(worker);
+  if (room < (must_fit ? matrix.cols : 1)) return Outcome::no_memory;
+
+  check_watch(operand, matrix, pool, all.front().id);
+  if (operand.obstacle != nullptr) operand.version = no_version;
+  pool.for_each_open([&](ActiveDevice& active) { active.kept().clear_for(matrix); });
 
   // Those with the least room go first, so that the others make up for them.
   std::ranges::stable_sort(all, {}, &Worker::budget);
   std::vector<Uploads> uploads(all.size());
   Index next = 0;
   for (Index i = 0; i < std::ssize(all); ++i) {
-    // A later call may bring more vectors than this one.
-    const Index spare = std::max(spare_bytes, all[i].budget / 32) + 2 * slot_alignment;
-    const Index room = (all[i].budget - spare) / device_layout(matrix, nullptr).pitch();
-    const Index count = std::min(room, ceil_div(matrix.cols - next, std::ssize(all) - i));
-    on_device(pool, all[i].id, [&](ActiveDevice& active) {
-      active.kept().drop(matrix);
-      if (count > 0) next = allocate_parts(active, matrix, {next, next + count}, spare, uploads[i]);
+    const Index count =
+        std::min(room_of(all[i]), ceil_div(matrix.cols - next, std::ssize(all) - i));
+    if (count == 0) continue;
+    next = on_device(pool, all[i].id, [&](ActiveDevice& active) {
+      return allocate_parts(active, matrix, {next, next + count}, spare_of(all[i]), uploads[i]);
     });
   }
   for (Index i = 0; i < std::ssize(all); ++i) {
@@ -87,7 +102,7 @@ std::optional<Outcome> spread(KeptOperand& operand, Index spare_bytes, CallConte
       pool.record(all[i].id, {.bytes_up = uploads[i].bytes(), .peak_bytes = active.held_bytes()});
     });
   }
-  for (const Worker& worker : all) pool.active(worker.id).kept().seal(operand.version);
+  for (const Worker& worker : all) pool.active(worker.id).kept().seal(operand.version, next);
   operand.was_uploaded = true;
   return next > 0 ? std::nullopt : std::optional(Outcome::no_memory);
 }

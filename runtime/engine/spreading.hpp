@@ -29,6 +29,10 @@ std::vector<PlacedPart> parts_of(DevicePool& pool, Version version);
 /// Uploads as many of the operand's columns as fit, evenly, and leaves `spare_bytes` on each
 /// device. If its memory could change unseen, it loses its version. Nothing if any columns were
 /// placed, and else why not.
-std::optional<Outcome> spread(KeptOperand& operand, Index spare_bytes, CallContext& call);
+std::optional<Outcome> spread(KeptOperand& operand, Index spare_bytes, bool must_fit,
+                              CallContext& call);
+
+/// Asks a device whether a watched operand's watch is to be trusted, and notes it if not.
+void check_watch(KeptOperand& operand, ConstMatrix memory, DevicePool& pool, DevicePool::Id id);
 
 }  // namespace tileblas

@@ -38,9 +38,15 @@ Outcome run_thin_stage(const ThinStage& stage, CallContext& call) {
   ThinRun run(stage, call.cpu_kernel);
   std::vector<PlacedPart> parts;
   if (operand.version != no_version) parts = parts_beside(run.arena(), pool, operand.version);
-  const bool is_reused = !parts.empty();
-  if (!is_reused) {
-    if (const auto refusal = spread(operand, run.arena().bytes(), call)) return *refusal;
+  Index columns = 0;
+  for (const PlacedPart placed : parts) columns += placed.part->columns.size();
+  const bool is_reused = !parts.empty() && columns == parts.front().part->placed_columns;
+  if (is_reused) {
+    // The program may have begun to use CUDA since. Memory that it registers counts as written.
+    check_watch(operand, {}, pool, parts.front().device);
+  } else {
+    if (const auto refusal = spread(operand, run.arena().bytes(), /*must_fit=*/false, call))
+      return *refusal;
     parts = parts_beside(run.arena(), pool, operand.version);
     if (parts.empty()) return Outcome::no_memory;
   }

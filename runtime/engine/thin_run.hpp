@@ -2,6 +2,7 @@
 
 #include "runtime/engine/cpu_run.hpp"
 #include "runtime/engine/spreading.hpp"
+#include "runtime/tile_layout.hpp"
 
 namespace tileblas {
 
@@ -16,8 +17,8 @@ class ThinRun final : public CpuRun {
  public:
   ThinRun(ThinStage stage, CpuKernel cpu_kernel);
 
-  /// What a device needs for the vectors.
-  ArenaLayout arena() const { return {{2, 0}, slot_bytes_}; }
+  /// What a device needs for the vectors. OpenBLAS's ZGEMV reads a little past them.
+  ArenaLayout arena() const { return {{2, 0}, slot_bytes_, 0, slot_alignment}; }
 
   /// The devices must have that arena, and a result buffer.
   void run(DevicePool& pool, std::span<const PlacedPart> parts);

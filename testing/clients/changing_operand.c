@@ -129,9 +129,11 @@ static void move_onto(void) {
           "no mremap");
 }
 
+static void unchanged_view(void) { check_product(a, COLS + 100, 0); }
+
 static void wider_view(void) {
   store();
-  check_product(a, COLS + 100, 0);
+  unchanged_view();
 }
 
 static void narrower_view(void) {
@@ -150,8 +152,16 @@ static void protect_and_store(void) {
   store();
 }
 
+static int is_named(int descriptor, const char* part) {
+  char path[64], name[256] = {0};
+  snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+  return readlink(path, name, sizeof name - 1) > 0 && strstr(name, part) != NULL;
+}
+
 static void child_stores(void) {
   if (fork() == 0) {
+    for (int number = 0; number < 256; ++number)
+      require(!is_named(number, "userfaultfd"), "the child has its parent's watch");
     store();
     check_product(a, COLS, 0);
     store();
@@ -163,8 +173,12 @@ static void child_stores(void) {
 }
 
 static void close_descriptors(void) {
-  for (int number = file + 1; number < 64; ++number) dup2(file, number);
+  int taken = 0;
+  while (taken < 256 && !is_named(taken, "userfaultfd")) ++taken;
+  dup2(file, taken);
   store();
+  check_product(a, COLS, 0);
+  require(is_named(taken, "values"), "the program's descriptor was closed");
 }
 
 static void* store_and_multiply(void* unused) {
@@ -233,19 +247,20 @@ static const struct {
                CHANGE(reclaim),
                CHANGE(map_over),
                CHANGE(move_onto),
+               CHANGE(unchanged_view),
                CHANGE(wider_view),
                CHANGE(narrower_view),
                CHANGE(our_own_write),
                CHANGE(protect_and_store),
                CHANGE(child_stores),
-               CHANGE(close_descriptors),
                CHANGE(other_thread),
                CHANGE(reallocate),
                /* These are not for the mix. */
+               CHANGE(close_descriptors),
                {"pinned_later", write_pinned},
                {"pinned_before", write_pinned},
                {"shared", child_stores}};
-enum { CHANGES = sizeof changes / sizeof *changes, MIXED = CHANGES - 3 };
+enum { CHANGES = sizeof changes / sizeof *changes, MIXED = CHANGES - 4 };
 
 int main(int argc, char** argv) {
   require(argc > 1, "usage: changing_operand CHANGE, or changing_operand SEED STEPS");

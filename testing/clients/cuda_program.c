@@ -7,9 +7,11 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "testing/clients/checked_product.h"
+#include "tileblas/cblas.h"
 #include "tileblas/tileblas.h"
 
 static size_t free_bytes(void) {
@@ -130,6 +132,25 @@ static void pins_its_arrays(void) {
   multiply_both_ways(plain, n);
 }
 
+/* The GPU writes the matrix between products, through pages that were pinned before the first. */
+static void fills_its_matrix(void) {
+  enum { N = 1024 };
+  const size_t bytes = sizeof(double) * N * N;
+  double* a = memset(aligned_alloc(bytes, bytes), 0, bytes);
+  double* corner = a + (size_t)N * (N / 2);
+  double* on_card = NULL;
+  require(cudaHostRegister(corner, 4096, 0) == cudaSuccess, "cudaHostRegister failed");
+  require(cudaMalloc((void**)&on_card, sizeof *on_card) == cudaSuccess, "cudaMalloc failed");
+  double x[N] = {[N / 2] = 1}, y[N];
+  for (int step = 1; step < 5; ++step) {
+    const double value = step;
+    cudaMemcpy(on_card, &value, sizeof value, cudaMemcpyHostToDevice);
+    cudaMemcpy(corner, on_card, sizeof value, cudaMemcpyDeviceToHost);
+    cblas_dgemv(CblasColMajor, CblasNoTrans, N, N, 1, a, N, x, 1, 0, y, 1);
+    require(y[0] == value, "a stale operand");
+  }
+}
+
 /* Holds all but 1 GiB of the card until its input ends. */
 static void hoards(void) {
   void* memory = NULL;
@@ -141,13 +162,9 @@ static void hoards(void) {
 }
 
 int main(int argc, char** argv) {
-  const struct Scenario scenarios[] = {SCENARIO(keeps_its_last_error),
-                                       SCENARIO(resets),
-                                       SCENARIO(faults),
-                                       SCENARIO(faults_in_a_solve),
-                                       SCENARIO(releases),
-                                       SCENARIO(pins_its_arrays),
-                                       SCENARIO(hoards),
-                                       {NULL, NULL}};
+  const struct Scenario scenarios[] = {
+      SCENARIO(keeps_its_last_error), SCENARIO(resets),   SCENARIO(faults),
+      SCENARIO(faults_in_a_solve),    SCENARIO(releases), SCENARIO(pins_its_arrays),
+      SCENARIO(fills_its_matrix),     SCENARIO(hoards),   {NULL, NULL}};
   return run_scenario(scenarios, argc, argv);
 }

@@ -209,6 +209,30 @@ using namespace strict_cuda;
                    {b, m, n, ldb});                                                                \
   }
 
+// The runtime's vectors are all dense.
+#define LEVEL_2(P, T, symv_name, is_hermitian)                                                   \
+  cublasStatus_t cublas##P##gemv(cublasHandle_t handle, cublasOperation_t op, int m, int n,      \
+                                 const T* alpha, const T* a, int lda, const T* x, int incx,      \
+                                 const T* beta, T* y, int incy) {                                \
+    require(incx == 1 && incy == 1, "an increment");                                             \
+    if (op != CUBLAS_OP_N) std::swap(m, n);                                                      \
+    return cublas##P##gemm(handle, op, CUBLAS_OP_N, m, 1, n, alpha, a, lda, x, n, beta, y, m);   \
+  }                                                                                              \
+  cublasStatus_t symv_name(cublasHandle_t handle, cublasFillMode_t uplo, int n, const T* alpha,  \
+                           const T* a, int lda, const T* x, int incx, const T* beta, T* y,       \
+                           int incy) {                                                           \
+    require(incx == 1 && incy == 1, "an increment");                                             \
+    return symm<T>(is_hermitian, handle, CUBLAS_SIDE_LEFT, uplo, widen(*alpha), a, lda,          \
+                   {x, n, 1, n}, widen(*beta), {y, n, 1, n});                                    \
+  }                                                                                              \
+  cublasStatus_t cublas##P##trsv(cublasHandle_t handle, cublasFillMode_t uplo,                   \
+                                 cublasOperation_t op, cublasDiagType_t diag, int n, const T* a, \
+                                 int lda, T* x, int incx) {                                      \
+    require(incx == 1, "an increment");                                                          \
+    return trsm<T>(handle, {CUBLAS_SIDE_LEFT, uplo, op, diag}, 1, {a, n, n, lda, op},            \
+                   {x, n, 1, n});                                                                \
+  }
+
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
@@ -243,6 +267,10 @@ ROUTINES(S, float)
 ROUTINES(D, double)
 ROUTINES(C, cuComplex)
 ROUTINES(Z, cuDoubleComplex)
+LEVEL_2(S, float, cublasSsymv, false)
+LEVEL_2(D, double, cublasDsymv, false)
+LEVEL_2(C, cuComplex, cublasChemv, true)
+LEVEL_2(Z, cuDoubleComplex, cublasZhemv, true)
 SYMMETRIC(cublasChemm, cublasCherk, cublasCher2k, cuComplex, float, true)
 SYMMETRIC(cublasZhemm, cublasZherk, cublasZher2k, cuDoubleComplex, double, true)
 

@@ -81,6 +81,12 @@ class Gpu(ProcessTest):
         run = self.launch(command, ALWAYS, preload=None, TILEBLAS_THREADS=2)
         self.assertEqual((run.counts(), run.stderr), ({"offloaded": 6}, ""))
 
+    def test_a_matrix_that_the_program_fills_through_cuda_is_never_stale(self):
+        command = [CUDA_PROGRAM, "fills_its_matrix"]
+        run = self.launch(command, ALWAYS, preload=None, TILEBLAS_KEEP="always")
+        self.assertEqual(run.counts("dgemv"), {"offloaded": 4})
+        self.assertEqual(run.report["devices"][0]["bytes_reused"], 0)
+
     def test_a_sticky_error_in_mid_call_costs_no_result(self):
         run = self.launch([CUDA_PROGRAM, "faults"], FORCED, preload=None)
         self.assert_one_line(run.stderr, "GPU 0", "illegal memory access")

@@ -69,7 +69,7 @@ class Changes(WatchingTest):
     def reuses(self, *words, **settings):
         """In three calls before the change, and in three after it."""
         run = self.keeping([CHANGING, *words], TILEBLAS_KEEP="always", status=None, **settings)
-        self.assertNotIn("stale", run.stdout + run.stderr)
+        self.assertEqual(run.stderr, "")
         return tuple(map(int, run.stdout.split()))
 
     def test_an_operand_that_has_not_changed_stays(self):
@@ -78,13 +78,17 @@ class Changes(WatchingTest):
 
     def test_one_that_has_changed_travels_again(self):
         changes = """store first_page last_page system_call map_over move_onto wider_view
-            narrower_view our_own_write protect_and_store close_descriptors"""
+            narrower_view unchanged_view our_own_write protect_and_store"""
         for change in changes.split():
             self.assertEqual(self.reuses(change), (2, 2), change)
 
+    def test_the_program_may_close_our_descriptors_and_use_their_numbers(self):
+        self.assertEqual(self.reuses("close_descriptors"), (2, 3))
+
     def test_pages_that_are_discarded_count_as_changed(self):
         for change in ("discard_page", "discard_huge_page"):
-            self.assertEqual(self.reuses(change), (2, 0), change)
+            # Older kernels cannot watch them afterwards.
+            self.assertIn(self.reuses(change), [(2, 2), (2, 0)], change)
 
     def test_memory_that_others_can_write_unseen_is_not_kept(self):
         self.assertEqual(self.reuses("shared"), (0, 0))
@@ -141,6 +145,9 @@ class Rules(WatchingTest):
         for settings in ({"TILEBLAS_KEEP": "off"}, {"TILEBLAS_OFFLOAD": 100}):
             self.assertEqual(reused(self.loop("apply(4);", **settings)), 0)
 
+    def test_under_a_size_to_offload_level_2_stays_on_the_cpu(self):
+        self.assertEqual(self.loop("apply(2);", TILEBLAS_OFFLOAD=100).counts("dgemv"), {"thin": 2})
+
     def test_a_matrix_that_keeps_changing_is_seldom_tried(self):
         for change, tries in [("a[0] += 1", 0), ("a[5 * N] += 1", 3)]:
             run = self.loop(f"for (int i = 0; i < 150; ++i) {change}, apply(1);")
@@ -194,17 +201,26 @@ class Promises(KeepingTest):
         run = self.loop(SECCOMP + hold + change)
         self.assertEqual(reused(run), 2 * LOOP_BYTES)
 
+    def test_holds_may_end_in_any_order_and_their_copies_go_with_them(self):
+        holds = "tileblas_hold(a, sizeof *a * N * N), tileblas_hold(a, 8L); x[5] = 1; apply(2);"
+        change = 'tileblas_unhold(a); a[5 * N] = 7; apply(1); require(y[0] == 7, "stale");'
+        other = "a = calloc(N * N, sizeof *a); tileblas_hold(a, sizeof *a * N * N); apply(1);"
+        devices = self.loop(SECCOMP + holds + change + other).report["devices"]
+        self.assertLess(sum(device["peak_bytes"] for device in devices), 1.1 * LOOP_BYTES)
+
     @needs(SCIPY, "scipy")
     def test_a_constant_array_may_be_a_mapped_file_and_is_read_only_meanwhile(self):
         source = """
-import numpy as np, tileblas
+import contextlib, numpy as np, tileblas
 a = np.memmap("matrix", float, "w+", shape=(400, 300))
-view, x = a[:, :200], np.ones(200)
+view, x = a[:200].T, np.ones(200)
 with tileblas.constant(view):
     assert not a.flags.writeable and not view.flags.writeable
     assert all((view @ x == 0).all() for _ in range(3))
 view[3, 9] = 1
 assert (view @ x).sum() == 1
+with contextlib.suppress(ValueError), tileblas.constant(a[::2]):
+    raise AssertionError("the odd rows would be held too")
 """
         settings = {"PYTHONPATH": SOURCE / "python", "TILEBLAS_OFFLOAD": "always"}
-        self.assertEqual(reused(self.keeping([SCIPY, "-B", "-c", source], **settings)), 2 * 640000)
+        self.assertEqual(reused(self.keeping([SCIPY, "-B", "-c", source], **settings)), 2 * 480000)

@@ -43,7 +43,7 @@ class RepeatedProduct {
 };
 
 constexpr Shape thin_shape{64, 2, 64};
-constexpr Index matrix_bytes = 64 * 64 * 8;
+constexpr Index matrix_bytes = Index{64} * 64 * 8;
 
 TEST(KeptEngine, AnOperandIsSpreadEvenlyAndGoesWithTheDevices) {
   Sabotage sabotage;
@@ -85,6 +85,16 @@ TEST(KeptEngine, TheLeastRecentlyUsedOperandGivesWay) {
   ASSERT_EQ(engine.run(call_of(large)), Outcome::done);
   EXPECT_EQ(second.reused(engine), 0);
   EXPECT_LE(sabotage.peak_tile_bytes, cap);
+}
+
+TEST(KeptEngine, AnOperandThatHasLostAPartIsUploadedAgain) {
+  Sabotage sabotage;
+  TestEngine engine(sabotage, 2, 16, MemoryCap{.bytes = matrix_bytes});
+  RepeatedProduct spread(1, thin_shape), on_one_device(2, {200, 1, 12});
+  spread.run(engine);
+  on_one_device.run(engine);
+  EXPECT_EQ(spread.reused(engine), 0);
+  EXPECT_EQ(spread.reused(engine), matrix_bytes);
 }
 
 TEST(KeptEngine, ALargeCallCopiesItsTilesFromWhatIsKept) {

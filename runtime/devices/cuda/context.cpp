@@ -106,14 +106,21 @@ void Context::make_current() const {
   check(driver().set_current(handle_), "cuCtxSetCurrent");
 }
 
-bool Context::program_may_use_pageable_memory() const {
-  int is_possible = 0;
-  check(cudaDeviceGetAttribute(&is_possible, cudaDevAttrPageableMemoryAccess, ordinal_),
-        "cudaDeviceGetAttribute");
-  unsigned flags = 0;
-  int is_active = 0;
-  check(driver().primary_state(device_, &flags, &is_active), "cuDevicePrimaryCtxGetState");
-  return is_possible != 0 && is_active != 0;
+bool program_may_use_pageable_memory() {
+  int count = 0;
+  check(cudaGetDeviceCount(&count), "cudaGetDeviceCount");
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    CUdevice device = 0;
+    unsigned flags = 0;
+    int is_active = 0, is_possible = 0;
+    check(driver().device(&device, ordinal), "cuDeviceGet");
+    check(driver().primary_state(device, &flags, &is_active), "cuDevicePrimaryCtxGetState");
+    if (is_active == 0) continue;
+    check(cudaDeviceGetAttribute(&is_possible, cudaDevAttrPageableMemoryAccess, ordinal),
+          "cudaDeviceGetAttribute");
+    if (is_possible != 0) return true;
+  }
+  return false;
 }
 
 // CUDA answers only for single addresses, and a program may register any page.

@@ -47,9 +47,6 @@ class Context {
   /// Lets this context, which must be current, read `source`'s memory directly, if it can.
   bool enable_access_to(const Context& source) const;
 
-  /// Whether the program uses this card, and the card can read memory that is not pinned.
-  bool program_may_use_pageable_memory() const;
-
   /// Extends the timeout, so that the slowest card could run its queue of such kernels.
   void allow_for(double flops) const;
 
@@ -102,6 +99,10 @@ using Blas = std::unique_ptr<cublasContext, Releaser<cublasDestroy>>;
 /// `context` must be current for these two. An urgent stream's kernels go before those of others.
 Stream make_stream(const Context& context, bool is_urgent = false);
 DeviceMemory allocate_on_device(const Context& context, Index bytes);
+
+/// Whether any card that can read memory that is not pinned has a primary context. On a card in
+/// exclusive-process mode that may be just ours, but the program could share it at any time.
+bool program_may_use_pageable_memory();
 
 /// Whether any context knows any of that host memory. Some context must be current.
 bool has_registered_pages(const std::byte* memory, Index bytes);

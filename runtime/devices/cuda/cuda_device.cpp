@@ -109,8 +109,9 @@ class CudaDevice final : public Device {
 
   Result<const char*> obstacle_to_watching(ConstMatrix memory) override {
     return context_->run([&]() -> const char* {
-      if (context_->program_may_use_pageable_memory())
-        return "the program's own CUDA kernels can use ordinary memory, which a watch would hinder";
+      if (program_may_use_pageable_memory())
+        return "the program's own CUDA kernels could use ordinary memory, which a watch would "
+               "hinder";
       if (has_registered_pages(memory.data, memory.span_bytes()))
         return "an operand is registered with CUDA, so a GPU could write it unseen";
       return nullptr;

@@ -80,7 +80,7 @@ void Lane::run(const Launch& launch) {
           swap_rows(stream_, array_of(launch.c), launch.notes.data(), std::ssize(launch.notes),
                     operation == Operation::unswap_rows, swap_scratch_.get()),
           "a swapping kernel");
-    default: return run_level3(launch);
+    default: return run_blas(launch);
   }
 }
 
@@ -92,10 +92,10 @@ void Lane::factor_panel(Matrix panel, Note* pivots) {
   };
   const auto update = [&](int first, int end, Index last_column) {
     if (end == panel.rows || end == last_column) return;
-    run_level3({{.alpha = -1, .beta = 1},
-                part(end, panel.rows, first, end),
-                part(first, end, end, last_column),
-                part(end, panel.rows, end, last_column)});
+    run_blas({{.alpha = -1, .beta = 1},
+              part(end, panel.rows, first, end),
+              part(first, end, end, last_column),
+              part(end, panel.rows, end, last_column)});
   };
   if (!leaf_scratch_) leaf_scratch_ = allocate_on_device(context_, leaf_scratch_bytes);
   const int order = static_cast<int>(std::min(panel.rows, panel.cols));
@@ -109,17 +109,26 @@ void Lane::factor_panel(Matrix panel, Note* pivots) {
     }
     if (end == panel.cols) return;
     const Matrix u = part(block, end, end, panel.cols);
-    run_level3({{.operation = Operation::trsm, .uplo = Uplo::lower, .diag = Diag::unit},
-                part(block, end, block, end),
-                u,
-                u});
+    run_blas({{.operation = Operation::trsm, .uplo = Uplo::lower, .diag = Diag::unit},
+              part(block, end, block, end),
+              u,
+              u});
     update(block, end, panel.cols);
   }
 }
 
-void Lane::run_level3(Launch launch) {
+void Lane::run_blas(Launch launch) {
   cublasHandle_t handle = handle_.get();
   check(cublasSetMathMode(handle, math_mode(launch.c.precision)), "cublasSetMathMode");
+  const auto families =
+      Overloads{TILEBLAS_CASE(cublas, gemv, gemv),
+                [](OperationTag<Operation::symv>) { return TILEBLAS_FAMILY(cublas, symv, hemv); },
+                TILEBLAS_CASE(cublas, symv, hemv), TILEBLAS_CASE(cublas, trsv, trsv)};
+  const auto run_level_2 = [&](auto operation, auto... arguments) {
+    check(call_family(families(operation), launch.c.precision, handle, arguments...),
+          "a cuBLAS kernel");
+  };
+  if (with_level_2_arguments(launch, run_level_2)) return;
   if (launch.kernel.operation == Operation::trsm && launch.b != launch.c) {
     add_b_to_c(handle, launch);
     launch.kernel.alpha = 1;

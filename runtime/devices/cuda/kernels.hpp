@@ -20,7 +20,7 @@ class Lane {
 
  private:
   void factor_panel(Matrix panel, Note* pivots);
-  void run_level3(Launch launch);
+  void run_blas(Launch launch);
 
   const Context& context_;
   cudaStream_t stream_;
