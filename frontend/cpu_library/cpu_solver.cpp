@@ -55,6 +55,9 @@ class CpuSolver {
   using Real = decltype(std::real(T{}));
   static constexpr bool is_real = std::is_same_v<T, Real>;
 
+  /// OpenBLAS's ZGEMV reads one element past its vector, which LAPACK may take from a row.
+  Index slack() const { return launch_.c.rows + launch_.c.cols; }
+
   void eigenproblem() const {
     const Matrix& c = launch_.c;
     const Index n = c.rows;
@@ -72,7 +75,7 @@ class CpuSolver {
   void svd() const {
     const Matrix &u = launch_.c, &vt = launch_.right_vectors;
     const Index n = u.rows;
-    std::vector<T> a(n * n);  // LAPACK destroys its input.
+    std::vector<T> a(n * n + slack());  // LAPACK destroys its input.
     set_elements({.kernel = {Operation::copy},
                   .b = launch_.a,
                   .c = {reinterpret_cast<std::byte*>(a.data()), u.precision, n, n, n}});
@@ -103,8 +106,8 @@ class CpuSolver {
     T best = 0;
     with(&best, -1);
     // In single precision the answer may have been rounded down.
-    std::vector<T> work = workspace<T>(static_cast<Index>(std::real(best) * (1 + 1e-6)) + 1);
-    with(work.data(), std::ssize(work));
+    const Index size = static_cast<Index>(std::real(best) * (1 + 1e-6)) + 1;
+    with(workspace<T>(size + slack()).data(), size);
   }
 
   template <Operation operation>
