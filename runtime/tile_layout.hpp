@@ -13,6 +13,13 @@ inline constexpr Index chunk_bytes = Index{256} << 10;
 /// Also the longest column that is staged at once, since it must fit in a buffer of the ring.
 inline constexpr Index max_tile_edge = 65536;
 
+/// Visits a matrix's bands of rows from the top. Each is short enough to be staged.
+template <class Visit>
+void for_each_band(ConstMatrix matrix, Visit visit) {
+  for (Index top = 0; top < matrix.rows; top += max_tile_edge)
+    visit(Block{top, 0, std::min(max_tile_edge, matrix.rows - top), matrix.cols});
+}
+
 /// cuBLAS picks kernels by alignment, so all slots must look alike for results to repeat.
 inline constexpr Index slot_alignment = 256;
 

@@ -13,8 +13,8 @@ constexpr Index least_watched_bytes = Index{16} << 20;
 
 constexpr std::size_t most_operands = 64;
 
-/// After a loss, trying again costs about 3% of the time since.
-constexpr double patience_after_a_loss = 32;
+/// The wait doubles with each loss, and trying again costs at most about 3% of the time since.
+double backed_off(double uploads_to_repay) { return std::max(2 * uploads_to_repay, 32.0); }
 
 AddressRange span_of(ConstMatrix matrix) {
   return {reinterpret_cast<std::uintptr_t>(matrix.data),
@@ -129,7 +129,7 @@ std::optional<Keeping> Keeper::consider(const Description& call, Terms terms) {
       (is_forced || (is_candidate && is_due(operand, keeping, terms, hold != nullptr)))) {
     operand.proof = prove(*matrix, hold);
     give_up_what_has_ended();
-    if (!operand.proof) operand.patience = std::max(2 * operand.patience, patience_after_a_loss);
+    if (!operand.proof) operand.uploads_to_repay = backed_off(operand.uploads_to_repay);
   }
   if (operand.proof)
     keeping.operand = {*matrix, operand.proof->version, !operand.proof->hold,
@@ -140,7 +140,8 @@ std::optional<Keeping> Keeper::consider(const Description& call, Terms terms) {
 // An operand is kept once its calls would have repaid that. A promise counts as the first upload.
 bool Keeper::is_due(const Operand& operand, const Keeping& keeping, Terms terms,
                     bool is_held) const {
-  const double cost = (operand.patience - (is_held ? 1 : 0)) * seconds_to_keep(operand.matrix);
+  const double cost =
+      (operand.uploads_to_repay - (is_held ? 1 : 0)) * seconds_to_keep(operand.matrix);
   if (!terms.is_timed || !keeping.is_thin) return operand.missed_savings >= cost;
   const double gain = operand.slowness() * nominal_seconds(keeping) - seconds_if_kept(keeping);
   return gain > 0 && operand.missed_savings + gain >= cost + terms.startup_seconds;
@@ -173,8 +174,7 @@ void Keeper::give_up(Operand& operand) {
   if (proof->watch) watcher_.end(*proof->watch);
   listeners_.on_end(proof->version);
   operand.missed_savings = 0;
-  operand.patience =
-      proof->balance >= 0 ? 1 : std::max(2 * operand.patience, patience_after_a_loss);
+  operand.uploads_to_repay = proof->balance >= 0 ? 1 : backed_off(operand.uploads_to_repay);
 }
 
 bool Keeper::has_ended(const Proof& proof) {

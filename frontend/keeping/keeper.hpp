@@ -77,8 +77,8 @@ class Keeper {
     std::optional<Samples> samples;
     std::optional<Proof> proof;
     std::chrono::steady_clock::time_point last_seen;
-    double missed_savings = 0;  ///< Since it last looked different.
-    double patience = 1;        ///< How many uploads those must repay.
+    double missed_savings = 0;    ///< Since it last looked different.
+    double uploads_to_repay = 1;  ///< By those savings, before it is kept.
     /// Its calls that were not kept, over their nominal times: the least, as nothing hastens a
     /// call.
     std::optional<double> least_slowness;

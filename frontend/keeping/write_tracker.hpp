@@ -15,7 +15,7 @@ namespace tileblas {
 /// Ranges are of whole pages. Destroying it ends all its registrations. A process has one at most.
 class WriteTracker {
  public:
-  /// Null, with why and what to do in `obstacle`, unless the mechanism has passed a trial.
+  /// Null, with the reason in `obstacle`, unless the mechanism has passed a trial.
   static std::unique_ptr<WriteTracker> open(std::string& obstacle);
   WriteTracker(const WriteTracker&) = delete;
   WriteTracker& operator=(const WriteTracker&) = delete;

@@ -7,8 +7,7 @@ Rates Rates::of_cpu(int cores) {
           .bytes = std::min(cores * 8e9, 100e9),
           .flops = {cores * 60e9, cores * 30e9},
           .serial_bytes = 8e9,
-          .serial_columns = 250e3,
-          .threads = cores};
+          .serial_columns = 250e3};
 }
 
 Rates Rates::of_gpus(int count, std::array<double, 2> peak, std::array<double, 2> native,

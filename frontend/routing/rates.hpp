@@ -30,7 +30,7 @@ struct Rates {
   double serial_columns = instant;
   double serial_kernels = instant;
   std::array<double, 2> solver_flops{instant, instant};
-  int threads = 1;  ///< That it keeps busy on the host.
+  int threads = 1;  ///< That stage for the GPUs.
 
   static Rates of_cpu(int cores);
   /// `peak` is the cards' summed nominal flops, and `threads` are those that stage for them.

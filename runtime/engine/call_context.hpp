@@ -32,7 +32,7 @@ struct CallContext {
   const std::atomic<bool>& is_shut_down;
   Tuning tuning;
   CpuKernel cpu_kernel;
-  KeptOperand* kept = nullptr;  ///< If set, it has a version.
+  KeptOperand* kept = nullptr;  ///< The input that may stay on the devices, if any.
 
   std::vector<DevicePool::Id> tried;  ///< By its stages so far.
   std::chrono::nanoseconds time_opening{};

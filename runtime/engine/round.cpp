@@ -124,14 +124,13 @@ void Round::start(const Fetch& fetch) {
     }
   }
 
-  // Columns that are too long for the staging ring go in bands.
   const auto upload = [&](ConstMatrix from, Matrix target, bool is_last) {
-    for (Index top = 0; top < from.rows; top += max_tile_edge) {
-      const Block band{top, 0, std::min(max_tile_edge, from.rows - top), from.cols};
+    for_each_band(from, [&](Block band) {
+      const bool is_last_band = band.row + band.rows == from.rows;
       member.active->stager().upload(from.block(band), target.block(band),
-                                     when_staged({fetch, is_last && top + band.rows == from.rows}),
+                                     when_staged({fetch, is_last && is_last_band}),
                                      is_strided || band.rows < from.rows);
-    }
+    });
   };
   upload(as_column(notes), notes_to, /*is_last=*/false);
   upload(tile.block(block), to, /*is_last=*/true);

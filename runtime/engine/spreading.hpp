@@ -28,7 +28,7 @@ std::vector<PlacedPart> parts_of(DevicePool& pool, Version version);
 
 /// Uploads as many of the operand's columns as fit, evenly, and leaves `spare_bytes` on each
 /// device. If its memory could change unseen, it loses its version. Nothing if any columns were
-/// placed, and else why not.
+/// placed, and else why not. With `must_fit`, it does not begin unless all the columns have room.
 std::optional<Outcome> spread(KeptOperand& operand, Index spare_bytes, bool must_fit,
                               CallContext& call);
 

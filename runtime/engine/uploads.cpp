@@ -4,18 +4,16 @@
 
 namespace tileblas {
 
-// Columns that are too long for the staging ring go in bands.
 void Uploads::add(ActiveDevice& active, ConstMatrix from, Matrix to) {
   const auto done = [state = state_](Status status) {
     if (!status.ok() && !state->has_failed.test_and_set()) state->fault = status;
     --state->bands_left;
     state->bands_left.notify_all();
   };
-  for (Index top = 0; top < from.rows; top += max_tile_edge) {
-    const Block band{top, 0, std::min(max_tile_edge, from.rows - top), from.cols};
+  for_each_band(from, [&](Block band) {
     ++state_->bands_left;
     active.stager().upload(from.block(band), to.block(band), done, band.rows < from.rows);
-  }
+  });
   bytes_ += from.value_bytes();
 }
 

@@ -184,11 +184,10 @@ void WholeRun::start_in_bands(Matrix on_device, auto start) {
   };
   const bool is_strided =
       on_device.rows > max_tile_edge || on_device.ld != device_layout(on_device, nullptr).ld;
-  for (Index top = 0; top < on_device.rows; top += max_tile_edge) {
-    const Block band{top, 0, std::min(max_tile_edge, on_device.rows - top), on_device.cols};
+  for_each_band(on_device, [&](Block band) {
     ++bands_left_;
     start(band, scan, done, is_strided);
-  }
+  });
 }
 
 int WholeRun::finish_transfers() {
