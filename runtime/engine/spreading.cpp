@@ -15,9 +15,25 @@ constexpr Index most_elements_in_a_part = std::numeric_limits<std::int32_t>::max
 /// Fewer are not worth another device's latency.
 constexpr Index least_columns = 16;
 
-/// Takes memory for as many of those columns as it can get, and returns where they end.
-Index allocate_parts(ActiveDevice& active, ConstMatrix matrix, Range columns, Index spare_bytes,
-                     Uploads& uploads) {
+/// Asking whether memory is pinned takes as long as uploading it. So the next columns are asked
+/// about while these travel.
+void upload(ActiveDevice& active, const KeptParts::Part& part, KeptOperand& operand,
+            Uploads& uploads) {
+  constexpr Index bytes_at_once = Index{32} << 20;
+  const ConstMatrix host = part.on_host();
+  const Index width = std::max<Index>(bytes_at_once / host.pitch(), 1);
+  for (Index left = 0; left < host.cols; left += width) {
+    const Block block{0, left, host.rows, std::min(width, host.cols - left)};
+    check_watch(operand, host.block(block), active);
+    uploads.add(active, host.block(block), part.on_device().block(block));
+  }
+}
+
+/// Takes memory for as many of those columns as it can get, starts uploading them, and returns
+/// where they end.
+Index place(ActiveDevice& active, KeptOperand& operand, Range columns, Index spare_bytes,
+            Uploads& uploads) {
+  const ConstMatrix matrix = operand.matrix;
   const Matrix layout = device_layout(matrix, nullptr);
   active.make_room(columns.size() * layout.pitch() + spare_bytes);
   const Index widest = std::max<Index>(most_elements_in_a_part / layout.ld, 1);
@@ -28,8 +44,7 @@ Index allocate_parts(ActiveDevice& active, ConstMatrix matrix, Range columns, In
     auto [status, memory] = active.device().allocate(MemoryKind::tiles, bytes);
     if (status.fault == Fault::out_of_memory) break;  // Another process was quicker.
     check(status);
-    const KeptParts::Part& part = active.kept().add(matrix, range, std::move(memory));
-    uploads.add(active, part.on_host(), part.on_device());
+    upload(active, active.kept().add(matrix, range, std::move(memory)), operand, uploads);
     next = range.end;
   }
   return next;
@@ -48,11 +63,9 @@ std::vector<PlacedPart> parts_of(DevicePool& pool, Version version) {
   return parts;
 }
 
-void check_watch(KeptOperand& operand, ConstMatrix memory, DevicePool& pool, DevicePool::Id id) {
-  if (!operand.is_watched) return;
-  operand.obstacle = on_device(pool, id, [&](ActiveDevice& active) {
-    return check(active.device().obstacle_to_watching(memory));
-  });
+void check_watch(KeptOperand& operand, ConstMatrix memory, ActiveDevice& active) {
+  if (operand.is_watched && operand.obstacle == nullptr)
+    operand.obstacle = check(active.device().obstacle_to_watching(memory));
 }
 
 std::optional<Outcome> spread(KeptOperand& operand, Index spare_bytes, bool must_fit,
@@ -79,8 +92,6 @@ std::optional<Outcome> spread(KeptOperand& operand, Index spare_bytes, bool must
   for (const Worker& worker : all) room += room_of(worker);
   if (room < (must_fit ? matrix.cols : 1)) return Outcome::no_memory;
 
-  check_watch(operand, matrix, pool, all.front().id);
-  if (operand.obstacle != nullptr) operand.version = no_version;
   pool.for_each_open([&](ActiveDevice& active) { active.kept().clear_for(matrix); });
 
   // Those with the least room go first, so that the others make up for them.
@@ -92,7 +103,7 @@ std::optional<Outcome> spread(KeptOperand& operand, Index spare_bytes, bool must
         std::min(room_of(all[i]), ceil_div(matrix.cols - next, std::ssize(all) - i));
     if (count == 0) continue;
     next = on_device(pool, all[i].id, [&](ActiveDevice& active) {
-      return allocate_parts(active, matrix, {next, next + count}, spare_of(all[i]), uploads[i]);
+      return place(active, operand, {next, next + count}, spare_of(all[i]), uploads[i]);
     });
   }
   for (Index i = 0; i < std::ssize(all); ++i) {
@@ -102,6 +113,7 @@ std::optional<Outcome> spread(KeptOperand& operand, Index spare_bytes, bool must
       pool.record(all[i].id, {.bytes_up = uploads[i].bytes(), .peak_bytes = active.held_bytes()});
     });
   }
+  if (operand.obstacle != nullptr) operand.version = no_version;
   for (const Worker& worker : all) pool.active(worker.id).kept().seal(operand.version, next);
   operand.was_uploaded = true;
   return next > 0 ? std::nullopt : std::optional(Outcome::no_memory);

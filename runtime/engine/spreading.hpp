@@ -33,6 +33,6 @@ std::optional<Outcome> spread(KeptOperand& operand, Index spare_bytes, bool must
                               CallContext& call);
 
 /// Asks a device whether a watched operand's watch is to be trusted, and notes it if not.
-void check_watch(KeptOperand& operand, ConstMatrix memory, DevicePool& pool, DevicePool::Id id);
+void check_watch(KeptOperand& operand, ConstMatrix memory, ActiveDevice& active);
 
 }  // namespace tileblas

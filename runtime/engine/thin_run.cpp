@@ -43,7 +43,8 @@ Outcome run_thin_stage(const ThinStage& stage, CallContext& call) {
   const bool is_reused = !parts.empty() && columns == parts.front().part->placed_columns;
   if (is_reused) {
     // The program may have begun to use CUDA since. Memory that it registers counts as written.
-    check_watch(operand, {}, pool, parts.front().device);
+    on_device(pool, parts.front().device,
+              [&](ActiveDevice& active) { check_watch(operand, {}, active); });
   } else {
     if (const auto refusal = spread(operand, run.arena().bytes(), /*must_fit=*/false, call))
       return *refusal;
@@ -74,7 +75,7 @@ ThinRun::ThinRun(ThinStage stage, CpuKernel cpu_kernel)
       cpu_share_(stage_.is_solve() ? result_ : result_.at(memory_.get() + 2 * slot_bytes_)) {}
 
 void ThinRun::begin() {
-  if (!stage_.is_solve()) std::memset(result_.data, 0, result_.span_bytes());
+  if (!stage_.is_solve() && !is_in_place_) std::memset(result_.data, 0, result_.span_bytes());
   if (stage_.kernels.empty()) return;
   stage_.x.copy_to(input_);
   if (stage_.kernels.front().op_a == Op::none)
@@ -108,6 +109,12 @@ void ThinRun::run(DevicePool& pool, std::span<const PlacedPart> parts) {
   }
   leave_to_cpu(stage_.a.cols);
 
+  is_in_place_ = pieces.size() == 1 && !stage_.kernels.empty();
+  if (is_in_place_) {
+    std::byte* const pinned = pool.active(parts.front().device).result_buffer(0);
+    input_ = input_.at(pinned);
+    result_ = result_.at(pinned);
+  }
   begin();
   for (const Kernel& kernel : stage_.kernels) {
     if (!stage_.is_solve()) {
@@ -150,7 +157,7 @@ Share ThinRun::share_on(ActiveDevice& active, const Kernel& kernel,
 void ThinRun::start(const Kernel& kernel, PlacedPart placed) {
   on_device(*pool_, placed.device, [&](ActiveDevice& active) {
     const Matrix pinned = input_.at(active.result_buffer(0));
-    std::memcpy(pinned.data, input_.data, input_.span_bytes());
+    if (!is_in_place_) std::memcpy(pinned.data, input_.data, input_.span_bytes());
     copy_and_wait(active, Link::up, pinned,
                   pinned.at(active.address_of(stage_.is_solve() ? 0 : 1)));
     const Share share = share_on(active, kernel, *placed.part);
@@ -163,7 +170,7 @@ void ThinRun::collect(const Kernel& kernel, PlacedPart placed) {
     check(only_fence(active).wait());
     const Matrix pinned = result_.at(active.result_buffer(0));
     copy_and_wait(active, Link::down, pinned.at(active.address_of(0)), pinned);
-    absorb(pinned, share_on(active, kernel, *placed.part).written);
+    if (!is_in_place_) absorb(pinned, share_on(active, kernel, *placed.part).written);
   });
 }
 

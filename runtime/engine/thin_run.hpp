@@ -48,6 +48,9 @@ class ThinRun final : public CpuRun {
   Matrix result_;
   Matrix input_;  ///< For a solve, the result so far.
   Matrix cpu_share_;
+  /// With all of the matrix in one part there is nothing to add up, so the input and then the
+  /// result lie in that device's pinned buffer.
+  bool is_in_place_ = false;
 };
 
 }  // namespace tileblas
