@@ -67,7 +67,8 @@ if(NOT TILEBLAS_SANITIZE)
   add_subdirectory(clients)
   find_package(Python3 REQUIRED COMPONENTS Interpreter)
   foreach(topic bench binding cli gpu hangs install julia keeping library lifecycle limits loading memory
-                names netlib no_gpu programs python release strict_cuda strict_whole_tasks summary trace)
+                names netlib no_gpu programs python release strict_cuda strict_faults strict_whole_tasks
+                summary trace)
     set(launcher "$<$<IN_LIST:${topic},memory;netlib>:${CMAKE_CROSSCOMPILING_EMULATOR}>")
     add_test(NAME process.${topic} COMMAND "${launcher}" ${Python3_EXECUTABLE} -B -m unittest -v test_${topic}
              COMMAND_EXPAND_LISTS

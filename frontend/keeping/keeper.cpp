@@ -46,7 +46,8 @@ std::vector<std::byte> ends_of(ConstMatrix matrix) {
   return ends;
 }
 
-// Rough times. Each operand's own calls correct the first, and its balance covers the others.
+// Rough times. Each operand's own calls correct the first, and its `seconds_saved` cover the
+// others.
 
 double nominal_seconds(const Keeping& call) {
   return std::max(static_cast<double>(call.operand.matrix.value_bytes()) / 100e9,
@@ -115,9 +116,9 @@ std::optional<Keeping> Keeper::consider(const Description& call, Terms terms) {
   Operand& operand = operand_for(*matrix);
   const Samples samples = samples_of(*matrix);
   const bool looks_the_same = std::exchange(operand.samples, samples) == samples;
-  if (const std::optional<Proof>& proof = operand.proof) {
-    const bool is_gone = proof->has_served && terms.startup_seconds > 0;
-    if (is_gone || !looks_the_same || !still_holds(*proof, *matrix)) give_up(operand);
+  if (const std::optional<Copy>& copy = operand.copy) {
+    const bool is_gone = copy->has_served && terms.startup_seconds > 0;
+    if (is_gone || !looks_the_same || !is_still_good(*copy, *matrix)) give_up(operand);
   }
   // Nothing would have stayed on the devices through a long pause.
   const auto now = std::chrono::steady_clock::now();
@@ -125,14 +126,14 @@ std::optional<Keeping> Keeper::consider(const Description& call, Terms terms) {
     operand.missed_savings = 0;
 
   const bool is_candidate = hold != nullptr || (looks_the_same && keeping.is_thin);
-  if (!operand.proof &&
+  if (!operand.copy &&
       (is_forced || (is_candidate && is_due(operand, keeping, terms, hold != nullptr)))) {
-    operand.proof = prove(*matrix, hold);
+    operand.copy = begin_copy(*matrix, hold);
     give_up_what_has_ended();
-    if (!operand.proof) operand.uploads_to_repay = backed_off(operand.uploads_to_repay);
+    if (!operand.copy) operand.uploads_to_repay = backed_off(operand.uploads_to_repay);
   }
-  if (operand.proof)
-    keeping.operand = {*matrix, operand.proof->version, !operand.proof->hold,
+  if (operand.copy)
+    keeping.operand = {*matrix, operand.copy->version, !operand.copy->hold,
                        keeping.is_thin || is_forced || hold != nullptr};
   return keeping;
 }
@@ -147,45 +148,45 @@ bool Keeper::is_due(const Operand& operand, const Keeping& keeping, Terms terms,
   return gain > 0 && operand.missed_savings + gain >= cost + terms.startup_seconds;
 }
 
-std::optional<Keeper::Proof> Keeper::prove(ConstMatrix matrix, const Hold* hold) {
-  Proof proof{++last_version_};
+std::optional<Keeper::Copy> Keeper::begin_copy(ConstMatrix matrix, const Hold* hold) {
+  Copy copy{++last_version_};
   if (hold != nullptr) {
-    proof.hold = hold->id;
-    return proof;
+    copy.hold = hold->id;
+    return copy;
   }
-  proof.ends = ends_of(matrix);
+  copy.ends = ends_of(matrix);
   const AddressRange pages = whole_pages_of(matrix);
-  if (pages.bytes == 0) return proof;
+  if (pages.bytes == 0) return copy;
   std::string obstacle;
-  proof.watch = watcher_.begin(pages, obstacle);
-  if (proof.watch) return proof;
+  copy.watch = watcher_.begin(pages, obstacle);
+  if (copy.watch) return copy;
   listeners_.on_obstacle(obstacle);
   return std::nullopt;
 }
 
-bool Keeper::still_holds(const Proof& proof, ConstMatrix matrix) {
-  if (proof.hold) return !has_ended(proof);
-  return (!proof.watch || watcher_.is_unchanged(*proof.watch)) && proof.ends == ends_of(matrix);
+bool Keeper::is_still_good(const Copy& copy, ConstMatrix matrix) {
+  if (copy.hold) return !has_ended(copy);
+  return (!copy.watch || watcher_.is_unchanged(*copy.watch)) && copy.ends == ends_of(matrix);
 }
 
 void Keeper::give_up(Operand& operand) {
-  const std::optional<Proof> proof = std::exchange(operand.proof, std::nullopt);
-  if (!proof) return;
-  if (proof->watch) watcher_.end(*proof->watch);
-  listeners_.on_end(proof->version);
+  const std::optional<Copy> copy = std::exchange(operand.copy, std::nullopt);
+  if (!copy) return;
+  if (copy->watch) watcher_.end(*copy->watch);
+  listeners_.on_end(copy->version);
   operand.missed_savings = 0;
-  operand.uploads_to_repay = proof->balance >= 0 ? 1 : backed_off(operand.uploads_to_repay);
+  operand.uploads_to_repay = copy->seconds_saved >= 0 ? 1 : backed_off(operand.uploads_to_repay);
 }
 
-bool Keeper::has_ended(const Proof& proof) {
-  if (proof.hold) return std::ranges::count(holds_, *proof.hold, &Hold::id) == 0;
-  return proof.watch && !watcher_.has(*proof.watch);
+bool Keeper::has_ended(const Copy& copy) {
+  if (copy.hold) return std::ranges::count(holds_, *copy.hold, &Hold::id) == 0;
+  return copy.watch && !watcher_.has(*copy.watch);
 }
 
 // The program may have freed them, and so never ask again.
 void Keeper::give_up_what_has_ended() {
   for (Operand& operand : operands_) {
-    if (operand.proof && has_ended(*operand.proof)) give_up(operand);
+    if (operand.copy && has_ended(*operand.copy)) give_up(operand);
   }
 }
 
@@ -197,7 +198,7 @@ void Keeper::learn(const Keeping& keeping, bool was_offloaded, double seconds) n
   if (found == operands_.end()) return;
   Operand& operand = *found;
   const double upload = seconds_to_keep(used.matrix);
-  if (!operand.proof) {
+  if (!operand.copy) {
     const double slowness = seconds / nominal_seconds(keeping);
     if (keeping.is_thin) {
       operand.least_slowness = std::min(slowness, operand.least_slowness.value_or(slowness));
@@ -210,9 +211,9 @@ void Keeper::learn(const Keeping& keeping, bool was_offloaded, double seconds) n
     return;
   }
 
-  operand.proof->has_served |= was_offloaded;
-  double& balance = operand.proof->balance;
-  // The balance covers what no guess does: a weak or busy card, or an operand that is evicted again
+  operand.copy->has_served |= was_offloaded;
+  double& seconds_saved = operand.copy->seconds_saved;
+  // This sum covers what no guess does: a weak or busy card, or an operand that is evicted again
   // and again. Old gains are forgotten, so that they do not hide new losses.
   constexpr double uploads_remembered = 4;
   if (keeping.decides_route()) {
@@ -220,11 +221,12 @@ void Keeper::learn(const Keeping& keeping, bool was_offloaded, double seconds) n
     const double saved =
         keeping.is_timed ? operand.slowness() * nominal_seconds(keeping) - seconds : untimed;
     // No single call decides, since the first may also load kernels.
-    balance = std::min(balance + std::max(saved, -2 * upload), uploads_remembered * upload);
+    seconds_saved =
+        std::min(seconds_saved + std::max(saved, -2 * upload), uploads_remembered * upload);
   }
   const bool was_refused = used.obstacle != nullptr || (keeping.decides_route() && !was_offloaded);
-  if (was_refused) balance = -upload;
-  if (was_refused || balance < -uploads_remembered * upload) give_up(operand);
+  if (was_refused) seconds_saved = -upload;
+  if (was_refused || seconds_saved < -uploads_remembered * upload) give_up(operand);
 }
 
 void Keeper::hold(AddressRange memory) {

@@ -62,20 +62,21 @@ class Keeper {
     Version id = no_version;
   };
 
-  /// Why the devices' copy is known to be good: a hold, or else a watch and a copy of the rest.
-  struct Proof {
+  /// The devices' copy of an operand. It is known to be good by a hold, or else by a watch and
+  /// `ends`.
+  struct Copy {
     Version version = no_version;
     std::optional<Version> hold;
     std::optional<Watcher::Id> watch;
     std::vector<std::byte> ends;  ///< What lies outside whole pages, which `malloc` shares.
     bool has_served = false;
-    double balance = 0;  ///< The seconds saved so far.
+    double seconds_saved = 0;  ///< So far; negative for a loss.
   };
 
   struct Operand {
     ConstMatrix matrix;
     std::optional<Samples> samples;
-    std::optional<Proof> proof;
+    std::optional<Copy> copy;
     std::chrono::steady_clock::time_point last_seen;
     double missed_savings = 0;    ///< Since it last looked different.
     double uploads_to_repay = 1;  ///< By those savings, before it is kept.
@@ -91,11 +92,11 @@ class Keeper {
   Operand& operand_for(ConstMatrix matrix);
   const Hold* hold_on(ConstMatrix matrix) const;
   bool is_due(const Operand& operand, const Keeping& keeping, Terms terms, bool is_held) const;
-  std::optional<Proof> prove(ConstMatrix matrix, const Hold* hold);
-  bool still_holds(const Proof& proof, ConstMatrix matrix);
+  std::optional<Copy> begin_copy(ConstMatrix matrix, const Hold* hold);
+  bool is_still_good(const Copy& copy, ConstMatrix matrix);
   void give_up(Operand& operand);
   void give_up_what_has_ended();
-  bool has_ended(const Proof& proof);
+  bool has_ended(const Copy& copy);
 
   Listeners listeners_;
   std::mutex mutex_;

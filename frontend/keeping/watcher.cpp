@@ -48,9 +48,9 @@ std::optional<Watcher::Id> Watcher::begin(AddressRange pages, std::string& obsta
   }
   end_if([&](const Watch& watch) { return share_a_page(watch.pages, pages); });
 
-  if (!is_patrolling_) {
-    patrol_ = start_thread("tileblas-watch", [this] { patrol(); });
-    is_patrolling_ = true;
+  if (!is_polling_) {
+    poller_ = start_thread("tileblas-watch", [this] { poll(); });
+    is_polling_ = true;
   }
   if (protect(pages, obstacle)) return watches_.emplace(++last_id_, Watch{pages}).first->first;
   end_if([](const Watch& /*watch*/) { return false; });
@@ -105,7 +105,7 @@ bool Watcher::has(Id id) {
 
 // Rewriting protected memory takes several times as long, and splits its huge pages. So a watch is
 // lifted soon after the first write. No result depends on this thread.
-void Watcher::patrol() {
+void Watcher::poll() {
   constexpr std::chrono::milliseconds least_pause{2};
   std::unique_lock lock(mutex_);
   while (!watches_.empty()) {
@@ -120,7 +120,7 @@ void Watcher::patrol() {
         std::max<Clock::duration>({least_pause, 32 * (Clock::now() - start), least_idle / 32});
     has_none_.wait_for(lock, pause, [this] { return watches_.empty(); });
   }
-  is_patrolling_ = false;
+  is_polling_ = false;
 }
 
 }  // namespace tileblas

@@ -45,7 +45,7 @@ class Watcher {
 
   bool protect(AddressRange pages, std::string& obstacle);
   void end_if(auto condition);
-  void patrol();
+  void poll();
 
   std::mutex mutex_;
   std::unique_ptr<WriteTracker> tracker_;  ///< Only while there are watches.
@@ -53,8 +53,8 @@ class Watcher {
   Id last_id_ = 0;
 
   std::condition_variable has_none_;
-  bool is_patrolling_ = false;
-  std::jthread patrol_;
+  bool is_polling_ = false;
+  std::jthread poller_;
 };
 
 }  // namespace tileblas

@@ -75,8 +75,9 @@ Route Offloader::run(const Description& call, CpuKernel cpu_kernel, Keeping* kee
   const SettingsSnapshot settings = settings_.get();
   const std::shared_ptr<Trace> trace = telemetry_.trace();
   const bool is_kept = keeping != nullptr && keeping->is_kept();
-  const Problem problem{is_kept && keeping->is_thin ? Stages{call.thin_stage()} : call.stages(),
-                        cpu_kernel, is_kept ? &keeping->operand : nullptr};
+  const Problem problem{
+      is_kept && keeping->decides_route() ? Stages{call.thin_stage()} : call.stages(), cpu_kernel,
+      is_kept ? &keeping->operand : nullptr};
   if (!std::ranges::all_of(problem.stages, has_room_for_results)) return Route::no_memory;
   ++calls_in_flight_;
   const auto start = std::chrono::steady_clock::now();

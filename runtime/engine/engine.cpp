@@ -10,6 +10,16 @@ Engine::Engine(EngineConfig config)
     : config_(std::move(config)),
       thread_("tileblas", {config_.idle_release, [this] { close_devices(); }}) {}
 
+// No result depends on such a job, so one that cannot be queued is dropped.
+void Engine::do_soon(auto job) noexcept {
+  try {
+    if (thread_.is_running())
+      thread_.post([shared = std::make_shared<decltype(job)>(std::move(job))] { (*shared)(); });
+  } catch (const std::exception&) {
+    return;
+  }
+}
+
 void Engine::select(const std::vector<DeviceSpec>& specs) {
   thread_.call([&] {
     is_warm_ = false;
@@ -34,7 +44,9 @@ Outcome Engine::run(const Problem& problem, const Tuning& tuning,
     log::setback(log::on_the_cpu, "cannot use the devices: ", error.what());
   }
   if (opening != nullptr) *opening = call.time_opening;
-  free_soon(std::move(call.spent_memory));
+  // Freeing takes 4 ms for each GiB, for which the caller need not wait.
+  if (call.spent_memory)
+    do_soon([memory = std::move(call.spent_memory)]() mutable { memory.reset(); });
   if (outcome == Outcome::done) return outcome;
   const SignalsAllowed while_computing;
   config_.before_cpu();
@@ -46,34 +58,14 @@ void Engine::release() {
 }
 
 void Engine::release_soon() noexcept {
-  try {
-    if (thread_.is_running()) thread_.post([this] { close_devices(); });
-  } catch (const std::exception&) {
-    return;
-  }
+  do_soon([this] { close_devices(); });
 }
 
 void Engine::drop_soon(Version version) noexcept {
-  try {
-    if (!thread_.is_running()) return;
-    thread_.post([=, this] {
-      if (!is_shut_down_)
-        pool_.for_each_open([=](ActiveDevice& active) { active.kept().drop(version); });
-    });
-  } catch (const std::exception&) {
-    return;
-  }
-}
-
-// Freeing takes 4 ms for each GiB, for which the caller need not wait.
-void Engine::free_soon(Buffer memory) noexcept {
-  try {
-    if (memory)
-      thread_.post(
-          [last_owner = std::make_shared<Buffer>(std::move(memory))] { last_owner->reset(); });
-  } catch (const std::exception&) {
-    return;  // It has been freed here instead.
-  }
+  do_soon([=, this] {
+    if (!is_shut_down_)
+      pool_.for_each_open([=](ActiveDevice& active) { active.kept().drop(version); });
+  });
 }
 
 void Engine::shut_down() {

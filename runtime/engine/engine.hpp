@@ -50,7 +50,7 @@ class Engine {
 
  private:
   void close_devices();
-  void free_soon(Buffer memory) noexcept;
+  void do_soon(auto job) noexcept;
 
   EngineConfig config_;
   DevicePool pool_;

@@ -28,14 +28,19 @@ Outcome run_stage(const WholeStage& stage, CallContext& call, std::unique_ptr<Cp
 
 Outcome Execution::run_on_devices() {
   // A part with no version serves only this call, and may be half filled.
+  const auto abandon = [this] {
+    call_.pool.for_each_open(
+        [](ActiveDevice& active) { active.quiesce(), active.kept().drop(no_version); });
+  };
   try {
     const Outcome outcome = run_stages();
     call_.pool.for_each_open([](ActiveDevice& active) { active.kept().drop(no_version); });
     return outcome;
-  } catch (const std::exception& error) {
-    call_.pool.for_each_open(
-        [](ActiveDevice& active) { active.quiesce(), active.kept().drop(no_version); });
-    if (dynamic_cast<const DeviceLost*>(&error) != nullptr) return Outcome::failed;
+  } catch (const DeviceLost&) {
+    abandon();
+    return Outcome::failed;
+  } catch (const std::exception&) {
+    abandon();
     throw;
   }
 }
