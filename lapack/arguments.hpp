@@ -50,6 +50,15 @@ struct Selection {
   double at_most = std::numeric_limits<double>::infinity();
 };
 
+/// What GEEVX is to do to its matrix first, and where it says what it did.
+struct Balancing {
+  bool is_full = true;  ///< Both to permute and to scale.
+  Integers low;
+  Integers high;
+  void* scale = nullptr;  ///< Null for GEEV.
+  void* norm = nullptr;
+};
+
 template <class T>
 T& element(Matrix x, Index i, Index j) {
   return reinterpret_cast<T*>(x.column(j))[i];

@@ -18,6 +18,7 @@ struct Call {
   Matrix values;   ///< Eigenvalues, singular values, or the reflectors' scalar factors.
   Matrix vectors;  ///< Where eigenvectors or left singular vectors go, which may be in A.
   Matrix right_vectors;  ///< Likewise, for their adjoint.
+  Matrix imaginary_parts;  ///< Of a real matrix's eigenvalues.
   Uplo uplo = Uplo::upper;
   Side side = Side::left;
   Op op = Op::none;  ///< For GECON, a transpose stands for the infinity norm.
@@ -34,15 +35,18 @@ struct Call {
   Integers failures;        ///< SYEVX's IFAIL.
   void* rcond = nullptr;    ///< The estimate.
   void* witness = nullptr;  ///< Its WORK.
+  Balancing balancing;
   Workspace work;
   Workspace real_work;
   Workspace integer_work;
 
-  std::array<char, 4> flags{};  ///< As the caller gave them, in upper case.
+  std::array<char, 5> flags{};  ///< As the caller gave them, in upper case.
   int bad_argument = 0;         ///< The first, counted from 1.
   bool is_query = false;
   bool has_work = true;
   bool reads_pivots = false;
+  /// It asks for what we have no method for, as for left eigenvectors.
+  bool needs_a_library = false;
 
   const Driver& driver() const { return routine->driver; }
   bool is_real() const { return !is_complex(a.precision); }
@@ -85,7 +89,7 @@ class CallDescription final : public Description {
     return call_.b.cols > 0 && overlap(call_.a, call_.b);
   }
   bool is_supported() const override {
-    return call_.is_in_range() && call_.driver().suits_a_device(call_);
+    return !call_.needs_a_library && call_.is_in_range() && call_.driver().suits_a_device(call_);
   }
   bool will_stop_early() const override { return call_.driver().will_stop_early(call_); }
   Stages stages() const override { return call_.driver().stages(call_); }

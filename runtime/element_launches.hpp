@@ -43,6 +43,10 @@ inline std::optional<portable::ElementArgs> element_args_of(const Launch& launch
     case Operation::measure_rows: return args(Kind::measure_rows);
     case Operation::redo_trmm: return args(Kind::redo_trmm);
     case Operation::redo_inverse: return args(Kind::redo_inverse);
+    case Operation::unfold: return args(Kind::unfold);
+    case Operation::permute: return args(Kind::permute);
+    case Operation::multiply_by_d: return args(Kind::multiply_by_d);
+    case Operation::divide_by_d: return args(Kind::divide_by_d);
     default: return std::nullopt;
   }
 }

@@ -76,6 +76,7 @@ struct Launch {
     const auto reflectors = static_cast<double>(values.rows);
     switch (kernel.operation) {
       case Operation::getrf: return lu_products(m, n);
+      case Operation::sytrf:
       case Operation::potrf: return n * n * n / 6;
       case Operation::geqrf: return 2 * lu_products(m, n);
       case Operation::orgqr: return reflector_products(m, n, reflectors);
@@ -85,6 +86,9 @@ struct Launch {
       // How many iterations these take depends on the data.
       case Operation::syevd: return 7 * n * n * n / 3;
       case Operation::gesdd: return 14 * n * n * n / 3;
+      case Operation::geev: return 12 * n * n * n;
+      case Operation::multiply_by_d:
+      case Operation::divide_by_d:
       case Operation::measure_columns:
       case Operation::measure_rows:
       case Operation::redo_trmm:

@@ -47,6 +47,14 @@ namespace tileblas {
 ///   add_noise       changes the last bits of c as the `Column`s in `values` say; above the
 ///                   diagonal only if `uplo` is upper
 ///
+/// These work with a factorisation P * L * D * L^T * P^T of `sytrf`'s. `values` has its `Note`s: the
+/// row that each row was swapped with, negated for the row that ends a 2 x 2 block of D.
+///
+///   unfold          makes the factors in c into L, by applying later swaps to earlier columns
+///   permute         c = op_a(P) * c
+///   multiply_by_d   c = D * c, where a holds the factors
+///   divide_by_d     c = D^-1 * c
+///
 /// These are LAPACK's routines too, and note its `info`. Q is a product of reflectors, with their
 /// scalar factors in `values`.
 ///
@@ -55,6 +63,10 @@ namespace tileblas {
 ///   ormqr           c = op_a(Q) * c, or c * op_a(Q), where a holds the reflectors
 ///   syevd           `values` = the eigenvalues of the `uplo` triangle of c, and c = the vectors
 ///   gesdd           a = c * diag(values) * right_vectors, for a square a
+///   geev            `values` and `right_vectors` = those of c, which is left in its Schur form. For
+///                   a real c, all the imaginary parts follow the real ones.
+///   sytrf           factors the `uplo` triangle of c in place; `values` = the pivots, as `Note`s
+///   gebal           balances c; `values` = SCALE, and it notes ILO and IHI. Only a CPU runs it.
 ///
 /// And these make a GEMM from integer products, on the memory in `EmulationMemory`.
 ///
@@ -90,6 +102,11 @@ enum class Operation : std::uint8_t {
   measure_rows,
   redo_trmm,
   redo_inverse,
+  unfold,
+  permute,
+  multiply_by_d,
+  divide_by_d,
+  gebal,
   getrf,
   potrf,
   geqrf,
@@ -97,6 +114,8 @@ enum class Operation : std::uint8_t {
   ormqr,
   syevd,
   gesdd,
+  geev,
+  sytrf,
   pack,
   quick_guard,
   guard,
@@ -105,7 +124,7 @@ enum class Operation : std::uint8_t {
 
 /// The operations that a GPU runs with cuSOLVER. No switch over these has a default, so the
 /// compiler names every place that a new one needs.
-enum class SolverKernel : std::uint8_t { potrf, geqrf, orgqr, ormqr, syevd, gesdd };
+enum class SolverKernel : std::uint8_t { potrf, geqrf, orgqr, ormqr, syevd, gesdd, geev, sytrf };
 
 constexpr std::optional<SolverKernel> solver_kernel_of(Operation operation) {
   switch (operation) {
@@ -115,6 +134,8 @@ constexpr std::optional<SolverKernel> solver_kernel_of(Operation operation) {
     case Operation::ormqr: return SolverKernel::ormqr;
     case Operation::syevd: return SolverKernel::syevd;
     case Operation::gesdd: return SolverKernel::gesdd;
+    case Operation::geev: return SolverKernel::geev;
+    case Operation::sytrf: return SolverKernel::sytrf;
     default: return std::nullopt;
   }
 }
@@ -141,8 +162,12 @@ constexpr std::string_view name_of(Operation operation, Precision precision) {
     case Operation::copy_triangle:
     case Operation::copy_adjoint: return "lacpy";
     case Operation::set_diagonal: return "laset";
+    case Operation::unfold: return "syconv";
+    case Operation::permute:
     case Operation::swap_rows:
     case Operation::unswap_rows: return "laswp";
+    case Operation::multiply_by_d:
+    case Operation::divide_by_d:
     case Operation::scale_rows: return "lascl";
     case Operation::randomise:
     case Operation::add_noise: return "larnv";
@@ -155,6 +180,9 @@ constexpr std::string_view name_of(Operation operation, Precision precision) {
     case Operation::ormqr: return is_complex(precision) ? "unmqr" : "ormqr";
     case Operation::syevd: return is_complex(precision) ? "heevd" : "syevd";
     case Operation::gesdd: return "gesdd";
+    case Operation::geev: return "geev";
+    case Operation::sytrf: return "sytrf";
+    case Operation::gebal: return "gebal";
     case Operation::pack: return "pack";
     case Operation::quick_guard:
     case Operation::guard: return "guard";
@@ -176,7 +204,7 @@ constexpr bool is_rank_k(Operation operation) {
 constexpr bool needs_solver(Operation operation) { return solver_kernel_of(operation).has_value(); }
 /// Whether a CPU runs it with LAPACK.
 constexpr bool is_of_lapack(Operation operation) {
-  return operation == Operation::getrf || needs_solver(operation);
+  return operation == Operation::getrf || operation == Operation::gebal || needs_solver(operation);
 }
 constexpr bool is_guard(Operation operation) {
   return operation == Operation::quick_guard || operation == Operation::guard;

@@ -31,11 +31,12 @@ struct TiledStage {
 /// A whole task whose place in memory the runtime has yet to choose.
 struct WholeStage {
   Index size = 0;
-  std::function<WholeTask(std::byte* device_memory)> lay_out;  ///< As early as `cut` may be.
+  /// It may be called as early as `cut`. The task's judges may use that kernel.
+  std::function<WholeTask(std::byte* device_memory, CpuKernel)> lay_out;
 
   /// The task for its sizes alone. Its matrices have addresses but no memory.
   WholeTask outline() const {
-    return lay_out(reinterpret_cast<std::byte*>(std::uintptr_t{1} << 48));
+    return lay_out(reinterpret_cast<std::byte*>(std::uintptr_t{1} << 48), {});
   }
 };
 

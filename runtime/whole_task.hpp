@@ -28,13 +28,15 @@ struct WholeTask {
     Output to;  ///< Outside its triangle, `from` is not read and the device gets zeros.
   };
 
-  /// The host looks at a small matrix, once the kernels before it have run, and may end the task.
+  /// The host looks at a matrix, once the kernels before it have run, and may end the task.
   struct Inspection {
     using Judge = std::function<std::optional<Refusal>(Matrix copy)>;
 
     Matrix on_device;
     Judge judge;
     bool goes_back = false;  ///< Whether the device gets the copy as the judge leaves it.
+    /// Asked just before, so that a large matrix need not always travel.
+    std::function<bool()> is_needed = [] { return true; };
   };
 
   using Step = std::variant<Launch, Inspection>;

@@ -18,8 +18,8 @@ set(discovery DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 gtest_discover_tests(unit_tests TEST_FILTER *Fault* ${discovery})
 gtest_discover_tests(unit_tests TEST_FILTER -*Fault* ${discovery} ENVIRONMENT ALL_CORES=1)
 
-add_executable(suite suite/api_test.cpp suite/gemm_test.cpp suite/kept_test.cpp
-               suite/lapack_test.cpp suite/level3_test.cpp suite/main.cpp suite/whole_test.cpp)
+add_executable(suite suite/api_test.cpp suite/gemm_test.cpp suite/general_test.cpp
+               suite/kept_test.cpp                suite/lapack_test.cpp suite/level3_test.cpp suite/main.cpp suite/whole_test.cpp)
 target_include_directories(suite PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(suite PRIVATE tileblas GTest::gmock ${CMAKE_DL_LIBS})
 

@@ -12,17 +12,30 @@
 namespace tileblas {
 namespace {
 
-/// Only wide integers reach the last word of the pivots' array.
+/// Has `factor` write `count` pivots of either width into twice as many notes, and narrows them.
+/// Only wide integers reach the last.
+void with_narrow_pivots(std::span<Note> notes, Index count, auto factor) {
+  constexpr Note untouched = 1;  // The high half of a pivot is 0 or -1.
+  notes[2 * count - 1] = untouched;
+  factor(notes.data());
+  if (notes[2 * count - 1] == untouched) return;
+  for (Index i = 0; i < count; ++i) notes[i] = notes[2 * i];
+}
+
 void factor_lu(const Launch& launch, const void* neighbour) {
   const Matrix& c = launch.c;
-  const Index count = std::min(c.rows, c.cols);
-  Note& last_word = launch.notes[2 * count - 1];
-  last_word = -1;
-  Word info = 0;
-  call_fortran(binding_for<Operation::getrf>(c.precision, neighbour).function, c.rows, c.cols,
-               c.data, c.ld, launch.notes.data(), &info);
-  if (last_word == -1) return;
-  for (Index i = 0; i < count; ++i) launch.notes[i] = launch.notes[2 * i];
+  with_narrow_pivots(launch.notes, std::min(c.rows, c.cols), [&](Note* pivots) {
+    Word info = 0;
+    call_fortran(binding_for<Operation::getrf>(c.precision, neighbour).function, c.rows, c.cols, c.data, c.ld, pivots, &info);
+  });
+}
+
+void balance(const Launch& launch, const void* neighbour) {
+  const Matrix& c = launch.c;
+  Word low = 0, high = 0, info = 0;
+  call_fortran(binding_for<Operation::gebal>(c.precision, neighbour).function, 'B', c.rows, c.data, c.ld, &low, &high, launch.values.data, &info);
+  launch.notes[0] = static_cast<Note>(low);
+  launch.notes[1] = static_cast<Note>(high);
 }
 
 template <class T>
@@ -48,6 +61,8 @@ class CpuSolver {
                                                      c.ld));
       case SolverKernel::syevd: return eigenproblem();
       case SolverKernel::gesdd: return svd();
+      case SolverKernel::geev: return general_eigenproblem();
+      case SolverKernel::sytrf: return factor_symmetric();
     }
   }
 
@@ -90,6 +105,27 @@ class CpuSolver {
     }
   }
 
+  void general_eigenproblem() const {
+    const Matrix &a = launch_.c, &vectors = launch_.right_vectors;
+    T* const values = reinterpret_cast<T*>(launch_.values.data);
+    const std::tuple input('N', 'V', a.rows, a.data, a.ld, values);
+    const std::tuple output(vectors.data, Index{1}, vectors.data, vectors.ld);
+    if constexpr (is_real) {
+      call_with_workspace<Operation::geev>(std::tuple_cat(input, std::tuple(values + a.rows), output));
+    } else {
+      call_with_workspace<Operation::geev>(std::tuple_cat(input, output), workspace<Real>(2 * a.rows).data());
+    }
+  }
+
+  void factor_symmetric() const {
+    const Matrix& c = launch_.c;
+    std::vector<Note> pivots(2 * c.rows);
+    with_narrow_pivots(pivots, c.rows, [&](Note* room) {
+      call_with_workspace<Operation::sytrf>(std::tuple(launch_.kernel.uplo, c.rows, c.data, c.ld, room));
+    });
+    std::copy_n(pivots.begin(), c.rows, reinterpret_cast<Note*>(launch_.values.data));
+  }
+
   template <class Element>
   static std::vector<Element> workspace(Index size) {
     if (size > std::numeric_limits<Note>::max()) throw std::bad_alloc();
@@ -125,6 +161,7 @@ class CpuSolver {
 
 void solve_on_cpu(const Launch& launch, const void* neighbour) noexcept {
   if (launch.kernel.operation == Operation::getrf) return factor_lu(launch, neighbour);
+  if (launch.kernel.operation == Operation::gebal) return balance(launch, neighbour);
   try {
     with_element_type(launch.c.precision,
                       [&]<class T>(T /*zero*/) { CpuSolver<T>(launch, neighbour).run(); });

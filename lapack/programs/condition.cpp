@@ -1,5 +1,5 @@
 // GECON and POCON.
-#include "lapack/programs/norm_estimator.hpp"
+#include "lapack/estimates.hpp"
 #include "lapack/programs/solve.hpp"
 
 namespace tileblas::lapack {
@@ -37,12 +37,8 @@ class Condition final : public Solve {
       if (std::exchange(is_adjoint_, wants_adjoint) != wants_adjoint) sweeps_.swap(other_sweeps_);
       return Sequel::another_pass;
     }
-    using Real = decltype(std::real(T{}));
-    const auto rcond = static_cast<Real>(1 / estimator_.estimate() / call_.norm);
-    if (!std::isnormal(rcond)) return Sequel::declined;
-    *static_cast<Real*>(call_.rcond) = rcond;
-    // LAPACK leaves it there, and its own DLATDF reads it.
-    std::ranges::copy(estimator_.witness(), static_cast<T*>(call_.witness) + call_.a.rows);
+    if (!std::isnormal(rcond_of(estimator_, call_))) return Sequel::declined;
+    write_estimate(estimator_, call_);
     return Solve::finish_pass(cpu);
   }
 
@@ -78,55 +74,18 @@ std::unique_ptr<TileProgram> cut_pocon(const Call& call, Index width) {
   return cut_estimate(call, width, cholesky_sweeps(call.uplo), cholesky_sweeps(call.uplo));
 }
 
-/// The arguments after the flag.
-void read_estimate(Reader& in) {
-  Call& call = in.order().a().call;
-  call.norm = in.real_at(in.address());
-  in.require(!std::isless(call.norm, 0));
-  call.has_work &= call.norm != 0;
-  call.rcond = in.address();
-  call.witness = in.address();
-  in.skip();
-}
-
 void read_gecon(Reader& in) {
   in.call.op = in.choice("1OI") == 'I' ? Op::transpose : Op::none;
-  read_estimate(in);
+  read_estimate(in.order().a()).skip();
 }
 
-Cost estimate_cost(const Call& call) {
-  constexpr double usual_solves = 5;
-  const auto n = static_cast<double>(call.a.rows);
-  return {.products = usual_solves * n * n, .passes = usual_solves, .has_panels = true};
-}
-
-bool sets_rcond_if_trivial(const Call& call) {
-  with_element_type(real_part(call.a.precision), [&]<class T>(T /*zero*/) {
-    *static_cast<T*>(call.rcond) = call.a.rows == 0 ? 1 : 0;
-  });
-  return !call.has_work || !std::isfinite(call.norm);
-}
-
-template <Cut* cut>
-constexpr Driver estimate(void (*read)(Reader&), int triangles) {
-  return {
-      .read = read,
-      .stages = in_turn<cut>,
-      .cost = estimate_cost,
-      .shape =
-          [](const Call& call) {
-            return Shape{call.a.rows, 1, call.a.rows};
-          },
-      .triangles = triangles,
-      .suits_a_device =
-          [](const Call& call) { return std::isfinite(call.norm) && has_normal_diagonal(call.a); },
-      .returns_early = sets_rcond_if_trivial};
+bool has_usable_factor(const Call& call) {
+  return std::isfinite(call.norm) && has_normal_diagonal(call.a);
 }
 
 }  // namespace
 
-constinit const Driver drivers::gecon = estimate<cut_gecon>(read_gecon, 2);
-constinit const Driver drivers::pocon =
-    estimate<cut_pocon>([](Reader& in) { read_estimate(in.uplo()); }, 1);
+constinit const Driver drivers::gecon = estimator(read_gecon, in_turn<cut_gecon>, 2, has_usable_factor);
+constinit const Driver drivers::pocon = estimator([](Reader& in) { read_estimate(in.uplo().order().a()).skip(); }, in_turn<cut_pocon>, 1, has_usable_factor);
 
 }  // namespace tileblas::lapack

@@ -3,8 +3,12 @@
 #include "lapack/whole/checks.hpp"
 
 #include <cmath>
+#include <memory>
+#include <numeric>
 
 #include "lapack/whole/columns.hpp"
+#include "lapack/whole/eigenpairs.hpp"
+#include "lapack/whole/ldl.hpp"
 #include "lapack/whole/reflectors.hpp"
 
 namespace tileblas::lapack {
@@ -15,6 +19,42 @@ namespace {
 Index probes_for(ConstMatrix x) {
   return std::max(x.rows, x.cols) > 1024 * std::min(x.rows, x.cols) ? 2 : 8;
 }
+
+/// What the host gathers to judge GEEV's results, whose pairs no kernel of ours knows.
+struct Eigensystem {
+  Precision precision;
+  double allowed;
+  Scalar trace;
+  double size = 0;  ///< Of A's products with the probes.
+  std::vector<Scalar> values;
+
+  /// `sides` has V^T * A^T * x, and beside it V^T * x. Each row belongs to one vector.
+  std::optional<Refusal> judge(ConstMatrix sides) const {
+    const auto failed = [](const char* fault) { return Refusal{fault, /*is_failed_check=*/true}; };
+    const Index n = sides.rows, probes = sides.cols / 2;
+    double error = 0, norm = size;
+    for (Index j = 0; j < n; j += columns_for(values[j], precision)) {
+      const bool is_pair = columns_for(values[j], precision) == 2;
+      if (is_pair && !(values[j].imag() > 0 && j + 1 < n && values[j + 1] == std::conj(values[j])))
+        return failed("conjugate values are not side by side");
+      const auto at = [&](Index k) {
+        return is_pair ? Scalar(scalar_at(sides, j, k).real(), scalar_at(sides, j + 1, k).real()) : scalar_at(sides, j, k);
+      };
+      double length = 0;
+      for (Index k = 0; k < probes; ++k) {
+        portable::raise_size(error, std::abs(at(k) - values[j] * at(probes + k)));
+        norm = std::max(norm, std::abs(at(k)));
+        length = std::max(length, std::abs(at(probes + k)));
+      }
+      if (length < 0.01 || length > 10) return failed("a vector does not have length 1");
+    }
+    if (!(error <= allowed * norm)) return failed("a value and its vector do not fit the matrix");
+    // Each pair may be right, and yet one be there twice.
+    const Scalar sum = std::reduce(values.begin(), values.end());
+    if (!(std::abs(sum - trace) <= allowed * norm * std::sqrt(n))) return failed("the values do not add up to the trace");
+    return std::nullopt;
+  }
+};
 
 class Check {
  public:
@@ -115,6 +155,41 @@ class Check {
     };
   }
 
+  /// A * V = V * diag(values), and the values add up to the trace
+  Rest general_eigenproblem() const {
+    const Matrix a = launch_.c, x = random(a.rows), image = steps_.product(Op::transpose, a, x);
+    const auto found = std::make_shared<Eigensystem>(Eigensystem{a.precision, for_values_});
+    const Columns columns(steps_, a.cols + probes_);
+    columns.measure(image);
+    columns.measure(a, {}, probes_);
+    columns.inspect([found, probes = probes_](std::span<Column> all) {
+      found->size = largest_size(all);
+      for (const Column& column : all.subspan(probes)) found->trace += Scalar(column.diagonal[0], column.diagonal[1]);
+      return std::optional<Refusal>();
+    });
+    return [=, *this] {
+      const Matrix sides = steps_.matrix(a.rows, 2 * probes_);
+      steps_.multiply(Op::transpose, launch_.right_vectors, image, sides.block(0, 0, a.rows, probes_));
+      steps_.multiply(Op::transpose, launch_.right_vectors, x, sides.block(0, probes_, a.rows, probes_));
+      steps_.inspect(launch_.values, [=](ConstMatrix values) {
+        found->values = eigenvalues_in(values);
+        return std::optional<Refusal>();
+      });
+      steps_.inspect(sides, [=](ConstMatrix copy) { return found->judge(copy); });
+    };
+  }
+
+  /// A = P * L * D * L^T * P^T
+  Rest ldl() const {
+    const Matrix a = launch_.c, x = random(a.rows), image = steps_.matrix(x.rows, x.cols);
+    steps_.run({{.operation = Operation::symm, .uplo = launch_.kernel.uplo}, a, x, image});
+    return [=, *this] {
+      Ldl(steps_, launch_.kernel.uplo, a, launch_.values).multiply(x);
+      // The elements grow as they are eliminated, and their rounding errors with them.
+      expect_equal(image, x, 8 * for_vectors_, "the factors do not give the matrix back");
+    };
+  }
+
  private:
   Matrix random(Index rows) const {
     const Matrix x = steps_.matrix(rows, probes_);
@@ -180,6 +255,8 @@ std::function<void()> begin_check(Steps& steps, const Launch& launch) {
     case SolverKernel::ormqr: return check.applied_q();
     case SolverKernel::syevd: return check.eigenproblem();
     case SolverKernel::gesdd: return check.svd();
+    case SolverKernel::geev: return check.general_eigenproblem();
+    case SolverKernel::sytrf: return check.ldl();
   }
   return {};
 }

@@ -49,6 +49,14 @@ inline double largest_size(std::span<const Column> columns) {
   return most;
 }
 
+inline std::optional<Refusal> refuse_extreme_columns(std::span<const Column> columns, Precision precision) {
+  const auto is_extreme = [=](const Column& column) {
+    return column.size != 0 && !is_moderate(std::ilogb(column.size), precision);
+  };
+  if (std::ranges::any_of(columns, is_extreme)) return Refusal{"a column has an extreme scale"};
+  return std::nullopt;
+}
+
 /// Chooses the elements that get noise. A column with two nonzeros off its diagonal makes the
 /// solver mix all the rows between them and the diagonal, so those get it. Elsewhere the zeros
 /// stay, and what is diagonal, tridiagonal, block diagonal or a permutation stays so.

@@ -134,13 +134,9 @@ Qr Qr::of(Steps& steps, Matrix x) {
   // combination of others. Noise in the last bits prevents the second, and keeps every zero.
   const Columns columns(steps, x.cols);
   columns.measure(x);
-  columns.edit([x](std::span<Column> all) -> std::optional<Refusal> {
+  columns.edit([x](std::span<Column> all) {
     set_reach_of_noise(all);
-    const auto is_tiny = [&](const Column& column) {
-      return column.size != 0 && !is_moderate(std::ilogb(column.size), x.precision);
-    };
-    if (std::ranges::any_of(all, is_tiny)) return Refusal{"a column has an extreme scale"};
-    return std::nullopt;
+    return refuse_extreme_columns(all, x.precision);
   });
   steps.run({.kernel = {.operation = Operation::add_noise, .uplo = Uplo::lower},
              .c = x,

@@ -142,16 +142,23 @@ struct Spectrum::Facts {
     const double norm = std::max(-sorted.front(), sorted.back());
     if (is_svd) std::ranges::reverse(sorted);
     bool is_in_order = true;
-    Index below_share = 0, below_rounding = 0;
     for (Index i = 0; i < count; ++i) {
-      const double value = is_svd ? std::max(sorted[i], 0.0) : sorted[i];
+      double& value = sorted[i];
+      if (is_svd) value = std::max(value, 0.0);
       set_real_at(values, i, value);
       is_in_order &= std::abs(value - computed[i]) <= allowed * norm;
-      below_share += std::abs(value) < small_share(precision) * norm ? 1 : 0;
-      below_rounding += std::abs(value) < allowed * norm ? 1 : 0;
     }
     if (!is_in_order) return Refusal{"the values are out of order", /*is_failed_check=*/true};
+    return see_values(sorted);
+  }
 
+  Judgement see_values(std::span<const double> values) const {
+    double norm = 0;
+    for (const double value : values) norm = std::max(norm, std::abs(value));
+    const auto count_below = [&](double share) -> Index {
+      return std::ranges::count_if(values, [&](double value) { return std::abs(value) < share * norm; });
+    };
+    const Index below_share = count_below(small_share(precision)), below_rounding = count_below(allowed);
     // In a matrix of low rank, the CPU too has only rounding errors for small values.
     const bool is_of_low_rank = may_be_chance && below_share <= below_rounding &&
                                 4 * (count - below_rounding) <= count - zeros;
@@ -174,6 +181,10 @@ Spectrum::Spectrum(Steps& steps, ConstMatrix a, double tolerance)
     return facts->see_rows(
         {reinterpret_cast<const double*>(sizes.data), static_cast<std::size_t>(sizes.rows)});
   });
+}
+
+std::function<Judgement(std::span<const double>)> Spectrum::judge_of_values() const {
+  return [facts = facts_](std::span<const double> values) { return facts->see_values(values); };
 }
 
 void Spectrum::solve(Matrix input, const Launch& solver) const {

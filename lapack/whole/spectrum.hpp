@@ -19,6 +19,9 @@ class Spectrum {
   /// is destroyed. They end up in LAPACK's order.
   void solve(Matrix input, const Launch& solver) const;
 
+  /// For values that come from another solver: judges their magnitudes, when the task runs.
+  std::function<std::optional<Refusal>(std::span<const double>)> judge_of_values() const;
+
  private:
   struct Facts;
 

@@ -9,10 +9,11 @@
 
 namespace tileblas::lapack {
 
-Steps::Steps(std::byte* device_memory, Precision precision)
+Steps::Steps(std::byte* device_memory, Precision precision, CpuKernel cpu_kernel)
     : memory_(device_memory),
       precision_(precision),
-      info_(reinterpret_cast<Note*>(allocate(Precision::s, 1, 1).data), 1) {}
+      cpu_kernel_(cpu_kernel),
+      info_(notes_in(notes(1))) {}
 
 Matrix Steps::allocate(Precision precision, Index rows, Index cols) {
   const Matrix x = device_layout({nullptr, precision, rows, cols}, memory_ + task_.bytes);
@@ -34,10 +35,10 @@ Matrix Steps::upload(ConstMatrix from) {
 
 void Steps::upload(ConstMatrix from, Matrix to) { task_.uploads.push_back({from, {to}}); }
 
-Matrix Steps::upload_triangle(ConstMatrix from, Uplo uplo) {
+Matrix Steps::upload_triangle(ConstMatrix from, Uplo uplo, bool is_hermitian) {
   const Matrix to = matrix(from.rows, from.cols);
   task_.uploads.push_back(
-      {from, {.tile = to, .triangle = uplo, .has_real_diagonal = is_complex(precision_)}});
+      {from, {.tile = to, .triangle = uplo, .has_real_diagonal = is_hermitian && is_complex(precision_)}});
   return to;
 }
 
@@ -59,8 +60,10 @@ void Steps::run(Launch launch) {
   launch.notes = info_;
   task_.steps.emplace_back(launch);
   inspect(as_column(info_), [launch](ConstMatrix copy) -> std::optional<Refusal> {
-    const Note info = *reinterpret_cast<const Note*>(copy.data);
+    const Note info = notes_in(copy).front();
     if (info == 0) return std::nullopt;
+    // Its factors are complete, so a stand-in goes on.
+    if (launch.kernel.operation == Operation::sytrf && info > 0) return Refusal{"the matrix is singular"};
     // LAPACK numbers the minors of a pair's B after the n ways not to converge.
     return Refusal{.reason = "a matrix is not definite, or a solver did not converge",
                    .info = launch.kernel.operation == Operation::potrf ? launch.c.rows + info : 1};
@@ -69,11 +72,11 @@ void Steps::run(Launch launch) {
 }
 
 void Steps::inspect(Matrix x, WholeTask::Inspection::Judge judge) {
-  task_.steps.emplace_back(WholeTask::Inspection{x, std::move(judge)});
+  add({x, std::move(judge)});
 }
 
 void Steps::edit(Matrix x, WholeTask::Inspection::Judge judge) {
-  task_.steps.emplace_back(WholeTask::Inspection{x, std::move(judge), /*goes_back=*/true});
+  add({x, std::move(judge), /*goes_back=*/true});
 }
 
 Matrix Steps::copy(ConstMatrix x) {
@@ -111,8 +114,8 @@ void Steps::download(Matrix from, std::function<void(ConstMatrix)> write) {
 }
 
 Stage stage_of(const Call& call, void (*add_steps)(Steps& steps, const Call& call)) {
-  const auto lay_out = [=](std::byte* device_memory) {
-    Steps steps(device_memory, call.a.precision);
+  const auto lay_out = [=](std::byte* device_memory, CpuKernel cpu_kernel) {
+    Steps steps(device_memory, call.a.precision, cpu_kernel);
     add_steps(steps, call);
     WholeTask task = steps.finish();
     task.report = [call](Index info) { call.report(info); };
@@ -130,6 +133,10 @@ void write(ConstMatrix result, Matrix to, std::optional<Uplo> triangle) noexcept
     unpack(result.block(0, first, result.rows, std::min(width, result.cols - first)),
            {.tile = to, .triangle = triangle}, first);
   });
+}
+
+Scalar scalar_at(ConstMatrix x, Index i, Index j) {
+  return with_element_type(x.precision, [&]<class T>(T /*zero*/) { return Scalar(reinterpret_cast<const T*>(x.column(j))[i]); });
 }
 
 double real_at(ConstMatrix column, Index i) {

@@ -9,23 +9,28 @@ namespace tileblas::lapack {
 /// in the device's memory, and each is kept for the whole task.
 class Steps {
  public:
-  Steps(std::byte* device_memory, Precision precision);
+  Steps(std::byte* device_memory, Precision precision, CpuKernel cpu_kernel);
+
+  /// For a judge that needs the CPU library.
+  CpuKernel cpu_kernel() const { return cpu_kernel_; }
 
   /// With undefined values.
   Matrix matrix(Index rows, Index cols) { return allocate(precision_, rows, cols); }
   Matrix reals(Index count) { return allocate(real_part(precision_), count, 1); }
   Matrix doubles(Index count) { return allocate(Precision::d, count, 1); }
+  Matrix notes(Index count) { return allocate(Precision::s, count, 1); }
   Matrix identity(Index rows, Index cols);
 
   Matrix upload(ConstMatrix from);
   void upload(ConstMatrix from, Matrix to);
-  /// The triangle of a Hermitian matrix, with zeros beside it.
-  Matrix upload_triangle(ConstMatrix from, Uplo uplo);
+  /// The triangle of a Hermitian or a symmetric matrix, with zeros beside it.
+  Matrix upload_triangle(ConstMatrix from, Uplo uplo, bool is_hermitian = true);
   /// Only what lies below the diagonal.
   void upload_reflectors(ConstMatrix from, Matrix to);
 
   /// A solver's kernel brings its check with it.
   void run(Launch launch);
+  void add(WholeTask::Inspection inspection) { task_.steps.emplace_back(std::move(inspection)); }
   void inspect(Matrix x, WholeTask::Inspection::Judge judge);
   /// The same, where the device gets what the judge leaves in x.
   void edit(Matrix x, WholeTask::Inspection::Judge judge);
@@ -57,6 +62,7 @@ class Steps {
 
   std::byte* memory_;
   Precision precision_;
+  CpuKernel cpu_kernel_;
   WholeTask task_;
   std::span<Note> info_;
 };
@@ -67,6 +73,11 @@ Stage stage_of(const Call& call, void (*add_steps)(Steps& steps, const Call& cal
 /// Copies a result into the caller's array, on several cores if it is large.
 void write(ConstMatrix result, Matrix to, std::optional<Uplo> triangle = {}) noexcept;
 
+inline std::span<Note> notes_in(ConstMatrix column) {
+  return {reinterpret_cast<Note*>(const_cast<std::byte*>(column.data)), static_cast<std::size_t>(column.rows)};
+}
+
+Scalar scalar_at(ConstMatrix x, Index i, Index j = 0);
 /// Element i of a column of reals.
 double real_at(ConstMatrix column, Index i);
 void set_real_at(Matrix column, Index i, double value);

@@ -22,7 +22,7 @@ class WholeCpuRun final : public CpuRun {
         memory_(static_cast<std::byte*>(std::aligned_alloc(slot_alignment, stage.outline().bytes)),
                 std::free) {
     if (!memory_) throw std::bad_alloc();
-    task_ = stage.lay_out(memory_.get());
+    task_ = stage.lay_out(memory_.get(), cpu_kernel);
   }
 
   bool finish() noexcept override {
@@ -40,6 +40,7 @@ class WholeCpuRun final : public CpuRun {
   Index run(const Launch& launch) const { return cpu_kernel_(launch), 0; }
 
   static Index run(const WholeTask::Inspection& inspection) try {
+    if (!inspection.is_needed()) return 0;
     return inspection.judge(inspection.on_device).value_or(Refusal{}).info;
   } catch (const std::exception& error) {
     log::die("cannot finish a call on the CPU: ", error.what());

@@ -86,7 +86,7 @@ Outcome run_whole_stage(const WholeStage& stage, CallContext& call) {
 WholeRun::WholeRun(const WholeStage& stage, CpuKernel cpu_kernel, ActiveDevice& active, Index bytes)
     : active_(active) {
   active.reserve({.workspace_bytes = bytes});
-  task_ = stage.lay_out(active.workspace());
+  task_ = stage.lay_out(active.workspace(), cpu_kernel);
   resources_ = {cpu_kernel, active.workspace() + task_.bytes};
   stats_.peak_bytes = active.held_bytes();
 }
@@ -148,6 +148,7 @@ void WholeRun::compute(std::size_t step) {
 }
 
 std::optional<Refusal> WholeRun::inspect(const WholeTask::Inspection& inspection) {
+  if (!inspection.is_needed()) return std::nullopt;
   inspected_.resize(device_bytes(inspection.on_device));
   const Matrix copy = device_layout(inspection.on_device, inspected_.data());
   start_download(inspection.on_device, copy);

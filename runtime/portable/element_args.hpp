@@ -29,6 +29,10 @@ struct ElementArgs {
     measure_rows,
     redo_trmm,
     redo_inverse,
+    unfold,
+    permute,
+    multiply_by_d,
+    divide_by_d,
   };
 
   Kind kind;

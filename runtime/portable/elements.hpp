@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/portable/element_args.hpp"
+#include "runtime/portable/ldl_elements.hpp"
 
 namespace tileblas::portable {
 
@@ -179,6 +179,10 @@ void run_elements(const Grid& grid, const ElementArgs& args) {
         return grid(a.rows, stretches(a.cols, MeasureRow<T>::stretch), MeasureRow<T>{args});
       case Kind::redo_trmm: return grid(c.rows, c.cols, RedoTrmm<T>{{args}});
       case Kind::redo_inverse: return grid(c.rows, 1, RedoInverse<T>{{args}});
+      case Kind::unfold: return grid(c.cols, 1, Unfold<T>{{args}});
+      case Kind::permute: return grid(c.cols, 1, Permute<T>{{args}});
+      case Kind::multiply_by_d: return grid(c.rows, c.cols, ApplyD<T, false>{{args}});
+      case Kind::divide_by_d: return grid(c.rows, c.cols, ApplyD<T, true>{{args}});
     }
   });
 }

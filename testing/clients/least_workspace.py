@@ -26,6 +26,8 @@ ARGUMENTS = {
     "sygv": "itype job uplo n a ld b ld w work lwork rwork",
     "sygvd": "itype job uplo n a ld b ld w work lwork rwork lrwork iwork liwork",
     "sygvx": f"itype job range uplo n a ld b ld {SELECTION} work lwork rwork iwork ifail",
+    "geev": "left job n a ld w wi vl ld vr ld work lwork rwork",
+    "geevx": "balance left job sense n a ld w wi vl ld vr ld ilo ihi scale norm e v work lwork iwork",
     "gesdd": "job m n a ld s u ld vt ld work lwork rwork iwork",
     "gesvd": "job jobvt m n a ld s u ld vt ld work lwork rwork",
     "gelsd": "m n nrhs a ld b ld s rcond rank work lwork rwork iwork",
@@ -43,14 +45,17 @@ class Call:
         twins = {"sy": "he", "or": "un"} if is_complex else {}
         self.symbol = f"{precision}{twins.get(routine[:2], routine[:2])}{routine[2:]}_"
         self.names = [n for n in ARGUMENTS[routine].split() if is_complex or "rwork" not in n]
+        if is_complex and "wi" in self.names:
+            self.names.remove("wi")
         self.workspaces = [name for name in self.names if name in ("lwork", "lrwork", "liwork")]
         self.given = given
         self.step = 2 if is_complex else 1
 
     def __call__(self, library, **sizes):
-        """Returns `info`. A and B are the identity."""
+        """Returns `info`. A and B are the identity, except that a general A is not triangular."""
         m, n = self.given["m"], self.given["n"]
         values = {"uplo": "L", "range": "A", "trans": "N", "itype": 1, "k": min(m, n)}
+        values |= {"left": "N", "balance": "B", "sense": "N"}
         values |= {"ld": max(m, n)} | dict.fromkeys(self.workspaces, PLENTY) | self.given | sizes
         arguments = []
         for name in self.names:
@@ -62,11 +67,13 @@ class Call:
                 array = (c_double * (2 * size))()
                 for i in range(min(m, n) if name in ("a", "b") else 0):
                     array[i * (values["ld"] + 1) * self.step] = 1
+                for i in range(n - 1 if name == "a" and "left" in self.names else 0):
+                    array[(i * (n + 1) + 1) * self.step], array[(i * (n + 1) + n) * self.step] = 1, 1
                 arguments.append(array)
             else:
                 arguments.append(value.encode() if isinstance(value, str) else byref(c_int(value)))
         info = c_int(99)
-        getattr(library, self.symbol)(*arguments, byref(info), *[ctypes.c_size_t(1)] * 3)
+        getattr(library, self.symbol)(*arguments, byref(info), *[ctypes.c_size_t(1)] * 4)
         return info.value
 
     def error(self, workspace):

@@ -73,6 +73,23 @@ def graded(s, side, depth, order):
     return gram(np.linalg.solve(np.eye(s.n) - skew, np.eye(s.n) + skew), d * d), d, d, d * d
 
 
+def saddle_point(s):
+    """A definite matrix, bordered by constraints and a block of zeros."""
+    is_constraint = s.i >= 2 * s.n // 3
+    return np.where(is_constraint & is_constraint[:, None], 0, s.definite)
+
+
+def unbalanced(s, a, decades):
+    d = 10 ** (decades * s.rng.random(s.n))
+    return a * d / d[:, None]
+
+
+def reducible(s):
+    """An eighth of its values are isolated at each end, once its rows are in the right order."""
+    is_core, order = abs(s.i - s.n / 2) < 3 * s.n / 8, s.rng.permutation(s.n)
+    return np.where(is_core & is_core[:, None], s.e, np.triu(s.e))[np.ix_(order, order)]
+
+
 # Traits: `general` is not Hermitian; `tall` and `wide` may be cut to that shape; `stays` must be
 # offloaded; `exact` has its diagonal for eigenvalues; `blocks` has blocks of 17 on its diagonal.
 CUT, COMMON = "tall wide", "tall wide stays"
@@ -96,6 +113,16 @@ KINDS = {
     "block diagonal": ("blocks", lambda s: s.h * (s.i // 17 == s.i[:, None] // 17)),
     "tridiagonal": (CUT, lambda s: band(s.e[0].real, s.e[1, 1:])),
     "bidiagonal": ("general", lambda s: np.eye(s.n) + 2 * np.eye(s.n, k=1)),
+    "nonsymmetric": ("general stays", lambda s: s.e),
+    "companion": ("general", lambda s: np.vstack([s.e[0], np.eye(s.n - 1, s.n)])),
+    "defective": ("general", lambda s: s.q @ (np.eye(s.n) + np.diag(s.i[1:] % 4 > 0, 1)) @ s.q.conj().T),
+    "badly balanced": ("general", lambda s: unbalanced(s, s.e, 4)),
+    "reducible": ("general", reducible),
+    "cyclic": ("general", lambda s: np.roll(np.eye(s.n), 1, 0)),
+    "singular": ("general", lambda s: s.e[:, : s.n // 2] @ s.e[s.n // 2 : 2 * (s.n // 2)]),
+    "Markov": ("general stays", lambda s: abs(s.e) / abs(s.e).sum(1, keepdims=True)),
+    "saddle point": ("stays", saddle_point),
+    "zero diagonal": ("stays", lambda s: s.h * (s.i != s.i[:, None])),
     "bipartite graph": (COMMON, lambda s: graph((s.i[:, None] < s.n // 3) & (s.i >= s.n // 3))),
     "star graph": (COMMON, lambda s: graph(np.outer(s.i == 0, s.i > 0))),
     "sparse graph": (COMMON, lambda s: graph(s.some(1.5 / s.n, s.n, s.n))),

@@ -164,6 +164,44 @@ def least_squares(s, m, call, driver, cut=False):
     yield Measure("solution", norm(x[:, :1] * m.columns - y), limit, True)
 
 
+def geev(s, m, call, vectors):
+    result = call(sl.eig, m.given, right=vectors)
+    w = (result[0] if vectors else result).astype(complex) / m.scale
+    call.may_decline |= m.a.any(0).mean() < 0.5  # Most of it is triangular.
+    size = m.singular_values[-1]
+    yield Measure("trace", abs(w.sum() - m.a.trace()), s.limit * size)
+    yield Measure("trace of the square", abs(w @ w - (m.a * m.a.T).sum()), s.limit * size**2, True)
+    if "general" not in m.traits:
+        yield from judge_values(s, m, np.sort(w.real), m.eigenvalues)
+    if s.wide is float:
+        first = np.flatnonzero(w.imag > 0)
+        yield Measure("broken pairs", (w[first + 1] != w[first].conj()).sum(), 0)
+    if vectors:
+        v = result[1].astype(complex)
+        yield Measure("residual", norm(m.a @ v - v * w, axis=0).max(), s.limit * size, True)
+        yield Measure("lengths", abs(norm(v, axis=0) - 1).max(), 20 * s.eps)
+        largest_real = abs(np.where(v.imag == 0, v, 0)).max(0)
+        yield Measure("phases", (abs(v).max(0) - largest_real).max(), 20 * s.eps)
+
+
+def indefinite(s, m, call, lower):
+    """The complex symmetric matrix that has that triangle. Each side must take the other's factors."""
+    half = np.tril(m.given) if lower else np.triu(m.given)
+    a = (half + half.T - np.diag(half.diagonal())).astype(s.wide) / m.scale
+    b, size = (a @ s.probe * m.scale).astype(s.dtype), norm(a, 1)
+    sysv, sytrs, sycon = (partial(s.routine(name), lower=lower) for name in ("sysv", "sytrs", "sycon"))
+    factors, pivots, x, info = call(sysv, half, b)
+    call.may_decline |= info != 0 or sycon(factors, pivots, size * m.scale)[0] < s.eps**1.5
+    if info != 0:
+        yield Measure("the pivot that info names", abs(factors[info - 1, info - 1]), 0)
+        return
+    for name, y in {"sysv": x, "the CPU's sytrs": sytrs(factors, pivots, b)[0], "sytrs": call(sytrs, factors, pivots, b)[0]}.items():
+        y = y.astype(s.wide)
+        yield Measure(f"residual of {name}", norm(a @ y - b / m.scale), s.limit * size * norm(y), True)
+    got, want = (each(sycon, factors, pivots, size * m.scale)[0] for each in (call, Calls("never")))
+    yield Measure("rcond's distance from the CPU's", abs(got - want), 0.9 * max(got, want))
+
+
 HERMITIAN_JOBS = {
     "evd lower": partial(eigh, driver="evd", lower=True, vectors=True),
     "evr upper values": partial(eigh, driver="evr", lower=False, vectors=False),
@@ -174,7 +212,10 @@ HERMITIAN_JOBS = {
     "evd lower values": partial(eigh, driver="evd", lower=True, vectors=False),
     "evr upper": partial(eigh, driver="evr", lower=False, vectors=True),
     "gvd 3": partial(pair, itype=3),
+    "sysv lower": partial(indefinite, lower=True),
+    "sysv upper": partial(indefinite, lower=False),
 }
+SQUARE_JOBS = {"geev": partial(geev, vectors=True), "geev values": partial(geev, vectors=False)}
 GENERAL_JOBS = {
     "gesdd": partial(svd, vectors=True),
     "orgqr": partial(qr, form=True),
@@ -269,6 +310,7 @@ def cases(s, precision, options):
             if not own or (turn + column // 2) % 2:
                 job = list(GENERAL_JOBS)[next(general_turns) % len(GENERAL_JOBS)]
                 jobs.append((job, shapes[(turn // 2 + column) % len(shapes)]))
+        jobs += [(job, "square") for job in SQUARE_JOBS if options.all or job == "geev"]
         for job, shape in jobs:
             if options.only in (name := f"{precision} {kind}: {job} {shape}"):
                 s.rng = np.random.default_rng([options.seed, zlib.crc32(kind.encode())])
@@ -277,7 +319,7 @@ def cases(s, precision, options):
                 # B fills a graph's zero rows with small elements, which in single count as grading.
                 may_be_graded = "graph" in kind and job.startswith("gv") and precision in "sc"
                 stays = "stays" in traits and not may_be_graded
-                yield name, stays, partial({**HERMITIAN_JOBS, **GENERAL_JOBS}[job], s, m)
+                yield name, stays, partial((HERMITIAN_JOBS | SQUARE_JOBS | GENERAL_JOBS)[job], s, m)
     for row, solver in enumerate(SOLVERS):
         has_b, is_lu = solver in ("gesv", "trtrs", "trmm", "trsm"), solver in ("getrf", "gesv")
         faults = [f for f in FAULTS if (has_b or "B" not in f) and (is_lu or "growth" not in f)]

@@ -13,7 +13,8 @@ set_target_properties(strict_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1
 find_file(CUSOLVER_COMMON_HEADER cusolver_common.h HINTS ${CUDAToolkit_INCLUDE_DIRS} REQUIRED)
 file(STRINGS ${CUSOLVER_COMMON_HEADER} definition REGEX "define CUSOLVER_VER_MAJOR")
 string(REGEX MATCH "[0-9]+" cusolver_major "${definition}")
-add_library(strict_cusolver MODULE strict_cusolver.cpp strict_decompositions.cpp)
+add_library(strict_cusolver MODULE strict_cusolver.cpp strict_decompositions.cpp
+            strict_general_solvers.cpp)
 target_include_directories(strict_cusolver PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(strict_cusolver PRIVATE strict_cuda CUDA::toolkit)
 set_target_properties(strict_cusolver PROPERTIES OUTPUT_NAME cusolver SUFFIX .so.${cusolver_major}

@@ -26,15 +26,22 @@ SOLVERS = "getrf getrs gesv getri potrf potrs posv potri trtrs trtri lauum gecon
 
 # The routines that run as whole tasks, by their real names.
 WHOLE = "syev syevd syevr syevx sygv sygvd sygvx gesdd gesvd geqrf orgqr ormqr gels gelsd"
+INDEFINITE = "sytrf sysv sytrs sycon"
+GENERAL_EIGEN = "geev geevx"
 
 # The scenarios that end the process while another thread is in a call.
 EXITS_DURING_A_CALL = ("exits_during_a_call", "joins_a_caller_at_exit", "exits_on_ctrl_c")
 
 
 def in_precision(precision, routines):
-    """The full names of some routines, of which SY and OR become HE and UN if they are complex."""
+    """The full names of some routines, of which SY and OR become HE and UN if they are complex.
+
+    The indefinite solvers have complex symmetric forms, and keep their names.
+    """
     twins = {"sy": "he", "or": "un"} if precision in "cz" else {}
-    return {precision + twins.get(name[:2], name[:2]) + name[2:] for name in routines.split()}
+    names = routines.split()
+    starts = (name[:2] if name in INDEFINITE.split() else twins.get(name[:2], name[:2]) for name in names)
+    return {precision + start + name[2:] for start, name in zip(starts, names)}
 
 
 def machine_has_gpu():

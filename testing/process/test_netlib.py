@@ -4,10 +4,13 @@ import os
 import re
 import sys
 import unittest
+from itertools import product
 from pathlib import Path
 
 from harness import (
     FORCED,
+    GENERAL_EIGEN,
+    INDEFINITE,
     SOLVERS,
     SOURCE,
     SYSTEM_LIBRARIES,
@@ -33,6 +36,7 @@ def with_values(text, label, values):
 class NetlibTest(ProcessTest):
     math = "native"
     mostly_on_the_cpu = ()
+    tolerated = "^$"
 
     def run_tester(self, program, text, libraries, settings):
         """Returns what it printed. These programs exit with 0 whatever they find."""
@@ -40,9 +44,9 @@ class NetlibTest(ProcessTest):
         settings = settings | {"TILEBLAS_MATH": self.math}
         run = self.launch([program], settings, stdin=text, LD_LIBRARY_PATH=path.strip(os.pathsep))
         output = run.stdout + "".join(file.read_text() for file in self.folder.glob("*.out"))
-        self.assertNotRegex(output, r"\*\*\*|(?i:failed|fatal|suspect)")
+        self.assertNotRegex(re.sub(self.tolerated, "", output), r"\*\*\*|(?i:failed|fatal|suspect)|test\(")
         for name, entry in run.report["routines"].items():
-            if name in in_precision(name[0], WHOLE):
+            if name in in_precision(name[0], f"{WHOLE} {INDEFINITE} {GENERAL_EIGEN}"):
                 # Some are reached only with the extreme scales that are left to the CPU.
                 self.assertLessEqual(set(entry["declined"]), {"invalid", "empty", "unsupported"})
                 continue
@@ -229,13 +233,13 @@ def eigenvalue_input(file, **lists):
 
 class WholeTasks(LapackTest):
     # The testers mostly give these a tiny ABSTOL. POTRF is the first inner call of such a pair.
-    mostly_on_the_cpu = ("syevr", "syevx", "sygvx", "heevr", "heevx", "hegvx", "potrf")
+    mostly_on_the_cpu = ("syevr", "syevx", "sygvx", "heevr", "heevx", "hegvx", "potrf", "geevx")
 
     def check_routines(self, program, text, routines, passes):
         """`unsupported` is for the kinds of matrix that are scaled to near over- or underflow."""
         settings = FORCED | {"TILEBLAS_DEVICES": self.devices, "TILEBLAS_TILE": 64}
         output, report = self.run_tester(LAPACK / program, text, [LAPACK, BLAS], settings)
-        self.assertEqual(output.count("passed the threshold"), passes, output)
+        self.assertEqual(len(re.findall("pass(ed)? the threshold", output)), passes, output)
         for name in in_precision(program[-1], routines):
             entry = report["routines"][name]
             share = 20 if name[1:] in self.mostly_on_the_cpu else 3
@@ -276,6 +280,29 @@ class QrAndLeastSquares(WholeTasks):
             with self.subTest(precision):
                 text = linear_equations(precision, "0 3 9", "QR|LS")
                 self.check_routines(f"xlintst{precision}", text, "geqrf orgqr ormqr gels gelsd", 2)
+
+
+class IndefiniteSystems(WholeTasks):
+    def test_real_and_complex_symmetric_matrices(self):
+        for precision in "sdcz":
+            with self.subTest(precision):
+                text = linear_equations(precision, "0 1 2 9", "SY")
+                self.check_routines(f"xlintst{precision}", text, INDEFINITE, 2)
+
+
+class GeneralEigenproblems(WholeTasks):
+    # Tests 5 to 8 compare bits with a call for left vectors too, which stays on the CPU. The other
+    # two patterns are for the heading and the count that come with them.
+    tolerated = r"test\( [5-8]\)|VERSION 3\.\*|tests failed to pass"
+
+    def test_both_drivers(self):
+        for precision, path in product("sdcz", ("EV", "VX")):
+            with self.subTest(precision + path):
+                name = precision.upper() + path
+                text = re.search(rf"(?ms)^{name} .*?^{name} 21.*?\n", (LAPACK / f"{precision}ed.in").read_text())[0]
+                text = re.sub(r"(?m)^7( .*\n).*(?=Matrix dim)", r"4\g<1>0 1 2 7 ", text)
+                routine = "geev" if path == "EV" else "geevx"
+                self.check_routines(f"xeigtst{precision}", text + "0 0\n" * (path == "VX"), routine, 1)
 
 
 @needs((LAPACK / "liblapack.so.3").exists(), "liblapack3")
@@ -331,4 +358,14 @@ class SingularValuesOnTheGpu(SingularValues):
 
 @unittest.skipUnless(machine_has_gpu(), "this machine has no GPU")
 class QrAndLeastSquaresOnTheGpu(QrAndLeastSquares):
+    devices = "0"
+
+
+@unittest.skipUnless(machine_has_gpu(), "this machine has no GPU")
+class IndefiniteSystemsOnTheGpu(IndefiniteSystems):
+    devices = "0"
+
+
+@unittest.skipUnless(machine_has_gpu(), "this machine has no GPU")
+class GeneralEigenproblemsOnTheGpu(GeneralEigenproblems):
     devices = "0"

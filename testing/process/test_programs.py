@@ -141,6 +141,7 @@ for part = [0, 1i]
   a = randn(17, 9) + part * randn(17, 9); h = a' * a; h += h'; b = eye(9) + diag(1:9) + h / 50;
   [v, d] = eig(h); near(h * v, v * d); orthonormal(v); near(eig(h), diag(d));
   [v, d] = eig(h, b); near(h * v, b * v * d); near(v' * b * v, eye(9));
+  g = a(1:9, :); [v, d] = eig(g); near(g * v, v * d); near(sum(eig(g)), trace(g));
   for x = {a, a'}
     x = x{1};
     for driver = {"gesvd", "gesdd"}
@@ -171,6 +172,9 @@ for (a in list(real, t(real), real + 1i * rnorm(153))) {
   full <- svd(a, nrow(a), ncol(a)); orthonormal(full$u); orthonormal(full$v)
   near(svd(a, 0, 0)$d, s$d)
 }
+for (g in list(real[1:9, ], real[1:9, ] + 1i * real[9:17, ])) {
+  e <- eigen(g); near(g %*% e$vectors, e$vectors %*% diag(e$values))
+}
 p <- prcomp(real); near(cov(p$x), diag(p$sdev^2)); orthonormal(p$rotation)
 near(p$x %*% t(p$rotation), scale(real, scale = FALSE))
 q <- qr(real, LAPACK = TRUE); near(qr.Q(q) %*% qr.R(q), real[, q$pivot])
@@ -192,13 +196,13 @@ class Languages(ProgramTest):
     @needs(shutil.which("octave-cli"), "octave")
     def test_octave_decompositions(self):
         run = self.launch([*OCTAVE_COMMAND[:-1], OCTAVE_DECOMPOSITIONS], FORCED)
-        routines = "syev sygv gesvd gesdd geqrf orgqr gelsd"
+        routines = "syev sygv geevx gesvd gesdd geqrf orgqr gelsd"
         self.assert_offloads_all(run, in_precision("d", routines) | in_precision("z", routines))
 
     @needs(shutil.which("Rscript"), "r-base-core")
     def test_r_decompositions(self):
         run = self.launch(["Rscript", "-e", R_DECOMPOSITIONS], FORCED)
-        self.assert_offloads_all(run, ["dsyevr", "zheev", "dgesdd", "zgesdd", "dormqr"])
+        self.assert_offloads_all(run, ["dsyevr", "zheev", "dgesdd", "zgesdd", "dormqr", "dgeev", "zgeev"])
 
     @needs(shutil.which("Rscript"), "r-base-core")
     def test_r_with_the_whole_blas_or_the_reference_lapack(self):

@@ -1,4 +1,4 @@
-"""Eigenproblems, SVD, QR and least squares through the real CUDA back end, on the strict double."""
+"""The whole tasks through the real CUDA back end, on the strict double."""
 
 import re
 import unittest
@@ -10,6 +10,7 @@ from test_strict_cuda import FOLDER, total
 # Takes an order and some jobs. Each job checks itself, and calls the routine that it is named for
 # once.
 DECOMPOSITIONS = """
+#include <complex.h>
 #include <math.h>
 #define EACH(i, count) for (int i = 0; i < (count); ++i)
 enum { ld = 40, size = 40000 };
@@ -90,6 +91,30 @@ static void gelsd(void) {
   expect(rank, n / 2);
   EACH(i, n) expect(u[0][i], i % (n / 2) == 0 ? 0.5 : 0);
 }
+/* Each value's real and imaginary parts must fit its vector's. */
+static void geev(void) {
+  double* const im = vt[0];
+  fill(n);
+  dgeev_("N", "V", &n, a, &lda, s, im, u, &lda, u, &lda, work, &lwork, &info, 1L, 1L);
+  EACH(j, n) EACH(i, n) {
+    const double other = im[j] == 0 ? 0 : fabs(im[j]) * (im[j] > 0 ? -u[j + 1][i] : u[j - 1][i]);
+    expect(cblas_ddot(n, &given[0][i], ld, u[j], 1), s[j] * u[j][i] + other);
+  }
+}
+static void zgeev(void) {
+  static double complex z[ld][ld], w[ld], trace;
+  EACH(j, n) EACH(i, n) z[j][i] = drand48() + I * drand48(), trace += (i == j) * z[j][i];
+  zgeev_("N", "N", &n, z, &lda, w, u, &lda, u, &lda, work, &(int){999}, s, &info, 1L, 1L);
+  EACH(i, n) trace -= w[i];
+  expect(cabs(trace), 0);
+}
+/* B is the first column of A. */
+static void sysv(void) {
+  fill(n);
+  memcpy(u, given, sizeof u);
+  dsysv_("L", &n, &one, a, &lda, ints, u, &lda, work, &lwork, &info, 1L);
+  EACH(i, n) expect(u[0][i], i == 0);
+}
 
 int main(int argc, char** argv) {
   n = atoi(argv[1]), m = n + 5;
@@ -104,6 +129,9 @@ int main(int argc, char** argv) {
     if (!strcmp(*job, "gesdd")) gesdd(n);
     if (!strcmp(*job, "singular_gesdd")) gesdd(n / 2);
     if (!strcmp(*job, "gelsd")) gelsd();
+    if (!strcmp(*job, "geev")) geev();
+    if (!strcmp(*job, "zgeev")) zgeev();
+    if (!strcmp(*job, "sysv")) sysv();
     expect(info, 0);
   }
   printf("error %g\\n", error);
@@ -124,7 +152,7 @@ class WholeTasks(ProcessTest):
         return self.launch(command, forced | settings, preload=FOLDER / "libtileblas.so.0")
 
     def test_any_function_may_fail(self):
-        jobs = {"Xsyevd": "syevd", "Dorgqr": "orgqr"}
+        jobs = {"Xsyevd": "syevd", "Dorgqr": "orgqr", "Xgeev": "geev", "Dsytrf": "sysv"}
         jobs |= dict.fromkeys(["Xgeqrf", "Dormqr", "Xgesvdp", "Xgesvd"], "gelsd")
         # A size is asked for when the task is planned, and again before the kernel.
         steps = [("", 1), ("_bufferSize", 1), ("_bufferSize", 2)]
@@ -180,6 +208,9 @@ class WholeTasks(ProcessTest):
             ("gels", "dgels", "Xgeqrf", {0: "slight top", 1: "slight"}),
             ("gels", "dgels", "Dormqr", {0: "slight"}),
             ("gelsd", "dgelsd", "Xgesvd", {1: "slight", 3: "slight"}),
+            ("geev", "dgeev", "Xgeev", {1: of_values, 2: of_vectors}),
+            ("zgeev", "zgeev", "Xgeev", {1: of_values + " twice", 2: of_vectors + " long"}),
+            ("sysv", "dsysv", "Dsytrf", {0: "slight nan swapped", 1: "slight nan swapped"}),
         ]:
             for operand, ways in lies_by_operand.items():
                 for way in ways.split():
@@ -207,6 +238,8 @@ class WholeTasks(ProcessTest):
             ("cusolverDnXsyevd", "syevd", "dsyevd"),
             ("cusolverDnXgesvdp", "gesdd", "dgesdd"),
             ("cusolverDnXgesvd", "gelsd", "dgelsd"),
+            ("cusolverDnXgeev", "geev", "dgeev"),
+            ("cusolverDnDsytrf", "sysv", "dsysv"),
         ]:
             run = self.decompose(job, "orgqr", STRICT_CUDA_DIVERGES=function, TILEBLAS_STRICT=1)
             self.assertEqual((run.counts(routine), run.stderr), ({"unsupported": 1}, ""))

@@ -224,5 +224,6 @@ numpy.linalg.eig(a), scipy.linalg.qr(a, pivoting=True, mode="r"), scipy.linalg.e
 """
         summary = self.tileblas("run", "--", SCIPY, "-c", source).stderr
         named = re.findall(r"in (\w+), which tileblas does not take", summary)
-        self.assertCountEqual(named, ["dgeev", "dgeqp3", "dggev"])
+        self.assertCountEqual(named, ["dgeqp3", "dggev"])
+        self.assertRegex(summary, r"dgeev +1 ")
         self.assertNotIn("dormqr", summary)

@@ -93,7 +93,7 @@ class Whole : public LapackFixture, public ::testing::WithParamInterface<char> {
   /// its size after it. Each call takes the next spelling, unless a test has fixed one.
   int call(std::string routine, Arguments arguments, std::string_view workspaces = "W",
            const Arguments& last = {}) {
-    if (is_complex() && routine.starts_with("sy")) routine.replace(0, 2, "he");
+    if (is_complex() && routine.starts_with("sy") && has_hermitian_twins_) routine.replace(0, 2, "he");
     if (is_complex() && routine.starts_with("or")) routine.replace(0, 2, "un");
     for (const char kind : workspaces) {
       const int lower = std::tolower(kind);
@@ -352,6 +352,7 @@ class Whole : public LapackFixture, public ::testing::WithParamInterface<char> {
   }
 
   std::optional<Spelling> fixed_spelling_;
+  bool has_hermitian_twins_ = true;  ///< Whether a complex SY routine is named HE.
   int work_size_ = 4000;
   Array work_ = blank(work_size_, 1);
 

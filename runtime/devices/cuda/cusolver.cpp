@@ -43,8 +43,10 @@ const char* obstacle() {
   return library() == nullptr ? "cuSOLVER cannot be loaded; install it beside cuBLAS" : nullptr;
 }
 
+void* find_if_present(const char* name) { return dlsym(library(), name); }
+
 void* find(const char* name) {
-  void* const function = dlsym(library(), name);
+  void* const function = find_if_present(name);
   if (function == nullptr) throw Error{{Fault::recoverable, name, "this cuSOLVER lacks it"}};
   return function;
 }

@@ -3,6 +3,7 @@
 
 #include <cusolverDn.h>
 
+#include <cstdint>
 #include <tuple>
 
 namespace tileblas::cuda::cusolver {
@@ -10,7 +11,9 @@ namespace tileblas::cuda::cusolver {
 /// Loads the library the first time. Gives why it cannot be used, or null if it can.
 const char* obstacle();
 
-/// Throws `Error` if the library lacks it.
+/// Null if the library lacks it.
+void* find_if_present(const char* name);
+/// Throws `Error` instead.
 void* find(const char* name);
 
 /// A routine, and the one that gives the size of its workspace.
@@ -34,6 +37,11 @@ Routine(Size, Run) -> Routine<Size, Run>;
 #define TILEBLAS_ROUTINE_64(name) \
   TILEBLAS_MEMBER(name, Routine{TILEBLAS_FIND(X##name##_bufferSize), TILEBLAS_FIND(X##name)})
 
+/// Xgeev came with CUDA 12.6, so older headers and libraries lack it.
+template <class Void, class... Workspaces>
+using Geev = cusolverStatus_t (*)(cusolverDnHandle_t, cusolverDnParams_t, cusolverEigMode_t, cusolverEigMode_t, std::int64_t,
+    cudaDataType, Void*, std::int64_t, cudaDataType, Void*, cudaDataType, Void*, std::int64_t, cudaDataType, Void*, std::int64_t, cudaDataType, Workspaces...);
+
 struct Functions {
   TILEBLAS_MEMBER(create, TILEBLAS_FIND(Create));
   TILEBLAS_MEMBER(destroy, TILEBLAS_FIND(Destroy));
@@ -41,10 +49,14 @@ struct Functions {
   TILEBLAS_ROUTINE_32(potrf, potrf);
   TILEBLAS_ROUTINE_32(orgqr, ungqr);
   TILEBLAS_ROUTINE_32(ormqr, unmqr);
+  TILEBLAS_ROUTINE_32(sytrf, sytrf);
   TILEBLAS_ROUTINE_64(geqrf);
   TILEBLAS_ROUTINE_64(syevd);
   TILEBLAS_ROUTINE_64(gesvd);
   TILEBLAS_ROUTINE_64(gesvdp);
+  Routine<Geev<const void, size_t*, size_t*>, Geev<void, void*, size_t, void*, size_t, int*>> geev{
+      reinterpret_cast<decltype(geev.size)>(find_if_present("cusolverDnXgeev_bufferSize")),
+      reinterpret_cast<decltype(geev.run)>(find_if_present("cusolverDnXgeev"))};
 };
 
 /// All are looked up at once, since `dlsym` takes the loader's lock.

@@ -58,7 +58,10 @@ class Solver::Calls {
                 std::tuple(CUSOLVER_EIG_MODE_VECTOR, kernel.uplo, c.rows, type_of(c), c.data, c.ld,
                            type_of(values), values.data));
         break;
-      case SolverKernel::gesdd: svd();
+      case SolverKernel::gesdd: svd(); break;
+      case SolverKernel::geev: geev(); break;
+      case SolverKernel::sytrf:
+        call_32_sized_by(std::tuple(c.rows, c.data, c.ld), functions().sytrf, "cusolverDnSytrf", kernel.uplo, c.rows, c.data, c.ld, values.data);
     }
     return is_refused_ ? std::nullopt : std::optional(taken_ + most_asked_);
   }
@@ -100,11 +103,25 @@ class Solver::Calls {
     call_64(functions().gesvd, "cusolverDnXgesvd", operands('S', 'S', vt));
   }
 
+  void geev() {
+    const Matrix &a = launch_.c, &values = launch_.values, &vectors = launch_.right_vectors;
+    is_refused_ |= functions().geev.run == nullptr;
+    if (is_refused_) return;
+    call_64(functions().geev, "cusolverDnXgeev",
+            std::tuple(CUSOLVER_EIG_MODE_NOVECTOR, CUSOLVER_EIG_MODE_VECTOR, a.rows, type_of(a), a.data, a.ld, type_of(a), values.data,
+                       type_of(a), static_cast<void*>(nullptr), 1, type_of(a), vectors.data, vectors.ld));
+  }
+
   void call_32(const auto& routine, const char* name, auto... operands) {
+    call_32_sized_by(std::tuple(operands...), routine, name, operands...);
+  }
+
+  void call_32_sized_by(auto sizes, const auto& routine, const char* name, auto... operands) {
     is_refused_ |= !fits_32_bits(launch_.a) || !fits_32_bits(launch_.c);
     const Precision precision = launch_.c.precision;
     int elements = 0;
-    measure(call_family(routine.size, precision, handle(), operands..., &elements), name);
+    const auto ask = [&](auto... each) { return call_family(routine.size, precision, handle(), each..., &elements); };
+    measure(std::apply(ask, sizes), name);
     if (!claim(elements * element_bytes(precision))) return;
     check(call_family(routine.run, precision, handle(), operands..., rest(), elements,
                       launch_.notes.data()),

@@ -18,6 +18,10 @@ class NormEstimator {
  public:
   enum class Request : std::uint8_t { product, adjoint_product, none };
 
+  static constexpr int most_gradients = 5;
+  /// A column before each gradient, and the safeguard.
+  static constexpr int most_requests = 2 * most_gradients + 1;
+
   /// The first request is for a product.
   explicit NormEstimator(Index n)
       : x_(n, T(static_cast<Real>(1.0 / static_cast<double>(n)))), signs_(n), witness_(n) {}
@@ -40,7 +44,6 @@ class NormEstimator {
  private:
   using Real = decltype(std::real(T{}));
   enum class Phase : std::uint8_t { column, gradient, safeguard };
-  static constexpr int most_gradients = 5;
 
   static T sign(T value) {
     const Real size = std::abs(value);
