@@ -38,4 +38,5 @@ int main() {
           a.data(), 2, 0.0, c.data(), 2);
   compare(openblas, "An 8 x 8 DGEMV", "cblas_dgemv", 102, 111, 8, 8, 1.0, a.data(), 8, a.data(), 1,
           0.0, c.data(), 1);
+  compare(openblas, "A DCOPY of 8", "cblas_dcopy", 8, a.data(), 8, c.data(), 1);
 }

@@ -1,6 +1,7 @@
 // The exported BLAS symbols: each routine of the table, in every spelling of spelling.hpp.
 #include <cstddef>
 
+#include "blas/copy.hpp"
 #include "blas/decode.hpp"
 #include "blas/level2.hpp"
 #include "blas/stand_in.hpp"
@@ -42,6 +43,8 @@ using Length = std::size_t;
 #define LIST_Trsv(_, Flag, Int, Number, Real)                                                   \
   _(Flag, uplo), _(Flag, trans), _(Flag, diag), _(Int, n), _(In, a), _(Int, lda),               \
   _(void*, x), _(Int, incx)
+#define LIST_Copy(_, Flag, Int, Number, Real)                                                   \
+  _(Int, n), _(In, x), _(Int, incx), _(void*, y), _(Int, incy)
 #define LIST_Herk(_, Flag, Int, Number, Real)  LIST_Syrk(_, Flag, Int, Real, Real)
 #define LIST_Syr2k(_, Flag, Int, Number, Real) LIST_Her2k(_, Flag, Int, Number, Number)
 
@@ -86,6 +89,17 @@ using Length = std::size_t;
 #define IN_sd(...) ENTRIES(float, float, s, __VA_ARGS__) ENTRIES(double, double, d, __VA_ARGS__)
 #define IN_sdcz(...) IN_sd(__VA_ARGS__) IN_cz(__VA_ARGS__)
 
+// Level 1 has neither a layout nor lengths.
+#define VECTOR_ENTRY(prefix, suffix, width, Int, p, name, List)                                 \
+  ENTRY(prefix##p##name##suffix, width, name, p, decode::List,                                  \
+        (LIST_##List(PARAMETER, , Int, , )), LIST_##List(ARGUMENT, , , , ))
+#define VECTOR_ENTRIES(...)                                                                     \
+  TILEBLAS_FORTRAN_SPELLINGS(VECTOR_ENTRY, In, __VA_ARGS__)                                     \
+  TILEBLAS_CBLAS_SPELLINGS(VECTOR_ENTRY, Word, __VA_ARGS__)
+
+#define BLAS_1(precisions, ...)                                                                 \
+  VECTOR_ENTRIES(s, __VA_ARGS__) VECTOR_ENTRIES(d, __VA_ARGS__)                                 \
+  VECTOR_ENTRIES(c, __VA_ARGS__) VECTOR_ENTRIES(z, __VA_ARGS__)
 #define BLAS(precisions, name, List, ...) IN_##precisions(name, List, name)
 #define BLAS_2 BLAS
 #define BLAS_ALIAS(precisions, ...) IN_##precisions(__VA_ARGS__)

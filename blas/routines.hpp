@@ -23,6 +23,7 @@ struct Routine : PublicRoutine {
 #define BLAS_2(precisions, name, List, kernel, flops) \
   inline constinit const Routine name{                \
       {#name, Api::blas, #name, {}, true}, Operation::kernel, false, flops};
+#define BLAS_1(precisions, name, List) BLAS_2(precisions, name, List, copy, 0)
 #include "routines.def"
 
 inline constexpr std::array level_2_routines{

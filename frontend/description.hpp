@@ -23,7 +23,7 @@ struct PublicRoutine {
   /// A routine of the CPU's LAPACK that calls this one, and needs more accuracy than a card gives.
   std::string_view demanding_caller;
   /// The CPU's LAPACK calls it on ever-changing parts of one array, so those calls are not ours.
-  bool is_level_2 = false;
+  bool is_below_level_3 = false;
   mutable std::atomic<Tally*> tally = nullptr;  ///< The report's counts, from the first call on.
 
   std::string_view name_in(Precision precision) const {

@@ -30,6 +30,7 @@ enum class Route : std::uint8_t {
   unsupported,
   check_failed,
   busy,
+  shared,
 };
 
 /// Why a call is to stay on the CPU. Nothing means that the devices are to try it: a call's route
@@ -52,7 +53,7 @@ struct RouteText {
   const char* cure = "";
 };
 
-inline constexpr std::array<RouteText, 21> routes{{
+inline constexpr std::array<RouteText, 22> routes{{
     {Route::offloaded, "offloaded", "computed on the devices"},
     {Route::invalid, "invalid", "an argument is one that the routine does not allow",
      "Correct the call. --log calls shows its arguments."},
@@ -97,6 +98,8 @@ inline constexpr std::array<RouteText, 21> routes{{
      "The result is right. A newer cuSOLVER may get these matrices right too."},
     {Route::busy, "busy", "the GPUs were at work for another thread, and the CPU was faster",
      "Nothing is lost. More GPUs would take more of these."},
+    {Route::shared, "shared", "a large copy, which several of the host's threads made",
+     "Nothing is lost. Smaller copies are not counted."},
 }};
 
 constexpr const char* name_of(Route route) {

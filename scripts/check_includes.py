@@ -8,8 +8,8 @@ from pathlib import Path
 BASICS = ["runtime/support/", "runtime/portable/", "runtime/*"]
 RUNTIME = ["runtime/"]
 # Each may include those before it.
-PARTS = """* state/ loader/ settings/ machine/ cpu_library/ telemetry/ keeping/ offload/ routing/
-    process/"""
+PARTS = """* state/ loader/ settings/ machine/ cpu_library/ telemetry/ keeping/ copying/ offload/
+    routing/ process/"""
 FRONTEND = [f"frontend/{part}" for part in PARTS.split()]
 
 # What each folder may include besides itself. "folder/*" is that folder without its subfolders.

@@ -9,6 +9,7 @@
 // `noexcept`, or own anything with a destructor.
 #pragma once
 
+#include <concepts>
 #include <utility>
 
 #include "frontend/cpu_library/binding.hpp"
@@ -30,6 +31,10 @@ struct Origin {
   Caller caller;
   const void* stack;
 };
+
+/// COPY is not routed, and leaves the last route alone: numpy makes one after each LAPACK call.
+template <class Call>
+concept IsCopy = std::derived_from<std::remove_const_t<Call>, StridedCopy>;
 
 template <class... Args>
 void forward(ThreadState& thread, const Forwarded& call, void* function, Args... args) {
@@ -68,9 +73,14 @@ template <class Decoder, class... Args>
   };
   Process* const process = Process::get();
   if (passed_on.returns > 0 || thread.is_in_kernel || process == nullptr || !call.counts() ||
-      (symbol.routine.is_level_2 && lies_in_lapack(origin.caller.code)))
+      (symbol.routine.is_below_level_3 && lies_in_lapack(origin.caller.code)))
     return run_on_cpu();
 
+  if constexpr (IsCopy<decltype(call)>) {
+    const Copier::Attempt attempt = process->copier.try_sharing(call, cpu.function);
+    if (!attempt.is_made) run_on_cpu();
+    process->finish_copy(thread, symbol.routine, call, attempt);
+  } else {
   const auto description = call.describe();
   const Nesting nesting(thread, origin.caller.code);
   const CallTimer timer(thread);
@@ -83,6 +93,7 @@ template <class Decoder, class... Args>
   if (route != Route::offloaded) run_on_cpu();
   thread.last_route = route;  // Again, since a CPU library's inner calls may have reached us.
   process->finish(thread, description, attempt, timer.stop(nesting.end()));
+}
 }
 
 /// Computes a call on the devices, or passes its arguments to the CPU library as they came.
@@ -100,10 +111,12 @@ template <class Decoder, class... Args>
       process->settings.ignores_tiny_calls() && !thread.is_in_a_call()) {
     const auto call = Decoder::decode({symbol.routine, symbol.precision, cpu->width}, args...);
     if (call.is_tiny()) {
+if constexpr (!IsCopy<decltype(call)>) {
       thread.last_route = Route::small;
       // Most of those of level 2 are LAPACK's, and it would take too long to tell.
-      if (!symbol.routine.is_level_2)
+      if (!symbol.routine.is_below_level_3)
         report::count(thread, symbol.routine, symbol.precision, {Route::small, call.flops()});
+}
       return forward(thread, {&symbol.routine, call.output(), origin.stack}, cpu->function,
                      args...);
     }

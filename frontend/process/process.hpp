@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "frontend/copying/copier.hpp"
 #include "frontend/routing/router.hpp"
 #include "frontend/state/call_timer.hpp"
 
@@ -41,12 +42,16 @@ class Process {
   void finish(ThreadState& thread, const Description& call, const Attempt& attempt, CallTimes times,
               Index count = 1) noexcept;
 
+  /// Likewise for a large copy. It is counted only if it was shared.
+  void finish_copy(ThreadState& thread, const PublicRoutine& routine, const StridedCopy& copy, const Copier::Attempt& attempt) noexcept;
+
   void save_report() noexcept;
 
   LiveSettings settings;
   Lifecycle lifecycle;
   Telemetry telemetry{settings};
   Offloader offloader{settings, lifecycle, telemetry, stop_devices_at_exit};
+  Copier copier{settings};
   Advisor advisor;
   Keeper keeper{{[this](std::string_view why) { telemetry.note_obstacle_to_keeping(why); },
                  [this](Version version) { offloader.engine().drop_soon(version); }}};

@@ -85,7 +85,7 @@ Objection Router::judge_circumstances(const Description& call, const Binding& cp
       return objection;
   }
   // Such a call cannot gain, and its bits would depend on how its matrix is spread.
-  if (call.routine().is_level_2 && settings.offload.size > 0 && !is_routed) return Route::thin;
+  if (call.routine().is_below_level_3 && settings.offload.size > 0 && !is_routed) return Route::thin;
   if (advice && call.will_stop_early()) return Route::small;
   if (!call.is_supported()) return Route::unsupported;
   if (settings.devices && settings.devices->empty()) return Route::no_device;

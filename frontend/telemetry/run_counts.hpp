@@ -16,7 +16,7 @@ namespace tileblas {
 /// A file of zeros is a valid one.
 struct RunCounts {
   /// In the run's folder. Another layout needs another name.
-  static constexpr const char* file_name = ".counts-2";
+  static constexpr const char* file_name = ".counts-3";
 
   struct Unmapper {
     void operator()(RunCounts* counts) const;

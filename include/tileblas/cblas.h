@@ -85,8 +85,10 @@ typedef enum CBLAS_SIDE { CblasLeft = 141, CblasRight = 142 } CBLAS_SIDE;
 #define TILEBLAS_TRSV(name, T)                                                                   \
   void name(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans, CBLAS_DIAG diag, int n, \
             const T* a, int lda, T* x, int incx);
+#define TILEBLAS_COPY(name, T) void name(int n, const T* x, int incx, T* y, int incy);
 
 #define TILEBLAS_ROUTINES(p, T, Scalar)               \
+  TILEBLAS_COPY(cblas_##p##copy, T)                   \
   TILEBLAS_GEMV(cblas_##p##gemv, T, Scalar)           \
   TILEBLAS_TRSV(cblas_##p##trsv, T)                   \
   TILEBLAS_GEMM(cblas_##p##gemm, T, Scalar)           \

@@ -36,7 +36,7 @@ def blas_symbols():
     routines = [name[:-1] for name in released if re.fullmatch(r"[sdcz][a-z2]+_", name)]
     three_m = ["cgemm3m", "zgemm3m"]
     spellings = ["cblas_{}", "cblas_{}64_", "cblas_{}_64", "scipy_cblas_{}", "scipy_cblas_{}64_"]
-    added = three_m + [name for p in "sdcz" for name in in_precision(p, "gemv symv trsv")]
+    added = three_m + [name for p in "sdcz" for name in in_precision(p, "copy gemv symv trsv")]
     cblas = {s.format(r) for s in spellings for r in added + [f"{p}gemm_batch" for p in "sdcz"]}
     return released | fortran_names(routines + added) | cblas | {"tileblas_hold", "tileblas_unhold"}
 

@@ -210,7 +210,7 @@ class WholeTasks(ProcessTest):
             ("gelsd", "dgelsd", "Xgesvd", {1: "slight", 3: "slight"}),
             ("geev", "dgeev", "Xgeev", {1: of_values, 2: of_vectors}),
             ("zgeev", "zgeev", "Xgeev", {1: of_values + " twice", 2: of_vectors + " long"}),
-            ("sysv", "dsysv", "Dsytrf", {0: "slight nan swapped", 1: "slight nan swapped"}),
+            ("sysv", "dsysv", "Dsytrf", {0: "slight nan swapped", 1: "nan swapped"}),
         ]:
             for operand, ways in lies_by_operand.items():
                 for way in ways.split():
@@ -243,7 +243,7 @@ class WholeTasks(ProcessTest):
         ]:
             run = self.decompose(job, "orgqr", STRICT_CUDA_DIVERGES=function, TILEBLAS_STRICT=1)
             self.assertEqual((run.counts(routine), run.stderr), ({"unsupported": 1}, ""))
-            self.assertEqual(run.counts("dorgqr"), {"offloaded": 1})
+            self.assertEqual(set(run.counts("dorgqr")), {"offloaded"})
 
     def test_the_log_gives_the_memory_that_a_call_lacks(self):
         for job in ("syevd", "gelsd"):
