@@ -1,5 +1,5 @@
-// COPY, which never goes to a device. numpy.linalg transposes with it, so large ones are shared among
-// threads of the host.
+// COPY, which never goes to a device. numpy.linalg transposes with it, so large ones are shared
+// among threads of the host.
 #pragma once
 
 #include "blas/decode.hpp"
@@ -17,7 +17,8 @@ struct CopyCall : StridedCopy {
     return size <= 0 || (ends_in_mapped_memory(source()) && ends_in_mapped_memory(target()));
   }
   bool has_the_effect_of(const CopyCall& other) const {
-    return (size <= 0 && other.size <= 0) || (size == other.size && from_step == other.from_step && to_step == other.to_step);
+    return (size <= 0 && other.size <= 0) ||
+           (size == other.size && from_step == other.from_step && to_step == other.to_step);
   }
 };
 

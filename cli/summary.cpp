@@ -56,7 +56,7 @@ void blame_the_missing_gpu(RunTotals& totals) {
 void print_gain(std::ostream& text, const RunTotals& totals, bool has_no_gpu) {
   if (!has_route(totals, Route::offloaded)) {
     text << "tileblas: nothing was offloaded, so the program gained "
- << (has_route(totals, Route::shared) ? "only in its copies" : "nothing")
+         << (has_route(totals, Route::shared) ? "only in its copies" : "nothing")
          << (has_no_gpu ? ". There is no usable GPU; tileblas doctor says why.\n" : ".\n");
     return;
   }

@@ -17,7 +17,7 @@ struct Call {
   Matrix b;        ///< The right-hand sides, the definite matrix of a pair, or what Q multiplies.
   Matrix values;   ///< Eigenvalues, singular values, or the reflectors' scalar factors.
   Matrix vectors;  ///< Where eigenvectors or left singular vectors go, which may be in A.
-  Matrix right_vectors;  ///< Likewise, for their adjoint.
+  Matrix right_vectors;    ///< Likewise, for their adjoint.
   Matrix imaginary_parts;  ///< Of a real matrix's eigenvalues.
   Uplo uplo = Uplo::upper;
   Side side = Side::left;

@@ -45,11 +45,15 @@ inline bool sets_rcond_if_trivial(const Call& call) {
   return !call.has_work || !std::isfinite(call.norm);
 }
 
-constexpr Driver estimator(void (*read)(Reader&), Stages (*stages)(const Call&), int triangles, bool (*suits_a_device)(const Call&)) {
+constexpr Driver estimator(void (*read)(Reader&), Stages (*stages)(const Call&), int triangles,
+                           bool (*suits_a_device)(const Call&)) {
   return {.read = read,
           .stages = stages,
           .cost = estimate_cost,
-          .shape = [](const Call& call) { return Shape{call.a.rows, 1, call.a.rows}; },
+          .shape =
+              [](const Call& call) {
+                return Shape{call.a.rows, 1, call.a.rows};
+              },
           .triangles = triangles,
           .suits_a_device = suits_a_device,
           .returns_early = sets_rcond_if_trivial};

@@ -10,8 +10,9 @@ struct CardModel {
   int processors = 0;
   double cycles = 0;  ///< Per second, as is the next.
   double memory_bytes = 0;
-  int single_to_double = 1;  ///< The ratio of the two rates, without the tensor cores.
-  bool can_emulate = true;   ///< False if the module was built without its kernels.
+  int single_to_double = 1;            ///< The ratio of the two rates, without the tensor cores.
+  bool can_emulate = true;             ///< False if the module was built without its kernels.
+  bool reads_pageable_memory = false;  ///< As with HMM.
 };
 
 /// Nominal, per second. They depend only on the card's model, so a choice by them repeats.

@@ -47,8 +47,8 @@ namespace tileblas {
 ///   add_noise       changes the last bits of c as the `Column`s in `values` say; above the
 ///                   diagonal only if `uplo` is upper
 ///
-/// These work with a factorisation P * L * D * L^T * P^T of `sytrf`'s. `values` has its `Note`s: the
-/// row that each row was swapped with, negated for the row that ends a 2 x 2 block of D.
+/// These work with a factorisation P * L * D * L^T * P^T of `sytrf`'s. `values` has its `Note`s:
+/// the row that each row was swapped with, negated for the row that ends a 2 x 2 block of D.
 ///
 ///   unfold          makes the factors in c into L, by applying later swaps to earlier columns
 ///   permute         c = op_a(P) * c
@@ -63,7 +63,8 @@ namespace tileblas {
 ///   ormqr           c = op_a(Q) * c, or c * op_a(Q), where a holds the reflectors
 ///   syevd           `values` = the eigenvalues of the `uplo` triangle of c, and c = the vectors
 ///   gesdd           a = c * diag(values) * right_vectors, for a square a
-///   geev            `values` and `right_vectors` = those of c, which is left in its Schur form. For
+///   geev            `values` and `right_vectors` = those of c, which is left in its Schur form.
+///   For
 ///                   a real c, all the imaginary parts follow the real ones.
 ///   sytrf           factors the `uplo` triangle of c in place; `values` = the pivots, as `Note`s
 ///   gebal           balances c; `values` = SCALE, and it notes ILO and IHI. Only a CPU runs it.

@@ -66,7 +66,7 @@ endif()
 if(NOT TILEBLAS_SANITIZE)
   add_subdirectory(clients)
   find_package(Python3 REQUIRED COMPONENTS Interpreter)
-  foreach(topic bench binding cli gpu hangs install julia keeping library lifecycle limits loading memory
+  foreach(topic bench binding cli copying gpu hangs install julia keeping library lifecycle limits loading memory
                 names netlib no_gpu programs python release strict_cuda strict_faults strict_whole_tasks
                 summary trace)
     set(launcher "$<$<IN_LIST:${topic},memory;netlib>:${CMAKE_CROSSCOMPILING_EMULATOR}>")

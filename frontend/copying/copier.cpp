@@ -12,13 +12,16 @@
 
 namespace tileblas {
 
-Copier::Attempt Copier::try_sharing(const StridedCopy& copy, const void* cpu_function) noexcept try {
+Copier::Attempt Copier::try_sharing(const StridedCopy& copy, const void* cpu_function) noexcept
+    try {
   const OffloadRule::Mode mode = settings_.offload(Api::blas).mode;
-  if (mode == OffloadRule::never || copy.to_step == 0 || overlap(copy.source(), copy.target())) return {};
+  if (mode == OffloadRule::never || copy.to_step == 0 || overlap(copy.source(), copy.target()))
+    return {};
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) return has_other_callers(Clock::now()), Attempt{};
 
-  CopyTrials& trials = trials_[{std::bit_width<std::uint64_t>(copy.bytes()), copy.from_step != 1, copy.to_step != 1}];
+  CopyTrials& trials = trials_[{std::bit_width<std::uint64_t>(copy.bytes()), copy.from_step != 1,
+                                copy.to_step != 1}];
   const bool is_forced = mode != OffloadRule::automatic && settings_.offload(Api::blas).size == 0;
   const CopyTrials::Way way = is_forced ? CopyTrials::Way::shared : trials.choose();
   if (way == CopyTrials::Way::alone_and_untimed) return {};
@@ -26,7 +29,8 @@ Copier::Attempt Copier::try_sharing(const StridedCopy& copy, const void* cpu_fun
   const CallerState preserved;
   const int threads = threads_for(copy, cpu_function);
   if (threads < 2 || is_in_a_parallel_region()) return {};
-  const Attempt attempt{way == CopyTrials::Way::shared, is_forced ? nullptr : &trials, Clock::now()};
+  const Attempt attempt{way == CopyTrials::Way::shared, is_forced ? nullptr : &trials,
+                        Clock::now()};
   if (has_other_callers(attempt.start)) return {};
   if (attempt.is_made) team_.make(copy, threads);
   return attempt;
@@ -40,7 +44,8 @@ std::chrono::nanoseconds Copier::learn(const StridedCopy& copy, const Attempt& a
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) return {};
   const CallerState preserved;
-  const Clock::time_point start = std::clamp(last_end_, attempt.start - time_before_sleep, attempt.start);
+  const Clock::time_point start =
+      std::clamp(last_end_, attempt.start - time_before_sleep, attempt.start);
   last_end_ = Clock::now();
   using Seconds = std::chrono::duration<double>;
   const Seconds saved(attempt.trials->learn(copy.bytes(), Seconds(last_end_ - start).count()));
@@ -53,7 +58,9 @@ int Copier::threads_for(const StridedCopy& copy, const void* cpu_function) {
   const int limit = thread_limit_beside(cpu_function).value_or(1);
   if (limit < 2) return 1;
   if (!cores_) cores_ = usable_cores();
-  return static_cast<int>(std::min<Index>({limit, *cores_, settings_.get()->threads.value_or(limit), CopyTeam::most_threads, copy.bytes() / least_bytes_each}));
+  return static_cast<int>(
+      std::min<Index>({limit, *cores_, settings_.get()->threads.value_or(limit),
+                       CopyTeam::most_threads, copy.bytes() / least_bytes_each}));
 }
 
 // A process may have several OpenMP runtimes, as with Python's wheels.
@@ -73,7 +80,8 @@ bool Copier::is_in_a_parallel_region() {
 bool Copier::has_other_callers(Clock::time_point now) {
   constexpr std::chrono::milliseconds longest_pause{200};
   const void* const self = &ThreadState::get();
-  if (const void* const last = last_caller_.exchange(self); last != nullptr && last != self) callers_changed_ = now;
+  if (const void* const last = last_caller_.exchange(self); last != nullptr && last != self)
+    callers_changed_ = now;
   return now - callers_changed_.load() < longest_pause;
 }
 

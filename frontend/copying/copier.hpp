@@ -20,7 +20,7 @@ class Copier {
 
   /// It follows a call to its end.
   struct Attempt {
-    bool is_made = false;  ///< If not, the CPU library must make it.
+    bool is_made = false;          ///< If not, the CPU library must make it.
     CopyTrials* trials = nullptr;  ///< Set if it is timed.
     Clock::time_point start;
   };
@@ -29,7 +29,8 @@ class Copier {
 
   /// A shorter copy takes about as long as handing it out.
   static bool is_large(const StridedCopy& copy) {
-    return copy.size >= (copy.is_contiguous() ? Index{64} << 10 : Index{16} << 10) / element_bytes(copy.precision);
+    return copy.size >= (copy.is_contiguous() ? Index{64} << 10 : Index{16} << 10) /
+                            element_bytes(copy.precision);
   }
 
   /// For a large copy, which the CPU library would make with `cpu_function`.

@@ -60,7 +60,8 @@ void CopyTeam::serve(int number) {
 bool CopyTeam::take_part(int number) {
   std::atomic<Part>& part = helpers_[number].part;
   Part expected = Part::offered;
-  if (part.load(std::memory_order_relaxed) != expected || !part.compare_exchange_strong(expected, Part::taken))
+  if (part.load(std::memory_order_relaxed) != expected ||
+      !part.compare_exchange_strong(expected, Part::taken))
     return false;
   copy_.make({copy_.size * number / threads_, copy_.size * (number + 1) / threads_});
   part.store(Part::none, std::memory_order_release);

@@ -8,8 +8,9 @@
 
 namespace tileblas {
 
-/// Threads that help one caller at a time with its copies. numpy transposes a matrix with a COPY for
-/// each column, of some microseconds. So helpers spin between copies, and end soon after the last.
+/// Threads that help one caller at a time with its copies. numpy transposes a matrix with a COPY
+/// for each column, of some microseconds. So helpers spin between copies, and end soon after the
+/// last.
 class CopyTeam {
  public:
   /// More only wait for each other's page faults.

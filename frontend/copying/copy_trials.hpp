@@ -21,7 +21,8 @@ class CopyTrials {
 
   /// Of a copy that was timed. Returns the seconds that it saved.
   double learn(Index bytes, double seconds) {
-    const double saved = shared_turns_left_ > 0 ? seconds_per_byte_ * static_cast<double>(bytes) - seconds : 0;
+    const double saved =
+        shared_turns_left_ > 0 ? seconds_per_byte_ * static_cast<double>(bytes) - seconds : 0;
     turn_ = {turn_.calls + 1, turn_.bytes + bytes, turn_.seconds + seconds};
     if (turn_.seconds >= seconds_of_a_turn) end_turn();
     return saved;

@@ -37,7 +37,8 @@ struct StridedCopy {
  private:
   ConstMatrix as_row(const void* data, Index step) const {
     const bool repeats = step == 0;
-    return {static_cast<const std::byte*>(data), precision, 1, repeats ? 1 : size, repeats ? 1 : std::abs(step)};
+    return {static_cast<const std::byte*>(data), precision, 1, repeats ? 1 : size,
+            repeats ? 1 : std::abs(step)};
   }
 };
 

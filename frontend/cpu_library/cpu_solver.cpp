@@ -26,14 +26,16 @@ void factor_lu(const Launch& launch, const void* neighbour) {
   const Matrix& c = launch.c;
   with_narrow_pivots(launch.notes, std::min(c.rows, c.cols), [&](Note* pivots) {
     Word info = 0;
-    call_fortran(binding_for<Operation::getrf>(c.precision, neighbour).function, c.rows, c.cols, c.data, c.ld, pivots, &info);
+    call_fortran(binding_for<Operation::getrf>(c.precision, neighbour).function, c.rows, c.cols,
+                 c.data, c.ld, pivots, &info);
   });
 }
 
 void balance(const Launch& launch, const void* neighbour) {
   const Matrix& c = launch.c;
   Word low = 0, high = 0, info = 0;
-  call_fortran(binding_for<Operation::gebal>(c.precision, neighbour).function, 'B', c.rows, c.data, c.ld, &low, &high, launch.values.data, &info);
+  call_fortran(binding_for<Operation::gebal>(c.precision, neighbour).function, 'B', c.rows, c.data,
+               c.ld, &low, &high, launch.values.data, &info);
   launch.notes[0] = static_cast<Note>(low);
   launch.notes[1] = static_cast<Note>(high);
 }
@@ -111,9 +113,11 @@ class CpuSolver {
     const std::tuple input('N', 'V', a.rows, a.data, a.ld, values);
     const std::tuple output(vectors.data, Index{1}, vectors.data, vectors.ld);
     if constexpr (is_real) {
-      call_with_workspace<Operation::geev>(std::tuple_cat(input, std::tuple(values + a.rows), output));
+      call_with_workspace<Operation::geev>(
+          std::tuple_cat(input, std::tuple(values + a.rows), output));
     } else {
-      call_with_workspace<Operation::geev>(std::tuple_cat(input, output), workspace<Real>(2 * a.rows).data());
+      call_with_workspace<Operation::geev>(std::tuple_cat(input, output),
+                                           workspace<Real>(2 * a.rows).data());
     }
   }
 
@@ -121,7 +125,8 @@ class CpuSolver {
     const Matrix& c = launch_.c;
     std::vector<Note> pivots(2 * c.rows);
     with_narrow_pivots(pivots, c.rows, [&](Note* room) {
-      call_with_workspace<Operation::sytrf>(std::tuple(launch_.kernel.uplo, c.rows, c.data, c.ld, room));
+      call_with_workspace<Operation::sytrf>(
+          std::tuple(launch_.kernel.uplo, c.rows, c.data, c.ld, room));
     });
     std::copy_n(pivots.begin(), c.rows, reinterpret_cast<Note*>(launch_.values.data));
   }

@@ -56,9 +56,11 @@ double nominal_seconds(const Keeping& call) {
 
 double seconds_if_kept(const Keeping& call) { return 2e-4 + nominal_seconds(call) / 10; }
 
-/// To start a watch, ask CUDA about each page, and upload.
+/// To start a watch, ask CUDA about each page, and upload. For the first 0.1 s, the CPU library's
+/// threads still spin on the cores that do it.
 double seconds_to_keep(ConstMatrix matrix) {
-  return 2e-3 + static_cast<double>(matrix.value_bytes()) / 20e9;
+  const double unhindered = static_cast<double>(matrix.value_bytes()) / 30e9;
+  return 2e-3 + unhindered + std::min(3 * unhindered, 0.075);
 }
 
 }  // namespace
@@ -125,43 +127,68 @@ std::optional<Keeping> Keeper::consider(const Description& call, Terms terms) {
   if (now - std::exchange(operand.last_seen, now) > default_idle_release || !looks_the_same)
     operand.missed_savings = 0;
 
-  const bool is_candidate = hold != nullptr || (looks_the_same && keeping.is_thin);
-  if (!operand.copy &&
-      (is_forced || (is_candidate && is_due(operand, keeping, terms, hold != nullptr)))) {
-    operand.copy = begin_copy(*matrix, hold);
-    give_up_what_has_ended();
-    if (!operand.copy) operand.uploads_to_repay = backed_off(operand.uploads_to_repay);
+  const bool is_held = hold != nullptr;
+  const auto is_due_within = [&](int calls) {
+    return is_forced || ((is_held || (looks_the_same && keeping.is_thin)) &&
+                         is_due(operand, keeping, terms, is_held, calls));
+  };
+  keeping.is_due = is_due_within(1);
+  keeping.operand.may_upload = keeping.is_thin || is_forced || is_held;
+  // A watch that begins a call early finds a write that the samples miss, before it costs an
+  // upload.
+  if (!operand.copy && is_due_within(2)) {
+    const AddressRange pages = whole_pages_of(*matrix);
+    if (is_held) {
+      operand.copy = Copy{.version = ++last_version_, .hold = hold->id};
+    } else if (const auto obstacle = pages.bytes > 0 ? watcher_.obstacle_to(pages) : std::nullopt) {
+      refuse(operand, *obstacle);
+    } else {
+      keeping.awaits_watch = true;
+    }
   }
-  if (operand.copy)
-    keeping.operand = {*matrix, operand.copy->version, !operand.copy->hold,
-                       keeping.is_thin || is_forced || hold != nullptr};
+  offer(operand, keeping);
   return keeping;
 }
 
-// An operand is kept once its calls would have repaid that. A promise counts as the first upload.
-bool Keeper::is_due(const Operand& operand, const Keeping& keeping, Terms terms,
-                    bool is_held) const {
+void Keeper::begin_watch(Keeping& keeping, std::optional<Clearance> clearance) {
+  const ConstMatrix matrix = keeping.operand.matrix;
+  const std::scoped_lock lock(mutex_);
+  Operand& operand = operand_for(matrix);
+  if (operand.copy) return;  // Another thread was quicker.
+  if (!clearance) return refuse(operand, "");
+  if (clearance->obstacle != nullptr) return refuse(operand, clearance->obstacle);
+
+  Copy copy{.version = ++last_version_, .ends = ends_of(matrix)};
+  if (const AddressRange pages = whole_pages_of(matrix); pages.bytes > 0) {
+    std::string obstacle;
+    copy.watch = watcher_.begin(pages, clearance->yields_to_cuda, obstacle);
+    give_up_what_has_ended();
+    if (!copy.watch) return refuse(operand, obstacle);
+  }
+  operand.copy = std::move(copy);
+  offer(operand, keeping);
+}
+
+// An operand is kept once its calls, with so many more, would have repaid that. A promise counts as
+// the first upload.
+bool Keeper::is_due(const Operand& operand, const Keeping& keeping, Terms terms, bool is_held,
+                    int calls) {
   const double cost =
       (operand.uploads_to_repay - (is_held ? 1 : 0)) * seconds_to_keep(operand.matrix);
   if (!terms.is_timed || !keeping.is_thin) return operand.missed_savings >= cost;
   const double gain = operand.slowness() * nominal_seconds(keeping) - seconds_if_kept(keeping);
-  return gain > 0 && operand.missed_savings + gain >= cost + terms.startup_seconds;
+  return gain > 0 && operand.missed_savings + calls * gain >= cost + terms.startup_seconds;
 }
 
-std::optional<Keeper::Copy> Keeper::begin_copy(ConstMatrix matrix, const Hold* hold) {
-  Copy copy{++last_version_};
-  if (hold != nullptr) {
-    copy.hold = hold->id;
-    return copy;
-  }
-  copy.ends = ends_of(matrix);
-  const AddressRange pages = whole_pages_of(matrix);
-  if (pages.bytes == 0) return copy;
-  std::string obstacle;
-  copy.watch = watcher_.begin(pages, obstacle);
-  if (copy.watch) return copy;
-  listeners_.on_obstacle(obstacle);
-  return std::nullopt;
+void Keeper::offer(Operand& operand, Keeping& keeping) {
+  if (!operand.copy || !(operand.copy->is_in_use |= keeping.is_due)) return;
+  keeping.operand.version = operand.copy->version;
+  keeping.operand.is_watched = !operand.copy->hold;
+}
+
+void Keeper::refuse(Operand& operand, std::string_view obstacle) {
+  if (!obstacle.empty()) listeners_.on_obstacle(obstacle);
+  operand.uploads_to_repay = backed_off(operand.uploads_to_repay);
 }
 
 bool Keeper::is_still_good(const Copy& copy, ConstMatrix matrix) {
@@ -175,7 +202,8 @@ void Keeper::give_up(Operand& operand) {
   if (copy->watch) watcher_.end(*copy->watch);
   listeners_.on_end(copy->version);
   operand.missed_savings = 0;
-  operand.uploads_to_repay = copy->seconds_saved >= 0 ? 1 : backed_off(operand.uploads_to_repay);
+  const bool has_paid = copy->is_in_use && copy->seconds_saved >= 0;
+  operand.uploads_to_repay = has_paid ? 1 : backed_off(operand.uploads_to_repay);
 }
 
 bool Keeper::has_ended(const Copy& copy) {
@@ -198,7 +226,7 @@ void Keeper::learn(const Keeping& keeping, bool was_offloaded, double seconds) n
   if (found == operands_.end()) return;
   Operand& operand = *found;
   const double upload = seconds_to_keep(used.matrix);
-  if (!operand.copy) {
+  if (!operand.copy || !operand.copy->is_in_use) {
     const double slowness = seconds / nominal_seconds(keeping);
     if (keeping.is_thin) {
       operand.least_slowness = std::min(slowness, operand.least_slowness.value_or(slowness));

@@ -17,10 +17,19 @@ struct Keeping {
   bool is_thin = false;
   bool is_timed = false;
   double flops = 0;
+  bool is_due = false;        ///< Whether this call is to upload it.
+  bool awaits_watch = false;  ///< If so, `Keeper::begin_watch` must follow.
 
   bool is_kept() const { return operand.version != no_version; }
   /// Whether the devices get the call for the operand's sake, whatever else routing would say.
   bool decides_route() const { return is_kept() && is_thin; }
+};
+
+/// What the devices say to a watch.
+struct Clearance {
+  const char* obstacle = nullptr;
+  /// Set if a kernel of the program's own could use ordinary memory, once it has started CUDA.
+  bool yields_to_cuda = false;
 };
 
 /// Gives an operand a version for as long as it is known not to have changed. Safe from any thread.
@@ -45,6 +54,8 @@ class Keeper {
 
   /// Nothing for a call with no operand worth a thought.
   std::optional<Keeping> consider(const Description& call, Terms terms);
+  /// The devices are asked in between, with no lock held. Without their answer, it backs off.
+  void begin_watch(Keeping& keeping, std::optional<Clearance> clearance);
   /// `seconds` are of all of the call, without the devices' start.
   void learn(const Keeping& keeping, bool was_offloaded, double seconds) noexcept;
 
@@ -69,6 +80,7 @@ class Keeper {
     std::optional<Version> hold;
     std::optional<Watcher::Id> watch;
     std::vector<std::byte> ends;  ///< What lies outside whole pages, which `malloc` shares.
+    bool is_in_use = false;       ///< A watch may begin a call before its upload.
     bool has_served = false;
     double seconds_saved = 0;  ///< So far; negative for a loss.
   };
@@ -91,8 +103,10 @@ class Keeper {
   static Samples samples_of(ConstMatrix matrix);
   Operand& operand_for(ConstMatrix matrix);
   const Hold* hold_on(ConstMatrix matrix) const;
-  bool is_due(const Operand& operand, const Keeping& keeping, Terms terms, bool is_held) const;
-  std::optional<Copy> begin_copy(ConstMatrix matrix, const Hold* hold);
+  static bool is_due(const Operand& operand, const Keeping& keeping, Terms terms, bool is_held,
+                     int calls);
+  static void offer(Operand& operand, Keeping& keeping);
+  void refuse(Operand& operand, std::string_view obstacle);
   bool is_still_good(const Copy& copy, ConstMatrix matrix);
   void give_up(Operand& operand);
   void give_up_what_has_ended();

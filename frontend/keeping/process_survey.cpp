@@ -9,6 +9,7 @@
 #include <array>
 #include <climits>
 #include <fstream>
+#include <map>
 #include <memory>
 
 #include "frontend/keeping/write_tracker.hpp"
@@ -77,20 +78,34 @@ bool is_harmless(int descriptor, std::string_view name) {
   return S_ISFIFO(file.st_mode) || name.starts_with('/');
 }
 
-}  // namespace
-
-std::optional<std::string> find_possible_pins() {
+/// Empty if /proc does not show them.
+std::map<int, std::string> descriptors() {
+  std::map<int, std::string> names;
   const auto close = [](DIR* folder) { closedir(folder); };
   const std::unique_ptr<DIR, decltype(close)> folder(opendir("/proc/self/fd"));
-  const std::vector<Mapping> all = mappings();
-  if (!folder || all.empty()) return "descriptors that /proc does not show";
-  while (const dirent* entry = readdir(folder.get())) {
-    std::array<char, PATH_MAX> name{};
+  while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
+    std::array<char, PATH_MAX> name;
     const std::optional<int> number = whole_number(entry->d_name, 0);
-    if (number &&
-        readlinkat(dirfd(folder.get()), entry->d_name, name.data(), name.size() - 1) > 0 &&
-        !is_harmless(*number, name.data()))
-      return name.data();
+    const ssize_t length =
+        number ? readlinkat(dirfd(folder.get()), entry->d_name, name.data(), name.size()) : 0;
+    if (length > 0) names[*number].assign(name.data(), length);
+  }
+  return names;
+}
+
+}  // namespace
+
+Index count_cuda_descriptors() {
+  return std::ranges::count_if(
+      descriptors(), [](const auto& each) { return each.second.starts_with("/dev/nvidia"); });
+}
+
+std::optional<std::string> find_possible_pins() {
+  const std::map<int, std::string> open = descriptors();
+  const std::vector<Mapping> all = mappings();
+  if (open.empty() || all.empty()) return "descriptors that /proc does not show";
+  for (const auto& [number, name] : open) {
+    if (!is_harmless(number, name)) return name;
   }
   for (const Mapping& mapping : all) {
     if (!is_harmless(mapping)) return mapping.name;

@@ -173,6 +173,7 @@ std::vector<DeviceSpec> select_devices(const Settings& settings, const Machine& 
     if (const auto [status, card] = machine.cuda.module->model(device); status.ok()) {
       DeviceSpec& spec = specs.back();
       spec.card = CardRates::of(card);
+      spec.reads_pageable_memory = card.reads_pageable_memory;
       for (const int width : {0, 1})
         spec.peak_flops[width] = spec.card.flops[width] / static_cast<double>(sharers);
     }

@@ -75,9 +75,8 @@ Route Offloader::run(const Description& call, CpuKernel cpu_kernel, Keeping* kee
   const SettingsSnapshot settings = settings_.get();
   const std::shared_ptr<Trace> trace = telemetry_.trace();
   const bool is_kept = keeping != nullptr && keeping->is_kept();
-  const Problem problem{
-      is_kept && keeping->decides_route() ? Stages{call.thin_stage()} : call.stages(), cpu_kernel,
-      is_kept ? &keeping->operand : nullptr};
+  const Problem problem{is_kept && keeping->is_thin ? Stages{call.thin_stage()} : call.stages(),
+                        cpu_kernel, is_kept ? &keeping->operand : nullptr};
   if (!std::ranges::all_of(problem.stages, has_room_for_results)) return Route::no_memory;
   ++calls_in_flight_;
   const auto start = std::chrono::steady_clock::now();
@@ -91,6 +90,17 @@ Route Offloader::run(const Description& call, CpuKernel cpu_kernel, Keeping* kee
   // Nothing may throw from here on: the CPU would make the call a second time.
   if (trace) trace->record_call(call, {start, std::chrono::steady_clock::now() - start});
   return route_after(outcome);
+}
+
+// Ours are opened first, so that any later context is the program's.
+Clearance Offloader::prepare_for_watching() {
+  if (std::ranges::none_of(*devices(), &DeviceSpec::reads_pageable_memory)) return {};
+  const std::optional<MemoryCap> cap = settings_.get()->memory;
+  const Stopwatch opening(ThreadState::get().startup_time);
+  ++calls_in_flight_;
+  const char* const obstacle = engine_.open_for_watching(cap);
+  --calls_in_flight_;
+  return {obstacle, /*yields_to_cuda=*/true};
 }
 
 std::shared_ptr<const DeviceList> Offloader::devices() {

@@ -34,6 +34,9 @@ class Offloader {
   /// call.
   Route run(const Description& call, CpuKernel cpu_kernel, Keeping* keeping = nullptr);
 
+  /// It may open the devices that were last found.
+  Clearance prepare_for_watching();
+
   bool is_warm() const { return engine_.is_warm(); }
   /// Whether our threads are starting CUDA or running a call.
   bool is_busy() const { return is_starting_cuda_ || calls_in_flight_ > 0; }

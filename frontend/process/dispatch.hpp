@@ -81,19 +81,19 @@ template <class Decoder, class... Args>
     if (!attempt.is_made) run_on_cpu();
     process->finish_copy(thread, symbol.routine, call, attempt);
   } else {
-  const auto description = call.describe();
-  const Nesting nesting(thread, origin.caller.code);
-  const CallTimer timer(thread);
-  const CallSite site{&symbol.cpu, origin.caller.code,
-                      outer.is_unsupported && outer.encloses(origin.stack)};
-  const Attempt attempt = process->try_devices(description, cpu, site);
-  const Route route = attempt.route;
-  passed_on.is_unsupported = route == Route::unsupported || route == Route::check_failed;
-  thread.last_route = route;
-  if (route != Route::offloaded) run_on_cpu();
-  thread.last_route = route;  // Again, since a CPU library's inner calls may have reached us.
-  process->finish(thread, description, attempt, timer.stop(nesting.end()));
-}
+    const auto description = call.describe();
+    const Nesting nesting(thread, origin.caller.code);
+    const CallTimer timer(thread);
+    const CallSite site{&symbol.cpu, origin.caller.code,
+                        outer.is_unsupported && outer.encloses(origin.stack)};
+    const Attempt attempt = process->try_devices(description, cpu, site);
+    const Route route = attempt.route;
+    passed_on.is_unsupported = route == Route::unsupported || route == Route::check_failed;
+    thread.last_route = route;
+    if (route != Route::offloaded) run_on_cpu();
+    thread.last_route = route;  // Again, since a CPU library's inner calls may have reached us.
+    process->finish(thread, description, attempt, timer.stop(nesting.end()));
+  }
 }
 
 /// Computes a call on the devices, or passes its arguments to the CPU library as they came.
@@ -111,12 +111,12 @@ template <class Decoder, class... Args>
       process->settings.ignores_tiny_calls() && !thread.is_in_a_call()) {
     const auto call = Decoder::decode({symbol.routine, symbol.precision, cpu->width}, args...);
     if (call.is_tiny()) {
-if constexpr (!IsCopy<decltype(call)>) {
-      thread.last_route = Route::small;
-      // Most of those of level 2 are LAPACK's, and it would take too long to tell.
-      if (!symbol.routine.is_below_level_3)
-        report::count(thread, symbol.routine, symbol.precision, {Route::small, call.flops()});
-}
+      if constexpr (!IsCopy<decltype(call)>) {
+        thread.last_route = Route::small;
+        // Most of those of level 2 are LAPACK's, and it would take too long to tell.
+        if (!symbol.routine.is_below_level_3)
+          report::count(thread, symbol.routine, symbol.precision, {Route::small, call.flops()});
+      }
       return forward(thread, {&symbol.routine, call.output(), origin.stack}, cpu->function,
                      args...);
     }

@@ -110,12 +110,14 @@ void Process::finish(ThreadState& thread, const Description& call, const Attempt
   telemetry.count_for_run(thread, call.precision(), call.name(), for_run, times);
 }
 
-void Process::finish_copy(ThreadState& thread, const PublicRoutine& routine, const StridedCopy& copy, const Copier::Attempt& attempt) noexcept {
+void Process::finish_copy(ThreadState& thread, const PublicRoutine& routine,
+                          const StridedCopy& copy, const Copier::Attempt& attempt) noexcept {
   const std::chrono::nanoseconds saved = copier.learn(copy, attempt);
   if (!attempt.is_made) return;
   const std::chrono::nanoseconds time = Copier::Clock::now() - attempt.start;
   report::count(thread, routine, copy.precision, {Route::shared, 0, time.count()});
-  telemetry.count_for_run(thread, copy.precision, routine.name, {Route::shared, 1, 0, saved}, {.elapsed = time});
+  telemetry.count_for_run(thread, copy.precision, routine.name, {Route::shared, 1, 0, saved},
+                          {.elapsed = time});
 }
 
 }  // namespace tileblas

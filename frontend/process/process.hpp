@@ -43,7 +43,8 @@ class Process {
               Index count = 1) noexcept;
 
   /// Likewise for a large copy. It is counted only if it was shared.
-  void finish_copy(ThreadState& thread, const PublicRoutine& routine, const StridedCopy& copy, const Copier::Attempt& attempt) noexcept;
+  void finish_copy(ThreadState& thread, const PublicRoutine& routine, const StridedCopy& copy,
+                   const Copier::Attempt& attempt) noexcept;
 
   void save_report() noexcept;
 

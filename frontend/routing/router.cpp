@@ -62,9 +62,33 @@ std::optional<Keeping> Router::consider_keeping(const Description& call, const S
   const OffloadRule rule = settings.offload;
   const bool is_timed = rule.mode == OffloadRule::automatic && may_gain;
   // A size for TILEBLAS_OFFLOAD promises the same bits, which a kept operand would change.
-  return keeper_.consider(call,
-                          {settings.keep, rule.size == 0, is_timed,
-                           is_timed && !offloader_.is_warm() ? CostModel::startup_seconds : 0});
+  std::optional<Keeping> keeping =
+      keeper_.consider(call, {settings.keep, rule.size == 0, is_timed,
+                              is_timed && !offloader_.is_warm() ? CostModel::startup_seconds : 0});
+  if (keeping && keeping->awaits_watch) {
+    const bool has_devices = !judge_process(settings) && !meet_devices()->empty();
+    keeper_.begin_watch(
+        *keeping, has_devices ? std::optional(offloader_.prepare_for_watching()) : std::nullopt);
+  }
+  return keeping;
+}
+
+Objection Router::judge_process(const Settings& settings) {
+  if (settings.devices && settings.devices->empty()) return Route::no_device;
+  if (lifecycle_.is_exiting()) {
+    lifecycle_.let_the_process_end();
+    return Route::exiting;
+  }
+  // Our threads need the loader's lock, unless it is they who hold it.
+  if (is_called_by_loader() || (!offloader_.is_busy() && !wait_for_loader())) return Route::loading;
+  if (!offloader_.is_warm() && !has_room_for_devices(settings)) return Route::no_memory;
+  return std::nullopt;
+}
+
+std::shared_ptr<const DeviceList> Router::meet_devices() {
+  std::shared_ptr<const DeviceList> devices = offloader_.devices();
+  if (!advisor_.knows_devices()) advisor_.meet_devices(*devices);
+  return devices;
 }
 
 Objection Router::judge_circumstances(const Description& call, const Binding& cpu,
@@ -77,33 +101,25 @@ Objection Router::judge_circumstances(const Description& call, const Binding& cp
     advice = advisor_.advise(call, cpu.function, offloader_.is_warm());
     return advice->objection;
   };
-  const bool may_gain = wants_gpus(settings) && advisor_.may_have_gpus();
-  consulted.keeping = consider_keeping(call, settings, may_gain);
+  const auto may_gain = [&] { return wants_gpus(settings) && advisor_.may_have_gpus(); };
+  consulted.keeping = consider_keeping(call, settings, may_gain());
   const bool is_routed = consulted.keeping && consulted.keeping->decides_route();
   if (settings.offload.mode == OffloadRule::automatic && !is_routed) {
-    if (const Objection objection = may_gain ? ask_advisor() : rule_of_thumb(call))
+    if (const Objection objection = may_gain() ? ask_advisor() : rule_of_thumb(call))
       return objection;
   }
   // Such a call cannot gain, and its bits would depend on how its matrix is spread.
-  if (call.routine().is_below_level_3 && settings.offload.size > 0 && !is_routed) return Route::thin;
+  if (call.routine().is_below_level_3 && settings.offload.size > 0 && !is_routed)
+    return Route::thin;
   if (advice && call.will_stop_early()) return Route::small;
   if (!call.is_supported()) return Route::unsupported;
-  if (settings.devices && settings.devices->empty()) return Route::no_device;
-  if (lifecycle_.is_exiting()) {
-    lifecycle_.let_the_process_end();
-    return Route::exiting;
-  }
-  // Our threads need the loader's lock, unless it is they who hold it.
-  if (is_called_by_loader() || (!offloader_.is_busy() && !wait_for_loader())) return Route::loading;
-  if (!offloader_.is_warm() && !has_room_for_devices(settings)) return Route::no_memory;
+  if (const Objection objection = judge_process(settings)) return objection;
 
-  const std::shared_ptr<const DeviceList> devices = offloader_.devices();
-  if (!advisor_.knows_devices()) {
-    advisor_.meet_devices(*devices);
-    if (advice && advisor_.may_have_gpus()) {
-      advisor_.withdraw(*advice);  // That advice was for an assumed GPU.
-      if (const Objection objection = ask_advisor()) return objection;
-    }
+  const bool was_guessed = advice && !advisor_.knows_devices();
+  const std::shared_ptr<const DeviceList> devices = meet_devices();
+  if (was_guessed && advisor_.may_have_gpus()) {
+    advisor_.withdraw(*advice);  // That advice was for an assumed GPU.
+    if (const Objection objection = ask_advisor()) return objection;
   }
   if (devices->empty()) return Route::no_device;
   return std::nullopt;

@@ -43,6 +43,9 @@ class Router {
 
  private:
   Objection judge_circumstances(const Description& call, const Binding& cpu, Consulted& consulted);
+  /// Whether the process may use its devices now.
+  Objection judge_process(const Settings& settings);
+  std::shared_ptr<const DeviceList> meet_devices();
   std::optional<Keeping> consider_keeping(const Description& call, const Settings& settings,
                                           bool may_gain);
 

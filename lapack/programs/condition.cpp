@@ -85,7 +85,10 @@ bool has_usable_factor(const Call& call) {
 
 }  // namespace
 
-constinit const Driver drivers::gecon = estimator(read_gecon, in_turn<cut_gecon>, 2, has_usable_factor);
-constinit const Driver drivers::pocon = estimator([](Reader& in) { read_estimate(in.uplo().order().a()).skip(); }, in_turn<cut_pocon>, 1, has_usable_factor);
+constinit const Driver drivers::gecon =
+    estimator(read_gecon, in_turn<cut_gecon>, 2, has_usable_factor);
+constinit const Driver drivers::pocon =
+    estimator([](Reader& in) { read_estimate(in.uplo().order().a()).skip(); }, in_turn<cut_pocon>,
+              1, has_usable_factor);
 
 }  // namespace tileblas::lapack

@@ -69,7 +69,8 @@ std::optional<Refusal> Balance::run_gebal(Matrix a, CpuKernel cpu) {
   }
   measure(a);
   if (!are_moderate) return Refusal{"balancing takes an extreme scale"};
-  if (2 * core.size() < n) return Refusal{"most of the matrix is triangular, which the CPU solves at once"};
+  if (2 * core.size() < n)
+    return Refusal{"most of the matrix is triangular, which the CPU solves at once"};
   return std::nullopt;
 }
 

@@ -8,14 +8,15 @@
 namespace tileblas::lapack {
 
 /// GEBAL's similarity, which isolates eigenvalues by swaps, and gives each other row about the norm
-/// of its column. Most dense matrices need neither. For the others, the CPU library's GEBAL does it.
+/// of its column. Most dense matrices need neither. For the others, the CPU library's GEBAL does
+/// it.
 class Balance {
  public:
   /// Adds the step that balances the device's copy of the call's A, and finds the rest.
   static std::shared_ptr<const Balance> of(Steps& steps, const Call& call, Matrix a);
 
-  Range core;  ///< The rows that are not isolated.
-  std::vector<double> scale;  ///< LAPACK's SCALE: a factor in the core, and else a row, from 1.
+  Range core;                    ///< The rows that are not isolated.
+  std::vector<double> scale;     ///< LAPACK's SCALE: a factor in the core, and else a row, from 1.
   std::vector<Scalar> diagonal;  ///< Of the balanced matrix, as are the norms.
   double one_norm = 0;
   double frobenius_norm = 0;

@@ -38,7 +38,8 @@ struct Eigensystem {
       if (is_pair && !(values[j].imag() > 0 && j + 1 < n && values[j + 1] == std::conj(values[j])))
         return failed("conjugate values are not side by side");
       const auto at = [&](Index k) {
-        return is_pair ? Scalar(scalar_at(sides, j, k).real(), scalar_at(sides, j + 1, k).real()) : scalar_at(sides, j, k);
+        return is_pair ? Scalar(scalar_at(sides, j, k).real(), scalar_at(sides, j + 1, k).real())
+                       : scalar_at(sides, j, k);
       };
       double length = 0;
       for (Index k = 0; k < probes; ++k) {
@@ -51,7 +52,8 @@ struct Eigensystem {
     if (!(error <= allowed * norm)) return failed("a value and its vector do not fit the matrix");
     // Each pair may be right, and yet one be there twice.
     const Scalar sum = std::reduce(values.begin(), values.end());
-    if (!(std::abs(sum - trace) <= allowed * norm * std::sqrt(n))) return failed("the values do not add up to the trace");
+    if (!(std::abs(sum - trace) <= allowed * norm * std::sqrt(n)))
+      return failed("the values do not add up to the trace");
     return std::nullopt;
   }
 };
@@ -164,13 +166,16 @@ class Check {
     columns.measure(a, {}, probes_);
     columns.inspect([found, probes = probes_](std::span<Column> all) {
       found->size = largest_size(all);
-      for (const Column& column : all.subspan(probes)) found->trace += Scalar(column.diagonal[0], column.diagonal[1]);
+      for (const Column& column : all.subspan(probes))
+        found->trace += Scalar(column.diagonal[0], column.diagonal[1]);
       return std::optional<Refusal>();
     });
     return [=, *this] {
       const Matrix sides = steps_.matrix(a.rows, 2 * probes_);
-      steps_.multiply(Op::transpose, launch_.right_vectors, image, sides.block(0, 0, a.rows, probes_));
-      steps_.multiply(Op::transpose, launch_.right_vectors, x, sides.block(0, probes_, a.rows, probes_));
+      steps_.multiply(Op::transpose, launch_.right_vectors, image,
+                      sides.block(0, 0, a.rows, probes_));
+      steps_.multiply(Op::transpose, launch_.right_vectors, x,
+                      sides.block(0, probes_, a.rows, probes_));
       steps_.inspect(launch_.values, [=](ConstMatrix values) {
         found->values = eigenvalues_in(values);
         return std::optional<Refusal>();

@@ -49,7 +49,8 @@ inline double largest_size(std::span<const Column> columns) {
   return most;
 }
 
-inline std::optional<Refusal> refuse_extreme_columns(std::span<const Column> columns, Precision precision) {
+inline std::optional<Refusal> refuse_extreme_columns(std::span<const Column> columns,
+                                                     Precision precision) {
   const auto is_extreme = [=](const Column& column) {
     return column.size != 0 && !is_moderate(std::ilogb(column.size), precision);
   };

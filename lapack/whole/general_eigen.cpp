@@ -11,11 +11,11 @@ namespace {
 
 /// To length 1, with the largest element real.
 void normalise(std::span<Scalar> vector, bool is_real) {
-  double squares = 0;
+  long double squares = 0;
   for (const Scalar x : vector) squares += std::norm(x);
   Scalar& largest = *std::ranges::max_element(vector, {}, [](Scalar x) { return std::norm(x); });
   const Scalar turn = is_real ? 1 : std::conj(largest) / std::abs(largest);
-  const Scalar factor = turn / std::sqrt(squares);
+  const Scalar factor = turn / std::sqrt(static_cast<double>(squares));
   for (Scalar& x : vector) x *= factor;
   largest.imag(0);
 }
@@ -24,7 +24,8 @@ void normalise(std::span<Scalar> vector, bool is_real) {
 constexpr Index parts = 16;
 
 template <class T>
-void write_vectors(ConstMatrix found, std::span<const Scalar> values, const Balance& balance, std::span<Scalar> room, Matrix to) {
+void write_vectors(ConstMatrix found, std::span<const Scalar> values, const Balance& balance,
+                   std::span<Scalar> room, Matrix to) {
   const Index n = found.rows;
   in_parallel(parts, found.value_bytes() / parts, [&](Index part) {
     const std::span<Scalar> vector = room.subspan(part * n, n);
@@ -32,7 +33,8 @@ void write_vectors(ConstMatrix found, std::span<const Scalar> values, const Bala
       const bool is_pair = columns_for(values[j], to.precision) == 2;
       if (is_pair && values[j].imag() < 0) continue;
       const auto* const x = reinterpret_cast<const T*>(found.column(j));
-      for (Index i = 0; i < n; ++i) vector[i] = is_pair ? Scalar(std::real(x[i]), std::real(x[i + found.ld])) : Scalar(x[i]);
+      for (Index i = 0; i < n; ++i)
+        vector[i] = is_pair ? Scalar(std::real(x[i]), std::real(x[i + found.ld])) : Scalar(x[i]);
       balance.undo(vector);
       normalise(vector, !is_pair && !is_complex(to.precision));
       for (Index i = 0; i < n; ++i) {
@@ -63,7 +65,9 @@ bool is_schur_form(ConstMatrix t, std::span<const Scalar> values, double norm) {
 
 void write_balance(const Balance& balance, const Call& call) {
   const Balancing& to = call.balancing;
-  const auto reals = [&](void* data) { return Matrix{static_cast<std::byte*>(data), real_part(call.a.precision)}; };
+  const auto reals = [&](void* data) {
+    return Matrix{static_cast<std::byte*>(data), real_part(call.a.precision)};
+  };
   to.low.set(0, balance.core.first + 1);
   to.high.set(0, balance.core.end);
   for (Index i = 0; i < call.a.rows; ++i) set_real_at(reals(to.scale), i, balance.scale[i]);
@@ -76,7 +80,8 @@ void add_geev_steps(Steps& steps, const Call& call) {
   const Matrix stored_values = steps.matrix(call.is_real() ? 2 * n : n, 1);
   const auto balance = Balance::of(steps, call, a);
   const auto judge_sizes = Spectrum(steps, a).judge_of_values();
-  steps.run({.kernel = {Operation::geev}, .c = a, .values = stored_values, .right_vectors = vectors});
+  steps.run(
+      {.kernel = {Operation::geev}, .c = a, .values = stored_values, .right_vectors = vectors});
 
   const auto values = std::make_shared<std::vector<Scalar>>();
   steps.inspect(stored_values, [=](ConstMatrix copy) -> std::optional<Refusal> {
@@ -85,7 +90,8 @@ void add_geev_steps(Steps& steps, const Call& call) {
     bool are_exact = true;
     for (Index j = 0; j < n; ++j) {
       sizes.push_back(std::abs((*values)[j]));
-      are_exact &= (j >= balance->core.first && j < balance->core.end) || (*values)[j] == balance->diagonal[j];
+      are_exact &= (j >= balance->core.first && j < balance->core.end) ||
+                   (*values)[j] == balance->diagonal[j];
     }
     return are_exact ? judge_sizes(sizes) : Refusal{"an isolated value is not exact"};
   });
@@ -98,7 +104,9 @@ void add_geev_steps(Steps& steps, const Call& call) {
   if (call.vectors.rows == 0) return;
 
   steps.download(vectors, [=, room = std::vector<Scalar>(parts * n)](ConstMatrix result) mutable {
-    with_element_type(result.precision, [&]<class T>(T /*zero*/) { write_vectors<T>(result, *values, *balance, room, call.vectors); });
+    with_element_type(result.precision, [&]<class T>(T /*zero*/) {
+      write_vectors<T>(result, *values, *balance, room, call.vectors);
+    });
   });
   if (!is_expert) return;
   steps.inspect(a, [=](ConstMatrix t) -> std::optional<Refusal> {
@@ -123,10 +131,12 @@ void read_geev(Reader& in) {
   in.output(wants_left, n, n);
   call.vectors = in.output(wants_right, n, n);
   if (is_expert) {
-    call.balancing = {call.balancing.is_full, in.integers(), in.integers(), in.address(), in.address()};
+    call.balancing = {call.balancing.is_full, in.integers(), in.integers(), in.address(),
+                      in.address()};
     in.skip(2);
   }
-  const Index columns = !call.is_real() ? 2 : (is_expert ? 2 : 3) + (wants_left || wants_right ? 1 : 0);
+  const Index columns =
+      !call.is_real() ? 2 : (is_expert ? 2 : 3) + (wants_left || wants_right ? 1 : 0);
   in.work(n * (sense == 'V' || sense == 'B' ? n + (call.is_real() ? 6 : 2) : columns));
   in.skip(is_expert || !call.is_real() ? 1 : 0);
 }

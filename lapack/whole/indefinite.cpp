@@ -24,7 +24,8 @@ void add_factoring_steps(Steps& steps, const Call& call) {
   const Columns columns(steps, a.cols);
   columns.measure(a);
   columns.inspect([a](std::span<Column> all) { return refuse_extreme_columns(all, a.precision); });
-  steps.run({.kernel = {.operation = Operation::sytrf, .uplo = call.uplo}, .c = a, .values = pivots});
+  steps.run(
+      {.kernel = {.operation = Operation::sytrf, .uplo = call.uplo}, .c = a, .values = pivots});
 
   const auto found = std::make_shared<std::vector<Note>>();
   steps.inspect(pivots, [=](ConstMatrix copy) {
@@ -50,7 +51,8 @@ Ldl upload_factors(Steps& steps, const Call& call) {
     for (Index i = 0; i < copy.rows; ++i) notes_in(copy)[i] = static_cast<Note>(call.pivots[i]);
     return std::optional<Refusal>();
   });
-  return {steps, call.uplo, steps.upload_triangle(call.a, call.uplo, /*is_hermitian=*/false), pivots};
+  return {steps, call.uplo, steps.upload_triangle(call.a, call.uplo, /*is_hermitian=*/false),
+          pivots};
 }
 
 void add_sytrs_steps(Steps& steps, const Call& call) {
@@ -93,7 +95,8 @@ void add_estimating_steps(Steps& steps, const Call& call) {
 }
 
 void add_sycon_steps(Steps& steps, const Call& call) {
-  with_element_type(call.a.precision, [&]<class T>(T /*zero*/) { add_estimating_steps<T>(steps, call); });
+  with_element_type(call.a.precision,
+                    [&]<class T>(T /*zero*/) { add_estimating_steps<T>(steps, call); });
 }
 
 /// The CPU library knows best what to do about a pivot that is zero or tiny.
@@ -103,7 +106,8 @@ bool can_divide_by_d(const Call& call) {
     const double size = std::abs(scalar_at(call.a, last, first));
     are_moderate &= std::isnormal(size) && is_moderate(std::ilogb(size), call.a.precision);
   };
-  return for_each_block(call.pivots, call.a.rows, call.uplo, look) && are_moderate && std::isfinite(call.norm);
+  return for_each_block(call.pivots, call.a.rows, call.uplo, look) && are_moderate &&
+         std::isfinite(call.norm);
 }
 
 // LAPACK solves with level 2, so each few right-hand sides cost it another pass.
@@ -125,8 +129,10 @@ constexpr Driver factoring(void (*read)(Reader&)) {
 
 }  // namespace
 
-constinit const Driver drivers::sytrf = factoring([](Reader& in) { in.uplo().order().a().new_pivots().work(1); });
-constinit const Driver drivers::sysv = factoring([](Reader& in) { in.uplo().order().right_hand_sides().a().new_pivots().b().work(1); });
+constinit const Driver drivers::sytrf =
+    factoring([](Reader& in) { in.uplo().order().a().new_pivots().work(1); });
+constinit const Driver drivers::sysv = factoring(
+    [](Reader& in) { in.uplo().order().right_hand_sides().a().new_pivots().b().work(1); });
 
 constinit const Driver drivers::sytrs{
     .read = [](Reader& in) { in.uplo().order().right_hand_sides().a().new_pivots().b(); },
@@ -135,7 +141,9 @@ constinit const Driver drivers::sytrs{
     .suits_a_device = can_divide_by_d};
 
 constinit const Driver drivers::sycon = estimator(
-    [](Reader& in) { read_estimate(in.uplo().order().a().new_pivots()).skip(in.call.is_real() ? 1 : 0); },
+    [](Reader& in) {
+      read_estimate(in.uplo().order().a().new_pivots()).skip(in.call.is_real() ? 1 : 0);
+    },
     in_turn<add_sycon_steps>, 2, can_divide_by_d);
 
 }  // namespace tileblas::lapack

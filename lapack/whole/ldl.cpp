@@ -6,7 +6,11 @@
 namespace tileblas::lapack {
 
 Ldl::Ldl(Steps& steps, Uplo uplo, ConstMatrix factors, Matrix pivots)
-    : steps_(steps), uplo_(uplo), factors_(factors), l_(steps.copy(factors)), swaps_(steps.notes(factors.rows)) {
+    : steps_(steps),
+      uplo_(uplo),
+      factors_(factors),
+      l_(steps.copy(factors)),
+      swaps_(steps.notes(factors.rows)) {
   // LAPACK negates both pivots of a block. With only the second so, each row knows its place.
   const auto swaps = std::make_shared<std::vector<Note>>();
   steps.inspect(pivots, [=](ConstMatrix copy) -> std::optional<Refusal> {
@@ -47,7 +51,11 @@ void Ldl::solve_without_pivots(Matrix x) const {
 }
 
 void Ldl::run(Operation operation, Op op, ConstMatrix a, Matrix x) const {
-  steps_.run({.kernel = {.operation = operation, .op_a = op, .uplo = uplo_, .diag = Diag::unit}, .a = a, .b = x, .c = x, .values = swaps_});
+  steps_.run({.kernel = {.operation = operation, .op_a = op, .uplo = uplo_, .diag = Diag::unit},
+              .a = a,
+              .b = x,
+              .c = x,
+              .values = swaps_});
 }
 
 }  // namespace tileblas::lapack

@@ -4,13 +4,14 @@
 
 namespace tileblas::lapack {
 
-/// Visits the blocks of D in the order in which SYTRF makes them, with the first row and the last of
-/// each. False, at once, for pivots that SYTRF could not have given.
+/// Visits the blocks of D in the order in which SYTRF makes them, with the first row and the last
+/// of each. False, at once, for pivots that SYTRF could not have given.
 bool for_each_block(const auto& pivots, Index n, Uplo uplo, auto visit) {
   const Index step = uplo == Uplo::lower ? 1 : -1;
   for (Index first = step > 0 ? 0 : n - 1; first >= 0 && first < n;) {
     const Index pivot = pivots[first], last = pivot < 0 ? first + step : first;
-    if (pivot < -n || pivot > n || pivot == 0 || last < 0 || last >= n || pivots[last] != pivot) return false;
+    if (pivot < -n || pivot > n || pivot == 0 || last < 0 || last >= n || pivots[last] != pivot)
+      return false;
     if ((std::abs(pivot) - 1 - last) * step < 0) return false;
     visit(first, last);
     first = last + step;
@@ -18,8 +19,8 @@ bool for_each_block(const auto& pivots, Index n, Uplo uplo, auto visit) {
   return true;
 }
 
-/// Applies SYTRF's factorisation A = P * L * D * L^T * P^T, with our own kernels and the BLAS alone.
-/// So it can check the solver's. L stands for U in an upper triangle.
+/// Applies SYTRF's factorisation A = P * L * D * L^T * P^T, with our own kernels and the BLAS
+/// alone. So it can check the solver's. L stands for U in an upper triangle.
 class Ldl {
  public:
   /// Both are as LAPACK stores them, and stay so. The pivots are `Note`s.

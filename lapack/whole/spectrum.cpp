@@ -156,9 +156,11 @@ struct Spectrum::Facts {
     double norm = 0;
     for (const double value : values) norm = std::max(norm, std::abs(value));
     const auto count_below = [&](double share) -> Index {
-      return std::ranges::count_if(values, [&](double value) { return std::abs(value) < share * norm; });
+      return std::ranges::count_if(values,
+                                   [&](double value) { return std::abs(value) < share * norm; });
     };
-    const Index below_share = count_below(small_share(precision)), below_rounding = count_below(allowed);
+    const Index below_share = count_below(small_share(precision)),
+                below_rounding = count_below(allowed);
     // In a matrix of low rank, the CPU too has only rounding errors for small values.
     const bool is_of_low_rank = may_be_chance && below_share <= below_rounding &&
                                 4 * (count - below_rounding) <= count - zeros;

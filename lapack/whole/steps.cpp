@@ -37,8 +37,10 @@ void Steps::upload(ConstMatrix from, Matrix to) { task_.uploads.push_back({from,
 
 Matrix Steps::upload_triangle(ConstMatrix from, Uplo uplo, bool is_hermitian) {
   const Matrix to = matrix(from.rows, from.cols);
-  task_.uploads.push_back(
-      {from, {.tile = to, .triangle = uplo, .has_real_diagonal = is_hermitian && is_complex(precision_)}});
+  task_.uploads.push_back({from,
+                           {.tile = to,
+                            .triangle = uplo,
+                            .has_real_diagonal = is_hermitian && is_complex(precision_)}});
   return to;
 }
 
@@ -63,7 +65,8 @@ void Steps::run(Launch launch) {
     const Note info = notes_in(copy).front();
     if (info == 0) return std::nullopt;
     // Its factors are complete, so a stand-in goes on.
-    if (launch.kernel.operation == Operation::sytrf && info > 0) return Refusal{"the matrix is singular"};
+    if (launch.kernel.operation == Operation::sytrf && info > 0)
+      return Refusal{"the matrix is singular"};
     // LAPACK numbers the minors of a pair's B after the n ways not to converge.
     return Refusal{.reason = "a matrix is not definite, or a solver did not converge",
                    .info = launch.kernel.operation == Operation::potrf ? launch.c.rows + info : 1};
@@ -71,9 +74,7 @@ void Steps::run(Launch launch) {
   finish_check();
 }
 
-void Steps::inspect(Matrix x, WholeTask::Inspection::Judge judge) {
-  add({x, std::move(judge)});
-}
+void Steps::inspect(Matrix x, WholeTask::Inspection::Judge judge) { add({x, std::move(judge)}); }
 
 void Steps::edit(Matrix x, WholeTask::Inspection::Judge judge) {
   add({x, std::move(judge), /*goes_back=*/true});
@@ -136,7 +137,9 @@ void write(ConstMatrix result, Matrix to, std::optional<Uplo> triangle) noexcept
 }
 
 Scalar scalar_at(ConstMatrix x, Index i, Index j) {
-  return with_element_type(x.precision, [&]<class T>(T /*zero*/) { return Scalar(reinterpret_cast<const T*>(x.column(j))[i]); });
+  return with_element_type(x.precision, [&]<class T>(T /*zero*/) {
+    return Scalar(reinterpret_cast<const T*>(x.column(j))[i]);
+  });
 }
 
 double real_at(ConstMatrix column, Index i) {

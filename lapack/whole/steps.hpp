@@ -74,7 +74,8 @@ Stage stage_of(const Call& call, void (*add_steps)(Steps& steps, const Call& cal
 void write(ConstMatrix result, Matrix to, std::optional<Uplo> triangle = {}) noexcept;
 
 inline std::span<Note> notes_in(ConstMatrix column) {
-  return {reinterpret_cast<Note*>(const_cast<std::byte*>(column.data)), static_cast<std::size_t>(column.rows)};
+  return {reinterpret_cast<Note*>(const_cast<std::byte*>(column.data)),
+          static_cast<std::size_t>(column.rows)};
 }
 
 Scalar scalar_at(ConstMatrix x, Index i, Index j = 0);

@@ -39,6 +39,7 @@ struct DeviceSpec {
   MemoryCap default_cap;
   /// How long it may take to open.
   std::chrono::seconds timeout = default_timeout;
+  bool reads_pageable_memory = false;
   CardRates card;
   /// What routing may count on: the card's flops, raised by emulation and divided among its users.
   std::array<double, 2> peak_flops = card.flops;

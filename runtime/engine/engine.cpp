@@ -2,13 +2,14 @@
 
 #include <utility>
 
+#include "runtime/engine/spreading.hpp"
 #include "runtime/support/log.hpp"
 
 namespace tileblas {
 
 Engine::Engine(EngineConfig config)
     : config_(std::move(config)),
-      thread_("tileblas", {config_.idle_release, [this] { close_devices(); }}) {}
+      thread_("tileblas", {config_.idle_release, [this] { close_devices(); }, time_before_sleep}) {}
 
 // No result depends on such a job, so one that cannot be queued is dropped.
 void Engine::do_soon(auto job) noexcept {
@@ -33,13 +34,16 @@ Outcome Engine::run(const Problem& problem, const Tuning& tuning,
   Execution execution(problem.stages, call);
   Outcome outcome = Outcome::failed;
   try {
-    thread_.call([&] {
-      if (std::exchange(cap_, tuning.memory) != tuning.memory) close_devices();
+    const auto job = [&] {
+      use_cap(tuning.memory);
       outcome = execution.run_on_devices();
       is_warm_ = outcome == Outcome::done ||
                  (is_warm_ && (outcome == Outcome::no_memory || outcome == Outcome::unsupported ||
                                outcome == Outcome::check_failed));
-    });
+    };
+    const bool is_thin =
+        !problem.stages.empty() && std::holds_alternative<ThinStage>(problem.stages.front());
+    thread_.call(job, is_thin ? spinning_for_a_thin_call : std::chrono::microseconds(0));
   } catch (const std::exception& error) {
     log::setback(log::on_the_cpu, "cannot use the devices: ", error.what());
   }
@@ -51,6 +55,26 @@ Outcome Engine::run(const Problem& problem, const Tuning& tuning,
   const SignalsAllowed while_computing;
   config_.before_cpu();
   return execution.is_half_written() ? execution.finish_on_cpu() : outcome;
+}
+
+const char* Engine::open_for_watching(std::optional<MemoryCap> cap) noexcept try {
+  return thread_.call([&]() -> const char* {
+    if (is_shut_down_) return "the process is exiting";
+    use_cap(cap);
+    for (const DevicePool::Id id : pool_.open(pool_.candidates())) {
+      const auto ask = [](ActiveDevice& active) {
+        return check(active.device().obstacle_to_watching({}));
+      };
+      if (const char* const obstacle = on_device(pool_, id, ask)) return obstacle;
+    }
+    return nullptr;
+  });
+} catch (const std::exception&) {
+  return "a device has failed";
+}
+
+void Engine::use_cap(std::optional<MemoryCap> cap) {
+  if (std::exchange(cap_, cap) != cap) close_devices();
 }
 
 void Engine::release() {

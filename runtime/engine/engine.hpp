@@ -31,6 +31,9 @@ class Engine {
   Outcome run(const Problem& problem, const Tuning& tuning,
               std::chrono::nanoseconds* opening = nullptr) noexcept;
 
+  /// Opens every device, and gives why host memory must not be watched beside them, or null.
+  const char* open_for_watching(std::optional<MemoryCap> cap) noexcept;
+
   /// Whether a call would find the devices open.
   bool is_warm() const { return is_warm_; }
 
@@ -50,6 +53,7 @@ class Engine {
 
  private:
   void close_devices();
+  void use_cap(std::optional<MemoryCap> cap);
   void do_soon(auto job) noexcept;
 
   EngineConfig config_;

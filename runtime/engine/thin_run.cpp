@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runtime/host_kernels.hpp"
+#include "runtime/support/spinning.hpp"
 #include "runtime/tile_layout.hpp"
 
 namespace tileblas {
@@ -167,6 +168,7 @@ void ThinRun::start(const Kernel& kernel, PlacedPart placed) {
 
 void ThinRun::collect(const Kernel& kernel, PlacedPart placed) {
   on_device(*pool_, placed.device, [&](ActiveDevice& active) {
+    spin_until([&] { return check(only_fence(active).poll()); }, spinning_for_a_thin_call);
     check(only_fence(active).wait());
     const Matrix pinned = result_.at(active.result_buffer(0));
     copy_and_wait(active, Link::down, pinned.at(active.address_of(0)), pinned);

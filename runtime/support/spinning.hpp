@@ -16,4 +16,14 @@ inline constexpr std::chrono::microseconds poll_interval{50};
 /// compete for, a yield loses a whole time slice, while a thread that wakes up runs at once.
 bool try_yield();
 
+/// A call on a kept operand takes about a millisecond, to which each wake-up would add a twentieth.
+inline constexpr std::chrono::microseconds spinning_for_a_thin_call{2000};
+
+/// Gives up after `longest`, or as soon as others want the core.
+void spin_until(auto is_done, std::chrono::microseconds longest) {
+  const auto end = std::chrono::steady_clock::now() + longest;
+  while (std::chrono::steady_clock::now() < end && !is_done() && try_yield()) {
+  }
+}
+
 }  // namespace tileblas

@@ -37,12 +37,12 @@ bool WorkQueue::is_running() {
 
 void WorkQueue::flush() {
   std::unique_lock lock(mutex_);
-  progress_.wait(lock, [this, due = posted_] { return finished_ >= due; });
+  progress_.wait(lock, [this, due = posted_.load()] { return finished_ >= due; });
 }
 
 void WorkQueue::flush_for(std::chrono::seconds longest) {
   std::unique_lock lock(mutex_);
-  progress_.wait_for(lock, longest, [this, due = posted_] { return finished_ >= due; });
+  progress_.wait_for(lock, longest, [this, due = posted_.load()] { return finished_ >= due; });
 }
 
 void WorkQueue::serve() {
@@ -66,6 +66,11 @@ void WorkQueue::serve() {
     const std::function<void()> job = std::move(jobs_.front());
     jobs_.pop_front();
     run(job);
+    if (!jobs_.empty() || when_idle_.spinning.count() == 0) continue;
+    const std::size_t seen = posted_;
+    lock.unlock();
+    spin_until([&] { return posted_ != seen; }, when_idle_.spinning);
+    lock.lock();
   }
   running_ = false;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
@@ -11,6 +12,7 @@
 #include <utility>
 
 #include "runtime/support/signals.hpp"
+#include "runtime/support/spinning.hpp"
 
 namespace tileblas {
 
@@ -22,6 +24,7 @@ class WorkQueue {
   struct IdleJob {
     std::chrono::milliseconds delay;
     std::function<void()> job;
+    std::chrono::microseconds spinning{};  ///< After each other job, before it sleeps.
   };
 
   /// Starts its thread at once, and keeps it.
@@ -45,12 +48,15 @@ class WorkQueue {
     return task->get_future();
   }
 
-  /// Also waits for it, and takes the program's signals meanwhile.
+  /// Also waits for it, and takes the program's signals meanwhile. It sleeps only after `spinning`.
   template <class Job>
-  auto call(Job job) {
+  auto call(Job job, std::chrono::microseconds spinning = {}) {
     auto result = submit(std::move(job));
     {
       const SignalsAllowed while_waiting;
+      spin_until(
+          [&] { return result.wait_for(std::chrono::seconds(0)) == std::future_status::ready; },
+          spinning);
       result.wait();
     }
     return result.get();
@@ -73,7 +79,7 @@ class WorkQueue {
   std::condition_variable wake_;
   std::condition_variable progress_;
   std::deque<std::function<void()>> jobs_;
-  std::size_t posted_ = 0;
+  std::atomic<std::size_t> posted_ = 0;
   std::size_t finished_ = 0;
   bool running_ = false;
   bool closing_ = false;

@@ -68,7 +68,10 @@ class Call:
                 for i in range(min(m, n) if name in ("a", "b") else 0):
                     array[i * (values["ld"] + 1) * self.step] = 1
                 for i in range(n - 1 if name == "a" and "left" in self.names else 0):
-                    array[(i * (n + 1) + 1) * self.step], array[(i * (n + 1) + n) * self.step] = 1, 1
+                    array[(i * (n + 1) + 1) * self.step], array[(i * (n + 1) + n) * self.step] = (
+                        1,
+                        1,
+                    )
                 arguments.append(array)
             else:
                 arguments.append(value.encode() if isinstance(value, str) else byref(c_int(value)))

@@ -115,7 +115,10 @@ KINDS = {
     "bidiagonal": ("general", lambda s: np.eye(s.n) + 2 * np.eye(s.n, k=1)),
     "nonsymmetric": ("general stays", lambda s: s.e),
     "companion": ("general", lambda s: np.vstack([s.e[0], np.eye(s.n - 1, s.n)])),
-    "defective": ("general", lambda s: s.q @ (np.eye(s.n) + np.diag(s.i[1:] % 4 > 0, 1)) @ s.q.conj().T),
+    "defective": (
+        "general",
+        lambda s: s.q @ (np.eye(s.n) + np.diag(s.i[1:] % 4 > 0, 1)) @ s.q.conj().T,
+    ),
     "badly balanced": ("general", lambda s: unbalanced(s, s.e, 4)),
     "reducible": ("general", reducible),
     "cyclic": ("general", lambda s: np.roll(np.eye(s.n), 1, 0)),

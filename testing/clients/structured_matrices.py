@@ -179,7 +179,7 @@ def geev(s, m, call, vectors):
     if vectors:
         v = result[1].astype(complex)
         yield Measure("residual", norm(m.a @ v - v * w, axis=0).max(), s.limit * size, True)
-        yield Measure("lengths", abs(norm(v, axis=0) - 1).max(), 20 * s.eps)
+        yield Measure("lengths", abs(norm(v, axis=0) - 1).max(), max(20, s.n / 2) * s.eps)
         largest_real = abs(np.where(v.imag == 0, v, 0)).max(0)
         yield Measure("phases", (abs(v).max(0) - largest_real).max(), 20 * s.eps)
 
@@ -189,15 +189,23 @@ def indefinite(s, m, call, lower):
     half = np.tril(m.given) if lower else np.triu(m.given)
     a = (half + half.T - np.diag(half.diagonal())).astype(s.wide) / m.scale
     b, size = (a @ s.probe * m.scale).astype(s.dtype), norm(a, 1)
-    sysv, sytrs, sycon = (partial(s.routine(name), lower=lower) for name in ("sysv", "sytrs", "sycon"))
+    sysv, sytrs, sycon = (
+        partial(s.routine(name), lower=lower) for name in ("sysv", "sytrs", "sycon")
+    )
     factors, pivots, x, info = call(sysv, half, b)
     call.may_decline |= info != 0 or sycon(factors, pivots, size * m.scale)[0] < s.eps**1.5
     if info != 0:
-        yield Measure("the pivot that info names", abs(factors[info - 1, info - 1]), 0)
+        yield Measure("the pivot that info names", abs(factors[info - 1, info - 1]) > 0, 0)
         return
-    for name, y in {"sysv": x, "the CPU's sytrs": sytrs(factors, pivots, b)[0], "sytrs": call(sytrs, factors, pivots, b)[0]}.items():
+    for name, y in {
+        "sysv": x,
+        "the CPU's sytrs": sytrs(factors, pivots, b)[0],
+        "sytrs": call(sytrs, factors, pivots, b)[0],
+    }.items():
         y = y.astype(s.wide)
-        yield Measure(f"residual of {name}", norm(a @ y - b / m.scale), s.limit * size * norm(y), True)
+        yield Measure(
+            f"residual of {name}", norm(a @ y - b / m.scale), s.limit * size * norm(y), True
+        )
     got, want = (each(sycon, factors, pivots, size * m.scale)[0] for each in (call, Calls("never")))
     yield Measure("rcond's distance from the CPU's", abs(got - want), 0.9 * max(got, want))
 

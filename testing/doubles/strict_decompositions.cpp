@@ -108,25 +108,24 @@ using namespace strict_cuda::decompositions;
   cusolverStatus_t cusolverDn##forming##_bufferSize(cusolverDnHandle_t handle, int m, int n,       \
                                                     int k, const T* a, int lda, const T* tau,      \
                                                     int* size) {                                   \
-    return measure(__func__, handle, orgqr({type, a, m, n, lda}, {type, tau, k}), size);  \
+    return measure(__func__, handle, orgqr({type, a, m, n, lda}, {type, tau, k}), size);           \
   }                                                                                                \
   cusolverStatus_t cusolverDn##forming(cusolverDnHandle_t handle, int m, int n, int k, T* a,       \
                                        int lda, const T* tau, T* workspace, int size, int* info) { \
-    return run(__func__, handle, orgqr({type, a, m, n, lda}, {type, tau, k}), workspace,  \
-               size, info);                                                                        \
+    return run(__func__, handle, orgqr({type, a, m, n, lda}, {type, tau, k}), workspace, size,     \
+               info);                                                                              \
   }                                                                                                \
   cusolverStatus_t cusolverDn##applying##_bufferSize(                                              \
       cusolverDnHandle_t handle, cublasSideMode_t side, cublasOperation_t op, int m, int n, int k, \
       const T* a, int lda, const T* tau, const T* c, int ldc, int* size) {                         \
     return measure(__func__, handle,                                                               \
-                   ormqr(side, op, a, lda, {type, tau, k}, {type, c, m, n, ldc}), size);  \
+                   ormqr(side, op, a, lda, {type, tau, k}, {type, c, m, n, ldc}), size);           \
   }                                                                                                \
   cusolverStatus_t cusolverDn##applying(                                                           \
       cusolverDnHandle_t handle, cublasSideMode_t side, cublasOperation_t op, int m, int n, int k, \
       const T* a, int lda, const T* tau, T* c, int ldc, T* workspace, int size, int* info) {       \
-    return run(__func__, handle,                                                                   \
-               ormqr(side, op, a, lda, {type, tau, k}, {type, c, m, n, ldc}), workspace,  \
-               size, info);                                                                        \
+    return run(__func__, handle, ormqr(side, op, a, lda, {type, tau, k}, {type, c, m, n, ldc}),    \
+               workspace, size, info);                                                             \
   }
 
 #define SVD_OPERANDS(Void) \

@@ -6,8 +6,10 @@ namespace strict_cuda::decompositions {
 namespace {
 
 /// It has no real Schur form to leave in a real matrix.
-Routine geev(cusolverEigMode_t left_job, cusolverEigMode_t right_job, Array a, Array values, Array vectors) {
-  require(left_job == CUSOLVER_EIG_MODE_NOVECTOR && right_job == CUSOLVER_EIG_MODE_VECTOR, "the double has only right vectors");
+Routine geev(cusolverEigMode_t left_job, cusolverEigMode_t right_job, Array a, Array values,
+             Array vectors) {
+  require(left_job == CUSOLVER_EIG_MODE_NOVECTOR && right_job == CUSOLVER_EIG_MODE_VECTOR,
+          "the double has only right vectors");
   require(values.type == a.type && vectors.type == a.type, "the types do not match");
   const bool is_real = !is_complex(a.type);
   const long n = a.rows;
@@ -40,11 +42,13 @@ Routine sytrf(cublasFillMode_t uplo, Array a, Array pivots) {
   const auto place = [=](long i) { return uplo == CUBLAS_FILL_MODE_LOWER ? i : n - 1 - i; };
   const auto work = [=](const Object& context) {
     wide::Matrix stored = a.read(context);
-    wide::Matrix whole(n, n, [&](long i, long j) { return stored(place(std::max(i, j)), place(std::min(i, j))); });
+    wide::Matrix whole(
+        n, n, [&](long i, long j) { return stored(place(std::max(i, j)), place(std::min(i, j))); });
     const std::vector<int> found = wide::factor_symmetric(whole);
     for (long j = 0; j < n; ++j) {
       for (long i = j; i < n; ++i) stored(place(i), place(j)) = whole(i, j);
-      const int pivot = static_cast<int>(place(std::abs(found[j]) - 1) + 1) * (found[j] < 0 ? -1 : 1);
+      const int pivot =
+          static_cast<int>(place(std::abs(found[j]) - 1) + 1) * (found[j] < 0 ? -1 : 1);
       std::memcpy(pivots.at(place(j), 0, context), &pivot, sizeof pivot);
     }
     a.write(stored, context);
@@ -57,16 +61,22 @@ Routine sytrf(cublasFillMode_t uplo, Array a, Array pivots) {
 
 using namespace strict_cuda::decompositions;
 
-#define SYTRF(P, T, type)                                                                          \
-  cusolverStatus_t cusolverDn##P##sytrf_bufferSize(cusolverDnHandle_t handle, int n, T* a, int lda, int* size) { \
-    return measure(__func__, handle, sytrf({}, {type, a, n, n, lda}, {CUDA_R_32F, nullptr, n}), size); \
-  } \
-  cusolverStatus_t cusolverDn##P##sytrf(cusolverDnHandle_t handle, cublasFillMode_t uplo, int n, T* a, int lda, int* pivots, T* workspace, int size, int* info) { \
-    return run(__func__, handle, sytrf(uplo, {type, a, n, n, lda}, {CUDA_R_32F, pivots, n}), workspace, size, info); \
+#define SYTRF(P, T, type)                                                                        \
+  cusolverStatus_t cusolverDn##P##sytrf_bufferSize(cusolverDnHandle_t handle, int n, T* a,       \
+                                                   int lda, int* size) {                         \
+    return measure(__func__, handle, sytrf({}, {type, a, n, n, lda}, {CUDA_R_32F, nullptr, n}),  \
+                   size);                                                                        \
+  }                                                                                              \
+  cusolverStatus_t cusolverDn##P##sytrf(cusolverDnHandle_t handle, cublasFillMode_t uplo, int n, \
+                                        T* a, int lda, int* pivots, T* workspace, int size,      \
+                                        int* info) {                                             \
+    return run(__func__, handle, sytrf(uplo, {type, a, n, n, lda}, {CUDA_R_32F, pivots, n}),     \
+               workspace, size, info);                                                           \
   }
 
-#define GEEV_OPERANDS(Void) \
-  cusolverEigMode_t left_job, cusolverEigMode_t right_job, int64_t n, MATRIX(a, Void), COLUMN(w, Void), cudaDataType, Void *, int64_t, MATRIX(v, Void)
+#define GEEV_OPERANDS(Void)                                                            \
+  cusolverEigMode_t left_job, cusolverEigMode_t right_job, int64_t n, MATRIX(a, Void), \
+      COLUMN(w, Void), cudaDataType, Void *, int64_t, MATRIX(v, Void)
 #define GEEV geev(left_job, right_job, ARRAY(a, n, n), {w_type, w, n}, ARRAY(v, n, n))
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)

@@ -1,5 +1,5 @@
-// How the double's cuSOLVER sizes, queues and falsifies a routine. Each function fails under its own
-// name.
+// How the double's cuSOLVER sizes, queues and falsifies a routine. Each function fails under its
+// own name.
 #pragma once
 
 #include <cstdint>
@@ -13,8 +13,12 @@ namespace strict_cuda::decompositions {
 
 inline bool is_single(cudaDataType type) { return type == CUDA_R_32F || type == CUDA_C_32F; }
 inline bool is_complex(cudaDataType type) { return type == CUDA_C_32F || type == CUDA_C_64F; }
-inline cudaDataType real_part(cudaDataType type) { return is_single(type) ? CUDA_R_32F : CUDA_R_64F; }
-inline long size_of(cudaDataType type) { return (is_single(type) ? 4L : 8L) * (is_complex(type) ? 2 : 1); }
+inline cudaDataType real_part(cudaDataType type) {
+  return is_single(type) ? CUDA_R_32F : CUDA_R_64F;
+}
+inline long size_of(cudaDataType type) {
+  return (is_single(type) ? 4L : 8L) * (is_complex(type) ? 2 : 1);
+}
 
 /// A matrix in device memory. One without columns is not referenced.
 struct Array {
@@ -89,7 +93,8 @@ inline void falsify(const Routine& routine, const Object& context) {
   if (lie("nan")) x(last, 0) = std::numeric_limits<wide::Real>::quiet_NaN();
   if (lie("swapped")) std::swap(x(0, 0), x(last, 0));
   for (long i = 0; i <= last && lie("repeated"); ++i) x(i, target.cols - 1) = x(i, 0);
-  if (lie("long")) x = {x.rows, x.cols, [&](long i, long j) { return j == 0 ? 1e3L * x(i, j) : x(i, j); }};
+  if (lie("long"))
+    x = {x.rows, x.cols, [&](long i, long j) { return j == 0 ? 1e3L * x(i, j) : x(i, j); }};
   if (lie("disordered")) x(1, 0) = x(0, 0) - (is_single(target.type) ? 1e-6L : 1e-15L);
   if (lie("reversed")) {  // Of an eigenproblem: right, but in the wrong order.
     wide::Matrix vectors = routine.operands[0].read(context);
@@ -107,7 +112,7 @@ inline void falsify(const Routine& routine, const Object& context) {
 }
 
 inline cusolverStatus_t enter(const char* name, cusolverDnHandle_t handle, const Routine& routine,
-                       const std::function<void(Object& stream)>& body) {
+                              const std::function<void(Object& stream)>& body) {
   for (const Array& x : routine.operands)
     require(x.rows >= 0 && x.cols >= 0 && x.ld >= std::max(x.rows, 1L), "a size is not allowed");
   return solver_call(
@@ -115,13 +120,13 @@ inline cusolverStatus_t enter(const char* name, cusolverDnHandle_t handle, const
 }
 
 inline cusolverStatus_t measure(const char* name, cusolverDnHandle_t handle, const Routine& routine,
-                         int* elements) {
+                                int* elements) {
   return enter(name, handle, routine,
                [&](Object&) { *elements = static_cast<int>(routine.workspace_elements()); });
 }
 
 inline cusolverStatus_t measure(const char* name, cusolverDnHandle_t handle, const Routine& routine,
-                         std::size_t* on_device, std::size_t* on_host) {
+                                std::size_t* on_device, std::size_t* on_host) {
   return enter(name, handle, routine, [&](Object&) {
     *on_device = routine.workspace_elements() * routine.element_bytes();
     *on_host = host_workspace_bytes;
@@ -129,7 +134,7 @@ inline cusolverStatus_t measure(const char* name, cusolverDnHandle_t handle, con
 }
 
 inline cusolverStatus_t run(const char* name, cusolverDnHandle_t handle, const Routine& routine,
-                     void* workspace_address, long elements, int* info_address) {
+                            void* workspace_address, long elements, int* info_address) {
   require(elements >= routine.workspace_elements(), "a workspace is too small");
   require(reinterpret_cast<std::uintptr_t>(workspace_address) % 16 == 0,
           "a workspace is not aligned");
@@ -153,8 +158,8 @@ inline cusolverStatus_t run(const char* name, cusolverDnHandle_t handle, const R
 }
 
 inline cusolverStatus_t run(const char* name, cusolverDnHandle_t handle, const Routine& routine,
-                     void* on_device, std::size_t device_bytes, void* on_host,
-                     std::size_t host_bytes, int* info) {
+                            void* on_device, std::size_t device_bytes, void* on_host,
+                            std::size_t host_bytes, int* info) {
   require(host_bytes >= host_workspace_bytes, "a workspace on the host is too small");
   std::memset(on_host, 0xff, host_bytes);
   return run(name, handle, routine, on_device,

@@ -25,7 +25,9 @@ struct Schur {
       }
       const Number half = (t(last - 1, last - 1) - t(last, last)) / 2.0L;
       const Number root = std::sqrt(half * half + t(last, last - 1) * t(last - 1, last));
-      const Number shift = t(last, last) + std::min(half + root, half - root, [](Number x, Number y) { return std::abs(x) < std::abs(y); });
+      const Number shift =
+          t(last, last) + std::min(half + root, half - root,
+                                   [](Number x, Number y) { return std::abs(x) < std::abs(y); });
       rotate(first + 1, t(first, first) - shift, t(first + 1, first));
       for (long i = first + 2; i <= last; ++i) remove(i, i - 2);
     }
@@ -58,7 +60,8 @@ struct Schur {
     const auto turn = [](Number& p, Number& q, Number c, Number s) {
       std::tie(p, q) = std::pair(c * p + s * q, std::conj(c) * q - std::conj(s) * p);
     };
-    for (long k = 0; k < t.rows; ++k) turn(t(i - 1, k), t(i, k), std::conj(x) / r, std::conj(y) / r);
+    for (long k = 0; k < t.rows; ++k)
+      turn(t(i - 1, k), t(i, k), std::conj(x) / r, std::conj(y) / r);
     for (long k = 0; k < t.rows; ++k) {
       for (Matrix* each : {&t, &z}) turn((*each)(k, i - 1), (*each)(k, i), x / r, y / r);
     }
@@ -93,7 +96,8 @@ inline std::vector<int> factor_symmetric(Matrix& a) {
     const Number p = a(k, k), q = is_block ? a(last, k) : 0, r = is_block ? a(last, last) : 1;
     for (long i = last + 1; i < n && most > 0; ++i) {
       const Number x = a(i, k), y = is_block ? a(i, last) : 0;
-      const Number first = (r * x - q * y) / (p * r - q * q), second = (p * y - q * x) / (p * r - q * q);
+      const Number first = (r * x - q * y) / (p * r - q * q),
+                   second = (p * y - q * x) / (p * r - q * q);
       for (long j = last + 1; j < n; ++j) a(i, j) -= first * a(k, j) + second * a(last, j);
       a(i, last) = second;
       a(i, k) = first;

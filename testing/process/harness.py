@@ -40,7 +40,9 @@ def in_precision(precision, routines):
     """
     twins = {"sy": "he", "or": "un"} if precision in "cz" else {}
     names = routines.split()
-    starts = (name[:2] if name in INDEFINITE.split() else twins.get(name[:2], name[:2]) for name in names)
+    starts = (
+        name[:2] if name in INDEFINITE.split() else twins.get(name[:2], name[:2]) for name in names
+    )
     return {precision + start + name[2:] for start, name in zip(starts, names)}
 
 

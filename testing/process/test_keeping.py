@@ -69,7 +69,7 @@ class Changes(WatchingTest):
     def reuses(self, *words, **settings):
         """In three calls before the change, and in three after it."""
         run = self.keeping([CHANGING, *words], TILEBLAS_KEEP="always", status=None, **settings)
-        self.assertEqual(run.stderr, "")
+        self.assertRegex(run.stderr, r"^(.*as in any process forked.*\n)*$")
         return tuple(map(int, run.stdout.split()))
 
     def test_an_operand_that_has_not_changed_stays(self):

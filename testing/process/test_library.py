@@ -43,7 +43,11 @@ def blas_symbols():
 
 class Files(ProcessTest):
     def test_exports_the_blas_lapack_and_its_own_api_and_nothing_else(self):
-        lapack = fortran_names(n for p in "sdcz" for n in in_precision(p, f"{SOLVERS} {WHOLE} {INDEFINITE} {GENERAL_EIGEN}"))
+        lapack = fortran_names(
+            n
+            for p in "sdcz"
+            for n in in_precision(p, f"{SOLVERS} {WHOLE} {INDEFINITE} {GENERAL_EIGEN}")
+        )
         self.assertEqual(exported_by(LIBRARY), blas_symbols() | lapack | {"__gmon_start__"})
 
     def test_the_whole_blas_exports_no_lapack(self):

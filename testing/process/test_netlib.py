@@ -44,7 +44,9 @@ class NetlibTest(ProcessTest):
         settings = settings | {"TILEBLAS_MATH": self.math}
         run = self.launch([program], settings, stdin=text, LD_LIBRARY_PATH=path.strip(os.pathsep))
         output = run.stdout + "".join(file.read_text() for file in self.folder.glob("*.out"))
-        self.assertNotRegex(re.sub(self.tolerated, "", output), r"\*\*\*|(?i:failed|fatal|suspect)|test\(")
+        self.assertNotRegex(
+            re.sub(self.tolerated, "", output), r"\*\*\*|(?i:failed|fatal|suspect)|test\("
+        )
         for name, entry in run.report["routines"].items():
             if name in in_precision(name[0], f"{WHOLE} {INDEFINITE} {GENERAL_EIGEN}"):
                 # Some are reached only with the extreme scales that are left to the CPU.
@@ -299,10 +301,14 @@ class GeneralEigenproblems(WholeTasks):
         for precision, path in product("sdcz", ("EV", "VX")):
             with self.subTest(precision + path):
                 name = precision.upper() + path
-                text = re.search(rf"(?ms)^{name} .*?^{name} 21.*?\n", (LAPACK / f"{precision}ed.in").read_text())[0]
+                text = re.search(
+                    rf"(?ms)^{name} .*?^{name} 21.*?\n", (LAPACK / f"{precision}ed.in").read_text()
+                )[0]
                 text = re.sub(r"(?m)^7( .*\n).*(?=Matrix dim)", r"4\g<1>0 1 2 7 ", text)
                 routine = "geev" if path == "EV" else "geevx"
-                self.check_routines(f"xeigtst{precision}", text + "0 0\n" * (path == "VX"), routine, 1)
+                self.check_routines(
+                    f"xeigtst{precision}", text + "0 0\n" * (path == "VX"), routine, 1
+                )
 
 
 @needs((LAPACK / "liblapack.so.3").exists(), "liblapack3")

@@ -202,7 +202,9 @@ class Languages(ProgramTest):
     @needs(shutil.which("Rscript"), "r-base-core")
     def test_r_decompositions(self):
         run = self.launch(["Rscript", "-e", R_DECOMPOSITIONS], FORCED)
-        self.assert_offloads_all(run, ["dsyevr", "zheev", "dgesdd", "zgesdd", "dormqr", "dgeev", "zgeev"])
+        self.assert_offloads_all(
+            run, ["dsyevr", "zheev", "dgesdd", "zgesdd", "dormqr", "dgeev", "zgeev"]
+        )
 
     @needs(shutil.which("Rscript"), "r-base-core")
     def test_r_with_the_whole_blas_or_the_reference_lapack(self):

@@ -14,7 +14,8 @@ class General : public Whole {
   };
 
   /// GEEV's, or with a way to `balance`, GEEVX's.
-  Solution decompose(const Wide& a, char right, char balance = 0, char left = 'N', char sense = 'N') {
+  Solution decompose(const Wide& a, char right, char balance = 0, char left = 'N',
+                     char sense = 'N') {
     const int n = a.rows;
     Solution s{array(a), blank(n, 1), blank(n, 1), blank(n, n), blank_reals(n), blank_reals(1)};
     Array left_vectors = blank(n, n), conditions = blank_reals(n);
@@ -23,10 +24,14 @@ class General : public Whole {
     if (balance != 0) {
       list.insert(list.begin() + 2, sense);
       list.insert(list.begin(), balance);
-      list.insert(list.end(), {s.low, s.high, s.scale.data(), s.norm.data(), conditions.data(), conditions.data()});
+      list.insert(list.end(), {s.low, s.high, s.scale.data(), s.norm.data(), conditions.data(),
+                               conditions.data()});
     }
-    EXPECT_EQ(balance != 0 ? call("geevx", list, is_complex() ? "Wr" : "Wi") : call("geev", list, "Wr"), 0);
-    for (const Array* each : {&s.a, &s.values, &s.imaginary_parts, &s.scale}) EXPECT_TRUE(each->changed_only());
+    EXPECT_EQ(
+        balance != 0 ? call("geevx", list, is_complex() ? "Wr" : "Wi") : call("geev", list, "Wr"),
+        0);
+    for (const Array* each : {&s.a, &s.values, &s.imaginary_parts, &s.scale})
+      EXPECT_TRUE(each->changed_only());
     EXPECT_TRUE(right == 'V' ? s.vectors.changed_only() : s.vectors.is_intact());
     return s;
   }
@@ -42,7 +47,9 @@ class General : public Whole {
     const Wide w = values_of(s), stored = s.vectors.read();
     const Wide v = matrix(a.rows, a.rows, [&](int i, int j) {
       const double side = is_complex() ? 0 : w(j, j).imag();
-      return side > 0 ? stored(i, j) + Value(0, 1) * stored(i, j + 1) : side < 0 ? stored(i, j - 1) - Value(0, 1) * stored(i, j) : stored(i, j);
+      return side > 0   ? stored(i, j) + Value(0, 1) * stored(i, j + 1)
+             : side < 0 ? stored(i, j - 1) - Value(0, 1) * stored(i, j)
+                        : stored(i, j);
     });
     EXPECT_TRUE(near(a * v, v * w, a.norm()));
     const Wide squares = v.op('C') * v, ones = column(Values(a.rows, 1));
@@ -53,13 +60,17 @@ class General : public Whole {
   Wide unbalanced() {
     const Wide x = general(8, 8);
     return matrix(8, 8, [&](int i, int j) {
-      return i == j ? x(i, j) + 2.0 : i == 0 || j == 3 ? 0 : std::ldexp(1, 3 * (i % 3 - j % 3)) * x(i, j);
+      return i == j             ? x(i, j) + 2.0
+             : i == 0 || j == 3 ? 0
+                                : std::ldexp(1, 3 * (i % 3 - j % 3)) * x(i, j);
     });
   }
 
   Wide symmetric(int n, double on_diagonal) {
     const Wide x = general(n, n);
-    return matrix(n, n, [&](int i, int j) { return (i == j ? on_diagonal : 1) * x(std::min(i, j), std::max(i, j)); });
+    return matrix(n, n, [&](int i, int j) {
+      return (i == j ? on_diagonal : 1) * x(std::min(i, j), std::max(i, j));
+    });
   }
 };
 
@@ -94,8 +105,11 @@ TEST_P(General, TheExpertDriverLeavesTheSchurFormWithItsVectors) {
   const Solution s = decompose(a, 'V', 'B');
   expect_right_vectors(a, s);
   const Wide t = s.a.read(), w = values_of(s);
-  const Wide lower = matrix(8, 8, [&](int i, int j) { return i == j + 1 && !is_complex() && w(j, j).imag() > 0 ? 0 : t(i, j); });
-  const Wide expected = matrix(8, 8, [&](int i, int j) { return is_complex() ? w(i, j) : w(i, j).real(); });
+  const Wide lower = matrix(8, 8, [&](int i, int j) {
+    return i == j + 1 && !is_complex() && w(j, j).imag() > 0 ? 0 : t(i, j);
+  });
+  const Wide expected =
+      matrix(8, 8, [&](int i, int j) { return is_complex() ? w(i, j) : w(i, j).real(); });
   EXPECT_TRUE(near(lower.triangle('L'), expected, w.norm()));
 }
 
@@ -134,7 +148,9 @@ TEST_P(General, IndefiniteFactorsServeBothOurSolveAndTheCpus) {
         EXPECT_EQ(call("sytrs", {uplo, n, b.cols, factors, pivots, x}, ""), 0);
         expect_solution();
         Array norm = real(a.norm()), rcond = blank_reals(1);
-        EXPECT_EQ(call("sycon", {uplo, n, factors, pivots, norm.data(), rcond.data()}, is_complex() ? "w" : "wi"), 0);
+        EXPECT_EQ(call("sycon", {uplo, n, factors, pivots, norm.data(), rcond.data()},
+                       is_complex() ? "w" : "wi"),
+                  0);
         estimates.push_back(rcond.read()(0, 0).real());
       }
       EXPECT_NEAR(estimates[1] / estimates[0], 1, 0.01);

@@ -93,7 +93,8 @@ class Whole : public LapackFixture, public ::testing::WithParamInterface<char> {
   /// its size after it. Each call takes the next spelling, unless a test has fixed one.
   int call(std::string routine, Arguments arguments, std::string_view workspaces = "W",
            const Arguments& last = {}) {
-    if (is_complex() && routine.starts_with("sy") && has_hermitian_twins_) routine.replace(0, 2, "he");
+    if (is_complex() && routine.starts_with("sy") && has_hermitian_twins_)
+      routine.replace(0, 2, "he");
     if (is_complex() && routine.starts_with("or")) routine.replace(0, 2, "un");
     for (const char kind : workspaces) {
       const int lower = std::tolower(kind);

@@ -261,7 +261,8 @@ Result<CardModel> model(int ordinal) {
                      .memory_bytes = 2e3 / 8 * positive(cudaDevAttrMemoryClockRate) *
                                      positive(cudaDevAttrGlobalMemoryBusWidth),
                      .single_to_double = positive(cudaDevAttrSingleToDoublePrecisionPerfRatio),
-                     .can_emulate = has_own_kernels};
+                     .can_emulate = has_own_kernels,
+                     .reads_pageable_memory = attribute(cudaDevAttrPageableMemoryAccess) != 0};
   });
 }
 

@@ -39,8 +39,11 @@ Routine(Size, Run) -> Routine<Size, Run>;
 
 /// Xgeev came with CUDA 12.6, so older headers and libraries lack it.
 template <class Void, class... Workspaces>
-using Geev = cusolverStatus_t (*)(cusolverDnHandle_t, cusolverDnParams_t, cusolverEigMode_t, cusolverEigMode_t, std::int64_t,
-    cudaDataType, Void*, std::int64_t, cudaDataType, Void*, cudaDataType, Void*, std::int64_t, cudaDataType, Void*, std::int64_t, cudaDataType, Workspaces...);
+using Geev = cusolverStatus_t (*)(cusolverDnHandle_t, cusolverDnParams_t, cusolverEigMode_t,
+                                  cusolverEigMode_t, std::int64_t, cudaDataType, Void*,
+                                  std::int64_t, cudaDataType, Void*, cudaDataType, Void*,
+                                  std::int64_t, cudaDataType, Void*, std::int64_t, cudaDataType,
+                                  Workspaces...);
 
 struct Functions {
   TILEBLAS_MEMBER(create, TILEBLAS_FIND(Create));

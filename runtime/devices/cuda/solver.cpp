@@ -61,7 +61,8 @@ class Solver::Calls {
       case SolverKernel::gesdd: svd(); break;
       case SolverKernel::geev: geev(); break;
       case SolverKernel::sytrf:
-        call_32_sized_by(std::tuple(c.rows, c.data, c.ld), functions().sytrf, "cusolverDnSytrf", kernel.uplo, c.rows, c.data, c.ld, values.data);
+        call_32_sized_by(std::tuple(c.rows, c.data, c.ld), functions().sytrf, "cusolverDnSytrf",
+                         kernel.uplo, c.rows, c.data, c.ld, values.data);
     }
     return is_refused_ ? std::nullopt : std::optional(taken_ + most_asked_);
   }
@@ -108,8 +109,9 @@ class Solver::Calls {
     is_refused_ |= functions().geev.run == nullptr;
     if (is_refused_) return;
     call_64(functions().geev, "cusolverDnXgeev",
-            std::tuple(CUSOLVER_EIG_MODE_NOVECTOR, CUSOLVER_EIG_MODE_VECTOR, a.rows, type_of(a), a.data, a.ld, type_of(a), values.data,
-                       type_of(a), static_cast<void*>(nullptr), 1, type_of(a), vectors.data, vectors.ld));
+            std::tuple(CUSOLVER_EIG_MODE_NOVECTOR, CUSOLVER_EIG_MODE_VECTOR, a.rows, type_of(a),
+                       a.data, a.ld, type_of(a), values.data, type_of(a),
+                       static_cast<void*>(nullptr), 1, type_of(a), vectors.data, vectors.ld));
   }
 
   void call_32(const auto& routine, const char* name, auto... operands) {
@@ -120,7 +122,9 @@ class Solver::Calls {
     is_refused_ |= !fits_32_bits(launch_.a) || !fits_32_bits(launch_.c);
     const Precision precision = launch_.c.precision;
     int elements = 0;
-    const auto ask = [&](auto... each) { return call_family(routine.size, precision, handle(), each..., &elements); };
+    const auto ask = [&](auto... each) {
+      return call_family(routine.size, precision, handle(), each..., &elements);
+    };
     measure(std::apply(ask, sizes), name);
     if (!claim(elements * element_bytes(precision))) return;
     check(call_family(routine.run, precision, handle(), operands..., rest(), elements,
@@ -144,10 +148,8 @@ class Solver::Calls {
     std::size_t on_device = 0, on_host = 0;
     measure(call(routine.size, &on_device, &on_host), name);
     if (!claim(static_cast<Index>(on_device))) return CUSOLVER_STATUS_SUCCESS;
-    std::vector<std::byte>& host = solver_.host_workspace_;
-    host.resize(on_host);
-    return call(routine.run, rest(), on_device, host.data(), on_host, launch_.notes.data(),
-                more_results...);
+    return call(routine.run, rest(), on_device, solver_.host_workspace(on_host), on_host,
+                launch_.notes.data(), more_results...);
   }
 
   void measure(cusolverStatus_t status, const char* name) {
@@ -217,6 +219,15 @@ std::byte* Solver::own_workspace(Index bytes) {
     workspace_bytes_ = bytes;
   }
   return workspace_.get();
+}
+
+// Xgeev asks for over twice the size of its matrix. Only the pages that it uses are faulted in.
+std::byte* Solver::host_workspace(std::size_t bytes) {
+  if (bytes > host_workspace_bytes_) {
+    host_workspace_ = std::make_unique_for_overwrite<std::byte[]>(bytes);
+    host_workspace_bytes_ = bytes;
+  }
+  return host_workspace_.get();
 }
 
 }  // namespace tileblas::cuda

@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <optional>
-#include <vector>
 
 #include "runtime/devices/cuda/cusolver.hpp"
 #include "runtime/devices/cuda/kernels.hpp"
@@ -26,12 +25,14 @@ class Solver {
 
   static void destroy(cusolverDnHandle_t handle);
   std::byte* own_workspace(Index bytes);
+  std::byte* host_workspace(std::size_t bytes);
 
   const Context& context_;
   std::unique_ptr<cusolverDnContext, Releaser<destroy>> handle_;
   DeviceMemory workspace_;
   Index workspace_bytes_ = 0;
-  std::vector<std::byte> host_workspace_;
+  std::unique_ptr<std::byte[]> host_workspace_;
+  std::size_t host_workspace_bytes_ = 0;
 };
 
 }  // namespace tileblas::cuda
