@@ -14,11 +14,12 @@ struct CopyCall : StridedCopy {
   const void* output() const { return to; }
 
   bool operands_exist() const {
-    return size <= 0 || (ends_in_mapped_memory(source()) && ends_in_mapped_memory(target()));
+    return size == 0 ||
+           (size > 0 && ends_in_mapped_memory(source()) && ends_in_mapped_memory(target()));
   }
   bool has_the_effect_of(const CopyCall& other) const {
-    return (size <= 0 && other.size <= 0) ||
-           (size == other.size && from_step == other.from_step && to_step == other.to_step);
+    return size == other.size &&
+           (size <= 1 || (from_step == other.from_step && to_step == other.to_step));
   }
 };
 

@@ -1,8 +1,6 @@
 // What the condition estimates share.
 #pragma once
 
-#include <cstring>
-
 #include "lapack/norm_estimator.hpp"
 #include "lapack/reader.hpp"
 
@@ -24,10 +22,15 @@ auto rcond_of(const NormEstimator<T>& of_inverse, const Call& call) {
   return static_cast<decltype(std::real(T{}))>(1 / of_inverse.estimate() / call.norm);
 }
 
+inline void write_rcond(const Call& call, double rcond) {
+  with_element_type(real_part(call.a.precision), [&]<class T>(T /*zero*/) {
+    *static_cast<T*>(call.rcond) = scalar_as<T>(rcond);
+  });
+}
+
 template <class T>
 void write_estimate(const NormEstimator<T>& of_inverse, const Call& call) {
-  const auto rcond = rcond_of(of_inverse, call);
-  std::memcpy(call.rcond, &rcond, sizeof rcond);
+  write_rcond(call, rcond_of(of_inverse, call));
   // LAPACK leaves it there, and its own DLATDF reads it.
   std::ranges::copy(of_inverse.witness(), static_cast<T*>(call.witness) + call.a.rows);
 }
@@ -39,9 +42,7 @@ inline Cost estimate_cost(const Call& call) {
 }
 
 inline bool sets_rcond_if_trivial(const Call& call) {
-  with_element_type(real_part(call.a.precision), [&]<class T>(T /*zero*/) {
-    *static_cast<T*>(call.rcond) = call.a.rows == 0 ? 1 : 0;
-  });
+  write_rcond(call, call.a.rows == 0 ? 1 : 0);
   return !call.has_work || !std::isfinite(call.norm);
 }
 

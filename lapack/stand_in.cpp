@@ -16,7 +16,7 @@ void stand_in_for(const char* name, const Call& call) noexcept {
   if (call.found.data != nullptr) call.found.set(0, 0);
   const auto returns_early = call.driver().returns_early;
   if (returns_early != nullptr ? returns_early(call) : !call.has_work) return;
-  if (call.needs_a_library)
+  if (call.needs_a_library || !call.balancing.is_full)
     log::die("cannot compute that job of ", name, ": no CPU library has it");
   if (!call.is_in_range())
     log::die("cannot compute ", name, ": a pivot, a size or a bound is out of range");

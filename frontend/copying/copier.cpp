@@ -63,17 +63,25 @@ int Copier::threads_for(const StridedCopy& copy, const void* cpu_function) {
                        CopyTeam::most_threads, copy.bytes() / least_bytes_each}));
 }
 
-// A process may have several OpenMP runtimes, as with Python's wheels.
+// A process may have several OpenMP runtimes, as with Python's wheels. The question would start
+// LLVM's or Intel's, and a second of those to start ends the process. Counting its threads does
+// not.
 bool Copier::is_in_a_parallel_region() {
   if (const std::uint64_t now = loader_generation(); generation_ != now) {
-    openmp_questions_.clear();
+    runtimes_.clear();
     LoadedObjects().for_each([this](const LoadedObject& object) {
-      if (void* const question = object.find({"omp_in_parallel"}))
-        openmp_questions_.push_back(reinterpret_cast<int (*)()>(question));
+      if (void* const question = object.find({"omp_in_parallel"})) {
+        runtimes_.push_back(
+            {reinterpret_cast<int (*)()>(question),
+             reinterpret_cast<int (*)(void*)>(object.find({"__kmpc_global_num_threads"}))});
+      }
     });
     generation_ = now;
   }
-  return std::ranges::any_of(openmp_questions_, [](auto ask) { return ask() != 0; });
+  return std::ranges::any_of(runtimes_, [](OpenMp runtime) {
+    return (runtime.count_threads == nullptr || runtime.count_threads(nullptr) > 1) &&
+           runtime.is_in_parallel() != 0;
+  });
 }
 
 // Threads that copy in turn are a parallel region of the program's own.

@@ -39,6 +39,11 @@ class Copier {
   std::chrono::nanoseconds learn(const StridedCopy& copy, const Attempt& attempt) noexcept;
 
  private:
+  struct OpenMp {
+    int (*is_in_parallel)();
+    int (*count_threads)(void* place);  ///< Only LLVM's and Intel's have it.
+  };
+
   int threads_for(const StridedCopy& copy, const void* cpu_function);
   bool is_in_a_parallel_region();
   bool has_other_callers(Clock::time_point now);
@@ -50,7 +55,7 @@ class Copier {
   std::mutex mutex_;  ///< Never waited for.
   std::optional<int> cores_;
   std::optional<std::uint64_t> generation_;  ///< The loader's, when these were found.
-  std::vector<int (*)()> openmp_questions_;
+  std::vector<OpenMp> runtimes_;
   /// By the order of the bytes, and by whether the source and the target are strided.
   std::map<std::tuple<int, bool, bool>, CopyTrials> trials_;
   Clock::time_point last_end_;

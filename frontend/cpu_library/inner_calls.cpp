@@ -29,11 +29,13 @@ bool lies_in_lapack(const void* code) noexcept {
   return mark != nullptr;
 }
 
-// The stack alone does not tell, since `xerbla` may have jumped out of the outer call.
+// The stack alone does not tell, since `xerbla` may have jumped out of the outer call. A workspace
+// query is only forwarded, and makes inner calls too.
 Nesting::Nesting(ThreadState& thread, const void* caller) noexcept
     : thread_(thread),
-      is_inner_(thread.outermost_call != nullptr &&
-                std::less<const void*>()(this, thread.outermost_call) && lies_in_lapack(caller)) {
+      is_inner_((std::less<const void*>()(this, thread.outermost_call) ||
+                 thread.forwarded.encloses(this)) &&
+                lies_in_lapack(caller)) {
   if (!is_inner_) thread.outermost_call = this;
 }
 

@@ -4,7 +4,6 @@
 
 #include <cmath>
 #include <memory>
-#include <numeric>
 
 #include "lapack/whole/columns.hpp"
 #include "lapack/whole/eigenpairs.hpp"
@@ -22,9 +21,11 @@ Index probes_for(ConstMatrix x) {
 
 /// What the host gathers to judge GEEV's results, whose pairs no kernel of ours knows.
 struct Eigensystem {
+  using Sum = std::complex<long double>;
+
   Precision precision;
   double allowed;
-  Scalar trace;
+  Sum trace;
   double size = 0;  ///< Of A's products with the probes.
   std::vector<Scalar> values;
 
@@ -51,8 +52,10 @@ struct Eigensystem {
     }
     if (!(error <= allowed * norm)) return failed("a value and its vector do not fit the matrix");
     // Each pair may be right, and yet one be there twice.
-    const Scalar sum = std::reduce(values.begin(), values.end());
-    if (!(std::abs(sum - trace) <= allowed * norm * std::sqrt(n)))
+    Sum rest = trace;
+    double magnitudes = norm * std::sqrt(n);
+    for (const Scalar value : values) rest -= value, magnitudes += std::abs(value);
+    if (!(std::abs(rest) <= allowed * magnitudes))
       return failed("the values do not add up to the trace");
     return std::nullopt;
   }

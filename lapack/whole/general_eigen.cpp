@@ -11,6 +11,10 @@ namespace {
 
 /// To length 1, with the largest element real.
 void normalise(std::span<Scalar> vector, bool is_real) {
+  // Balancing may have given it a scale whose squares overflow.
+  double size = 0;
+  for (const Scalar x : vector) size = std::max({size, std::abs(x.real()), std::abs(x.imag())});
+  for (Scalar& x : vector) x /= size;
   long double squares = 0;
   for (const Scalar x : vector) squares += std::norm(x);
   Scalar& largest = *std::ranges::max_element(vector, {}, [](Scalar x) { return std::norm(x); });

@@ -8,11 +8,12 @@
 namespace tileblas::lapack {
 namespace {
 
-/// LAPACK's `info`: the first pivot that is zero, from 1.
+/// LAPACK's `info`: the first pivot that is zero or NaN, from 1.
 Index first_zero_pivot(const Call& call) {
   Index info = 0;
   for_each_block(call.pivots, call.a.rows, call.uplo, [&](Index first, Index last) {
-    if (info == 0 && first == last && scalar_at(call.a, first, first) == 0.0) info = first + 1;
+    if (info == 0 && first == last && !(std::abs(scalar_at(call.a, first, first)) > 0))
+      info = first + 1;
   });
   return info;
 }
@@ -68,16 +69,16 @@ void add_estimating_steps(Steps& steps, const Call& call) {
     NormEstimator<T> estimator;
     bool has_begun = false;
     bool is_over = false;
+    bool is_finite = true;
   };
   const auto search = std::make_shared<Search>(Search{NormEstimator<T>(call.a.rows)});
   const auto take_turn = [=](Matrix copy) -> std::optional<Refusal> {
-    auto& [estimator, has_begun, is_over] = *search;
+    auto& [estimator, has_begun, is_over, is_finite] = *search;
     const std::span x(&element<T>(copy, 0, 0), copy.rows);
-    bool is_finite = true;
     if (std::exchange(has_begun, true) && !is_over) {
       is_finite = std::ranges::all_of(x, [](T value) { return std::isfinite(std::abs(value)); });
       std::ranges::copy(x, estimator.x().begin());
-      is_over = estimator.advance() == NormEstimator<T>::Request::none;
+      is_over = !is_finite || estimator.advance() == NormEstimator<T>::Request::none;
     }
     is_over ? std::ranges::fill(x, T{}) : std::ranges::copy(estimator.x(), x.begin()).out;
     if (is_finite && (!is_over || std::isnormal(rcond_of(estimator, call)))) return std::nullopt;
@@ -91,7 +92,9 @@ void add_estimating_steps(Steps& steps, const Call& call) {
     factors.solve_without_pivots(x);
     steps.edit(x, take_turn);
   }
-  steps.download(x, [=](ConstMatrix /*zeros*/) { write_estimate(search->estimator, call); });
+  steps.download(x, [=](ConstMatrix /*zeros*/) {
+    search->is_finite ? write_estimate(search->estimator, call) : write_rcond(call, 0);
+  });
 }
 
 void add_sycon_steps(Steps& steps, const Call& call) {

@@ -27,7 +27,7 @@ ARGUMENTS = {
     "sygvd": "itype job uplo n a ld b ld w work lwork rwork lrwork iwork liwork",
     "sygvx": f"itype job range uplo n a ld b ld {SELECTION} work lwork rwork iwork ifail",
     "geev": "left job n a ld w wi vl ld vr ld work lwork rwork",
-    "geevx": "balance left job sense n a ld w wi vl ld vr ld ilo ihi scale norm e v work lwork iwork",
+    "geevx": "balance left job sense n a ld w wi vl ld vr ld lo hi scale norm e v work lwork iwork",
     "gesdd": "job m n a ld s u ld vt ld work lwork rwork iwork",
     "gesvd": "job jobvt m n a ld s u ld vt ld work lwork rwork",
     "gelsd": "m n nrhs a ld b ld s rcond rank work lwork rwork iwork",

@@ -114,6 +114,10 @@ KINDS = {
     "tridiagonal": (CUT, lambda s: band(s.e[0].real, s.e[1, 1:])),
     "bidiagonal": ("general", lambda s: np.eye(s.n) + 2 * np.eye(s.n, k=1)),
     "nonsymmetric": ("general stays", lambda s: s.e),
+    "Toeplitz": (
+        "general stays",
+        lambda s: sum(x * np.eye(s.n, k=k) for k, x in enumerate((0.12, 0.7, 0.1), -1)),
+    ),
     "companion": ("general", lambda s: np.vstack([s.e[0], np.eye(s.n - 1, s.n)])),
     "defective": (
         "general",

@@ -185,7 +185,7 @@ def geev(s, m, call, vectors):
 
 
 def indefinite(s, m, call, lower):
-    """The complex symmetric matrix that has that triangle. Each side must take the other's factors."""
+    """On the symmetric matrix that has that triangle. The CPU too must solve with our factors."""
     half = np.tril(m.given) if lower else np.triu(m.given)
     a = (half + half.T - np.diag(half.diagonal())).astype(s.wide) / m.scale
     b, size = (a @ s.probe * m.scale).astype(s.dtype), norm(a, 1)

@@ -34,7 +34,7 @@ EXITS_DURING_A_CALL = ("exits_during_a_call", "joins_a_caller_at_exit", "exits_o
 
 
 def in_precision(precision, routines):
-    """The full names of some routines, of which SY and OR become HE and UN if they are complex.
+    """The full names of some routines. Complex SY and OR become HE and UN.
 
     The indefinite solvers have complex symmetric forms, and keep their names.
     """

@@ -48,8 +48,17 @@ class Copying(ProcessTest):
         region = '_Pragma("omp parallel num_threads(2)") { _Pragma("omp master") transpose(); }'
         self.assertEqual(self.shared(region, "-fopenmp"), [0])
 
+    def test_an_llvm_runtime_is_asked_only_once_it_has_threads(self):
+        source = """int threads;
+          int __kmpc_global_num_threads(void* place) { return threads; }
+          int omp_in_parallel(void) { if (threads == 0) __builtin_abort(); return 1; }"""
+        body = "extern int threads; transpose(); threads = 2; transpose();"
+        self.assertEqual(self.shared(body, self.library("libomp.so", source)), [8])
+
     def test_nor_one_whose_result_depends_on_its_order(self):
-        overlapping = "static double x[9 * N]; cblas_dcopy(4 * N, x, 1, x + 1, 1); cblas_dcopy(N, x, 1, x + 8 * N, 0);"
+        overlapping = """static double x[9 * N];
+          cblas_dcopy(4 * N, x, 1, x + 1, 1);
+          cblas_dcopy(N, x, 1, x + 8 * N, 0);"""
         self.assertEqual(self.shared(overlapping), [0])
 
     def test_a_child_that_is_forked_while_the_helpers_spin_has_its_own(self):

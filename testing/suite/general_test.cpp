@@ -123,6 +123,16 @@ TEST_P(General, WhatTheDeviceCannotGiveComesFromTheCpu) {
   EXPECT_TRUE(near(decompose(a, 'N', 'N').scale.read(), column(Values(8, 1)), 0));
 }
 
+TEST_P(General, AStandInNormalisesVectorsOfAnyScale) {
+  fixed_spelling_ = spellings[1];
+  route_ = "";
+  const double step = is_single() ? 1e7 : 1e100;
+  const Wide a = matrix(5, 5, [=](int i, int j) {
+    return i == j ? i + 1 : j == i + 1 ? step : i == j + 1 ? 1 / step : 0;
+  });
+  expect_right_vectors(a, decompose(a, 'V'));
+}
+
 TEST_P(General, IndefiniteFactorsServeBothOurSolveAndTheCpus) {
   for (const auto& [n, on_diagonal] : {std::pair(1, 1.0), {6, 0.0}, {13, 0.3}}) {
     for (const char uplo : {'L', 'U'}) {
@@ -167,6 +177,11 @@ TEST_P(General, ASingularIndefiniteSystemNamesItsPivotAndKeepsB) {
     EXPECT_EQ(call("sysv", {'L', 4, 2, a, pivots, b}), 3);
     EXPECT_EQ(pivots, std::vector({1, 2, 3, 4}));
     EXPECT_TRUE(b.is_intact());
+    Array norm = real(3), rcond = blank_reals(1);
+    EXPECT_EQ(
+        call("sycon", {'L', 4, a, pivots, norm.data(), rcond.data()}, is_complex() ? "w" : "wi"),
+        0);
+    EXPECT_EQ(rcond.read()(0, 0), 0.0);
   }
 }
 
