@@ -71,7 +71,7 @@ def compare(label: str, timer: Callable[[Array, Array], float], a: Array) -> Non
         TILEBLAS.tileblas_set(b"OFFLOAD", offload)
         times.append(1e3 * timer(a, x))
         results.append(a @ x)
-    if not np.allclose(*results, rtol=1e-9):
+    if not np.allclose(results[0], results[1], rtol=1e-9):
         sys.exit(f"{label} is WRONG")
     alone, ours = times
     print(f"| {label} | {len(a)} | {alone:.2f} | {ours:.2f} | {alone / ours:.2f} |", flush=True)

@@ -13,10 +13,11 @@ import os
 import sys
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
+from itertools import chain
 from pathlib import Path
 from subprocess import PIPE, Popen
 
@@ -63,16 +64,18 @@ def sizes_of(name: str, divisor: int) -> list[int]:
 
 
 def work_here(name: str, divisor: int) -> None:
-    """Says when it is ready, waits for a line of input, and prints its `Run`."""
+    """Makes its data, warms up, and prints its `Run`. In between, it says so and awaits a line."""
     warnings.simplefilter("ignore")  # The iterations stop at a set number of steps.
     process = ctypes.CDLL(None)
     tileblas = process if hasattr(process, "tileblas_set") else None
     with ThreadPoolExecutor() as meanwhile:
         meanwhile.submit(warm_up, tileblas)
         work = JOBS[name].make(*sizes_of(name, divisor))
-    warm_up(tileblas)  # Again, in case the GPU has been idle for long.
-    print("ready", flush=True)
-    input()
+    if tileblas:
+        tileblas.tileblas_release()  # Or the GPU might close in the middle of another job.
+    input("made\n")
+    warm_up(tileblas)
+    input("warm\n")
     time.sleep(0.2)  # For the threads of the warm-up to stop spinning.
     start = time.perf_counter()
     results = work()
@@ -103,21 +106,38 @@ def start_copies(name: str, given: argparse.Namespace, preload: str) -> list[Pop
     ]
 
 
-def run_sides(name: str, given: argparse.Namespace, preloads: Sequence[str]) -> list[list[Run]]:
-    """They make their data at the same time, and work in turn."""
+def await_line(name: str, copies: Iterable[Popen[bytes]]) -> None:
+    if not all(copy.stdout and copy.stdout.readline() for copy in copies):
+        sys.exit(f"{name} did not start")
+
+
+def let_go_on(copies: Iterable[Popen[bytes]]) -> None:
+    for pipe in filter(None, (copy.stdin for copy in copies)):
+        pipe.write(b"\n")
+
+
+def run_jobs(
+    names: Sequence[str], given: argparse.Namespace, preloads: Sequence[str]
+) -> Iterator[tuple[str, list[list[Run]]]]:
+    """All the sides of all the jobs make their data at the same time, and then work in turn."""
     with ExitStack() as running:
-        sides = [
-            [running.enter_context(copy) for copy in start_copies(name, given, preload)]
-            for preload in preloads
-        ]
-        if not all(copy.stdout and copy.stdout.readline() for side in sides for copy in side):
-            sys.exit(f"{name} did not start")
-        return [run_together(name, side) for side in sides]
+        jobs = {
+            name: [
+                [running.enter_context(copy) for copy in start_copies(name, given, preload)]
+                for preload in preloads
+            ]
+            for name in names
+        }
+        for name, sides in jobs.items():
+            await_line(name, chain(*sides))
+        for name, sides in jobs.items():
+            yield name, [run_together(name, side) for side in sides]
 
 
 def run_together(name: str, copies: Sequence[Popen[bytes]]) -> list[Run]:
-    for start in filter(None, (copy.stdin for copy in copies)):
-        start.write(b"\n")
+    let_go_on(copies)
+    await_line(name, copies)
+    let_go_on(copies)
     outputs = [copy.communicate()[0] for copy in copies]
     if any(copy.returncode != 0 for copy in copies):
         sys.exit(f"{name} failed")
@@ -132,27 +152,31 @@ def agree(name: str, runs: Sequence[Run]) -> bool:
     )
 
 
-def measure(name: str, given: argparse.Namespace) -> dict[str, str | float]:
-    alone = ours = float("inf")
+def measure(names: Sequence[str], given: argparse.Namespace) -> Iterator[dict[str, str | float]]:
     preloads = [str(given.library.resolve()), ""]
+    slow: dict[str, tuple[float, float]] = {}
     # In a virtual machine, the side that goes first pays more for its page faults.
     for order in (1, -1):
-        preloaded, on_cpu = run_sides(name, given, preloads[::order])[::order]
-        if not agree(name, on_cpu + preloaded):
-            sys.exit(f"{name} is WRONG")
-        alone = min(alone, max(run.seconds for run in on_cpu))
-        ours = min(ours, max(run.seconds for run in preloaded))
-        if ours <= SLOWEST_ALLOWED * alone:
-            break
-    return {
-        "job": name,
-        "size": JOBS[name].size_text.format(*sizes_of(name, given.divisor)),
-        "alone": alone,
-        "ours": ours,
-        "gain": alone / ours,
-        "offloaded": preloaded[0].offloaded,
-        "calls": preloaded[0].calls,
-    }
+        for name, sides in run_jobs(names, given, preloads[::order]):
+            preloaded, on_cpu = sides[::order]
+            if not agree(name, on_cpu + preloaded):
+                sys.exit(f"{name} is WRONG")
+            alone, ours = (max(run.seconds for run in side) for side in (on_cpu, preloaded))
+            if name in slow:
+                alone, ours = map(min, slow[name], (alone, ours))
+            elif ours > SLOWEST_ALLOWED * alone:
+                slow[name] = alone, ours
+                continue
+            yield {
+                "job": name,
+                "size": JOBS[name].size_text.format(*sizes_of(name, given.divisor)),
+                "alone": alone,
+                "ours": ours,
+                "gain": alone / ours,
+                "offloaded": preloaded[0].offloaded,
+                "calls": preloaded[0].calls,
+            }
+        names = list(slow)
 
 
 def positive(text: str) -> int:
@@ -168,6 +192,7 @@ def main() -> None:
     add("--jobs", nargs="+", choices=JOBS, default=list(JOBS), metavar="JOB", help="of %(choices)s")
     add("--divisor", type=positive, default=1, help="divides every size")
     add("--processes", type=positive, default=1, help="runs that many copies of a job at once")
+    add("--ahead", type=positive, default=1, help="makes that many jobs' data at once; 8 GiB each")
     add("--record", type=Path, help="a file to which each job adds a line of JSON")
     add("--here", help=argparse.SUPPRESS)
     given = parser.parse_args()
@@ -180,8 +205,8 @@ def main() -> None:
 
     print("| Job | Size | Seconds alone | Under tileblas | Times as fast | Calls offloaded |")
     print("| --- " * 6 + "|")
-    for name in given.jobs:
-        result = measure(name, given)
+    groups = (given.jobs[i : i + given.ahead] for i in range(0, len(given.jobs), given.ahead))
+    for result in chain.from_iterable(measure(names, given) for names in groups):
         print(ROW.format(**result), flush=True)
         if given.record:
             with given.record.open("a") as record:

@@ -69,12 +69,12 @@ TABLES = {
 
 # The runs of the whole jobs, each with a launcher and flags. The later ones halve every size.
 JOB_RUNS = {
-    "jobs": ("", "--divisor=1"),
-    "jobs-4-cores": ("taskset --cpu-list 0-3", "--divisor=2"),
-    "jobs-4-processes": ("", "--divisor=2 --processes=4"),
+    "jobs": ("", "--divisor=1 --ahead=8"),
+    "jobs-4-cores": ("taskset --cpu-list 0-3", "--divisor=2 --ahead=15"),
+    "jobs-4-processes": ("", "--divisor=2 --processes=4 --ahead=6"),
 }
 README_JOBS = """numpy.matmul numpy.eigh numpy.svd numpy.lstsq numpy.solve sklearn.pca joblib.large
-    numpy.subspace scipy.gmres numpy.eig sklearn.neighbours small.products"""
+    scipy.eigsh scipy.lu_solve numpy.subspace scipy.gmres numpy.eig sklearn.neighbours small.products"""
 
 
 def output_of(*command: str | Path) -> str:
@@ -158,7 +158,7 @@ def job_tables(results: Path) -> dict[str, str]:
     heading = ["Job", "Size", "Seconds alone", "Under tileblas", "Times as fast"]
     rows = {
         name: [f"`{name}`", job["size"], *(f"{job[key]:.2f}" for key in ("alone", "ours", "gain"))]
-        for name, job in jobs.items()
+        for name, job in sorted(jobs.items(), key=lambda item: -item[1]["gain"])
     }
     whole = [[*heading, "On 4 cores", "In 4 processes"]] + [
         [*row, *(f"{run[name]['gain']:.2f}" if name in run else "-" for run in others)]

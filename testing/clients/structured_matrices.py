@@ -8,6 +8,7 @@ The jobs take turns on the matrices, and the seed moves the turns.
 import argparse
 import ctypes
 import itertools
+import re
 import sys
 import time
 import zlib
@@ -320,7 +321,7 @@ def cases(s, precision, options):
                 jobs.append((job, shapes[(turn // 2 + column) % len(shapes)]))
         jobs += [(job, "square") for job in SQUARE_JOBS if options.all or job == "geev"]
         for job, shape in jobs:
-            if options.only in (name := f"{precision} {kind}: {job} {shape}"):
+            if re.search(options.only, name := f"{precision} {kind}: {job} {shape}"):
                 s.rng = np.random.default_rng([options.seed, zlib.crc32(kind.encode())])
                 made = make(s) if made is None else made
                 matrices[shape] = m = matrices.get(shape) or Matrix(traits, made, s, shape)
@@ -336,7 +337,7 @@ def cases(s, precision, options):
             due = turn % 4 == 0 or (solver == "getrf" and fault[:3] not in ("nan", "inf"))
             for lower in (True, False) if options.all else [turn % 8 == 0] * due:
                 name = f"{precision} {fault}: {solver} {'lower' if lower else 'upper'}"
-                if options.only in name:
+                if re.search(options.only, name):
                     yield name, False, partial(not_finite, s, name=solver, fault=fault, lower=lower)
 
 
@@ -357,7 +358,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("n", type=int, help="the order of the matrices, from 30")
     parser.add_argument("--precisions", default="sdcz")
-    parser.add_argument("--only", default="", help="run the cases whose names contain this")
+    parser.add_argument("--only", default="", help="run the cases whose names match this pattern")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--all", action="store_true", help="run every job on every matrix")
     parser.add_argument("--offload", choices=["always", "never"], default="always")

@@ -304,7 +304,8 @@ class GeneralEigenproblems(WholeTasks):
                 text = re.search(
                     rf"(?ms)^{name} .*?^{name} 21.*?\n", (LAPACK / f"{precision}ed.in").read_text()
                 )[0]
-                text = re.sub(r"(?m)^7( .*\n).*(?=Matrix dim)", r"4\g<1>0 1 2 7 ", text)
+                sizes = r"4\g<1>0 1 2 7 " if path == "EV" else r"2\g<1>0 6 "
+                text = re.sub(r"(?m)^7( .*\n).*(?=Matrix dim)", sizes, text)
                 routine = "geev" if path == "EV" else "geevx"
                 self.check_routines(
                     f"xeigtst{precision}", text + "0 0\n" * (path == "VX"), routine, 1

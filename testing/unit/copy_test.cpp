@@ -17,7 +17,7 @@ TEST(CopyTeam, MakesEachCopyWhateverItsStridesAndWhoeverIsLate) {
   CopyTeam team;
   for (int turn = 0; turn < 300; ++turn) {
     const Index size = pick(1, 999), from_step = pick(-3, 3),
-                to_step = pick(1, 3) * (turn % 2 == 0 ? 1 : -1);
+                to_step = Index{pick(1, 3)} * (turn % 2 == 0 ? 1 : -1);
     std::vector<double> from(3 * size), to(3 * size, -1), expected = to;
     std::iota(from.begin(), from.end(), turn);
     const auto place = [=](Index i, Index step) { return (step < 0 ? i + 1 - size : i) * step; };
