@@ -74,7 +74,8 @@ JOB_RUNS = {
     "jobs-4-processes": ("", "--divisor=2 --processes=4 --ahead=6"),
 }
 README_JOBS = """numpy.matmul numpy.eigh numpy.svd numpy.lstsq numpy.solve sklearn.pca joblib.large
-    scipy.eigsh scipy.lu_solve numpy.subspace scipy.gmres numpy.eig sklearn.neighbours small.products"""
+    scipy.eigsh scipy.lu_solve numpy.subspace scipy.gmres numpy.eig sklearn.neighbours
+    small.products"""
 
 
 def output_of(*command: str | Path) -> str:

@@ -60,11 +60,12 @@ inline std::optional<Refusal> refuse_extreme_columns(std::span<const Column> col
 
 /// Chooses the elements that get noise. A column with two nonzeros off its diagonal makes the
 /// solver mix all the rows between them and the diagonal, so those get it. Elsewhere the zeros
-/// stay, and what is diagonal, tridiagonal, block diagonal or a permutation stays so.
-inline void set_reach_of_noise(std::span<Column> columns) {
+/// stay, and what is diagonal, tridiagonal, block diagonal or a permutation stays so. With
+/// `least_nonzeros` of 1, a permutation does not.
+inline void set_reach_of_noise(std::span<Column> columns, int least_nonzeros = 2) {
   for (Index j = 0; j < std::ssize(columns); ++j) {
     const Column& column = columns[j];
-    if (column.first >= column.last) continue;
+    if (column.last - column.first + 1 < least_nonzeros) continue;
     columns[j].reach = std::max<Index>(columns[j].reach, column.last);
     if (column.first < j)
       columns[column.first].reach = std::max<Index>(columns[column.first].reach, j);

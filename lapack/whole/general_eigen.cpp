@@ -67,6 +67,34 @@ bool is_schur_form(ConstMatrix t, std::span<const Scalar> values, double norm) {
   return fits && std::abs(std::sqrt(squares) - norm) <= allowed;
 }
 
+bool repeats_often(std::vector<Scalar> values) {
+  constexpr std::size_t often = 8;
+  std::ranges::sort(values, {}, [](Scalar x) { return std::pair(x.real(), x.imag()); });
+  for (std::size_t i = 0; i + often <= values.size(); ++i) {
+    if (values[i] == values[i + often - 1]) return true;
+  }
+  return false;
+}
+
+/// On a complex cycle, where all the values are equally far from the shifts, cuSOLVER ends with an
+/// illegal instruction. Noise below the rounding errors prevents that. A cycle has a constant
+/// diagonal, so other matrices keep their zeros.
+void break_cycles(Steps& steps, Matrix a, const std::shared_ptr<const Balance>& balance) {
+  const Columns columns(steps, a.cols);
+  columns.measure(a);
+  columns.edit([=](std::span<Column> all) {
+    const std::span<Column> core = all.subspan(balance->core.first, balance->core.size());
+    const auto first = balance->diagonal.begin() + balance->core.first;
+    if (!repeats_often({first, first + std::ssize(core)})) return std::optional<Refusal>();
+    const double noise =
+        unit_roundoff(a.precision) * largest_size(all) / static_cast<double>(a.cols);
+    for (Column& column : core) column.least_noise = noise;
+    set_reach_of_noise(all, /*least_nonzeros=*/1);
+    return std::optional<Refusal>();
+  });
+  steps.run({.kernel = {Operation::add_noise}, .c = a, .values = columns.memory()});
+}
+
 void write_balance(const Balance& balance, const Call& call) {
   const Balancing& to = call.balancing;
   const auto reals = [&](void* data) {
@@ -84,6 +112,7 @@ void add_geev_steps(Steps& steps, const Call& call) {
   const Matrix stored_values = steps.matrix(call.is_real() ? 2 * n : n, 1);
   const auto balance = Balance::of(steps, call, a);
   const auto judge_sizes = Spectrum(steps, a).judge_of_values();
+  if (!call.is_real()) break_cycles(steps, a, balance);
   steps.run(
       {.kernel = {Operation::geev}, .c = a, .values = stored_values, .right_vectors = vectors});
 
@@ -103,6 +132,11 @@ void add_geev_steps(Steps& steps, const Call& call) {
   steps.download(stored_values, [=](ConstMatrix result) {
     write(result.block(0, 0, n, 1), call.values);
     if (call.is_real()) write(result.block(n, 0, n, 1), call.imaginary_parts);
+    // LAPACK leaves them on A's diagonal, and scipy's tests want A changed.
+    const auto as_row = [n](ConstMatrix x, Index step) {
+      return Matrix{const_cast<std::byte*>(x.data), x.precision, 1, n, step};
+    };
+    write(as_row(result, 1), as_row(call.a, call.a.ld + 1));
     if (is_expert) write_balance(*balance, call);
   });
   if (call.vectors.rows == 0) return;

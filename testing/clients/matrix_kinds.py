@@ -126,6 +126,10 @@ KINDS = {
     "badly balanced": ("general", lambda s: unbalanced(s, s.e, 4)),
     "reducible": ("general", reducible),
     "cyclic": ("general", lambda s: np.roll(np.eye(s.n), 1, 0)),
+    "shifted cycle": (
+        "general stays",
+        lambda s: np.eye(s.n) + np.roll(np.diag(s.e[0] / abs(s.e[0])), 1, 1),
+    ),
     "singular": ("general", lambda s: s.e[:, : s.n // 2] @ s.e[s.n // 2 : 2 * (s.n // 2)]),
     "Markov": ("general stays", lambda s: abs(s.e) / abs(s.e).sum(1, keepdims=True)),
     "saddle point": ("stays", saddle_point),

@@ -15,7 +15,12 @@ Routine geev(cusolverEigMode_t left_job, cusolverEigMode_t right_job, Array a, A
   const long n = a.rows;
   values.rows = values.ld = is_real ? 2 * n : n;
   const auto work = [=](const Object& context) {
-    const wide::Schur schur(finite(a.read(context)));
+    const wide::Matrix given = finite(a.read(context));
+    long nonzeros = 0;
+    for (long k = 0; k < n * n; ++k) nonzeros += given(k % n, k / n) != wide::Number() ? 1 : 0;
+    require(is_real || n < 8 || nonzeros > n,
+            "an exact complex cycle, on which the real one crashes");
+    const wide::Schur schur(given);
     wide::Matrix w = wide::identity(values.rows, 1), v = schur.z;
     const wide::Real negligible = 1e-17L * schur.t.norm();
     for (long j = 0, next = 0; j < n && next < n; ++j) {

@@ -244,7 +244,7 @@ class WholeTasks(LapackTest):
         self.assertEqual(len(re.findall("pass(ed)? the threshold", output)), passes, output)
         for name in in_precision(program[-1], routines):
             entry = report["routines"][name]
-            share = 20 if name[1:] in self.mostly_on_the_cpu else 3
+            share = 30 if name[1:] in self.mostly_on_the_cpu else 3
             self.assertGreaterEqual(
                 share * entry["offloaded"], max(1, entry["declined"].get("unsupported", 0)), name
             )

@@ -123,6 +123,16 @@ TEST_P(General, WhatTheDeviceCannotGiveComesFromTheCpu) {
   EXPECT_TRUE(near(decompose(a, 'N', 'N').scale.read(), column(Values(8, 1)), 0));
 }
 
+TEST_P(General, ACycleLeavesTheDeviceUsable) {
+  route_ = "";  // The double of cuSOLVER has no shifts for it.
+  const Wide cycle = matrix(24, 24, [](int i, int j) { return i == (j + 1) % 24 ? 1 : 0; }),
+             dense = general(5, 5);
+  fixed_spelling_ = fortran;
+  expect_right_vectors(cycle, decompose(cycle, 'V'));
+  route_ = "offloaded";
+  expect_right_vectors(dense, decompose(dense, 'V'));
+}
+
 TEST_P(General, AStandInNormalisesVectorsOfAnyScale) {
   fixed_spelling_ = spellings[1];
   route_ = "";
