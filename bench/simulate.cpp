@@ -63,6 +63,7 @@ void print_table() {
   print_row("4 fast, one at a third the rate", uneven, 65536);
   print_row("4 fast, DGETRF", fast(4), 131072, &lapack::getrf);
   print_row("4 fast, DPOTRF", fast(4), 131072, &lapack::potrf);
+  print_row("4 fast, DGEQRF", fast(4), 131072, &lapack::geqrf);
   for (const Index n : {250000, 500000}) print_row("8 fast", fast(8), n);
 }
 

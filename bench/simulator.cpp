@@ -35,10 +35,17 @@ enum QueueIndex : std::uint8_t {
 };
 using GpuQueues = std::array<Queue, queue_count>;
 
+/// A guess, from the 0.2 s that cuSOLVER takes for 10^6 x 1000.
+double qr_panel_seconds(ConstMatrix panel) {
+  const auto m = static_cast<double>(panel.rows), n = static_cast<double>(panel.cols);
+  return n * (10e-6 + m * (0.12e-9 + 0.07e-12 * n));
+}
+
 /// What cuSOLVER's panels take on an H100, during which they are taken to have the whole card.
 double panel_seconds(const Launch& launch) {
   const double width = static_cast<double>(launch.c.cols) / 1024;
   if (launch.kernel.operation == Operation::potrf) return 0.5e-3 * width;
+  if (launch.kernel.operation == Operation::geqrf) return qr_panel_seconds(launch.c);
   if (launch.kernel.operation != Operation::getrf) return 0;
   return (3.5e-3 + 0.12e-6 * static_cast<double>(launch.c.rows)) * width;
 }
@@ -181,10 +188,10 @@ class Simulator {
   Simulation result_;
 };
 
-Simulation simulate(const SimulatedMachine& machine, const Description& call, double input_bytes,
-                    double seconds_afterwards) {
+Simulation simulate(const SimulatedMachine& machine, const Description& call, const Stages& stages,
+                    double input_bytes, double seconds_afterwards) {
   const Index memory = std::ranges::max(machine.gpus, {}, &SimulatedGpu::memory_bytes).memory_bytes;
-  const auto stage = std::get<TiledStage>(call.stages().front());
+  const auto stage = std::get<TiledStage>(stages.front());
   Tiling tiling = choose_tiling(stage, std::nullopt, memory).value();
   if (machine.card) {
     auto emulated = choose_emulation(stage, tiling, memory, {Math::automatic, *machine.card});
@@ -232,13 +239,15 @@ Simulation simulate(const SimulatedMachine& machine, Index n, const lapack::Rout
   const auto bytes = static_cast<double>(call.a.value_bytes());
   // LU ends with the host's row swaps, which read and write half of the matrix.
   const double afterwards = &routine == &lapack::getrf ? bytes / 2 / machine.staging_bytes : 0;
-  return simulate(machine, call.describe(), bytes * routine.driver.triangles / 2, afterwards);
+  const Stages tiled = routine.driver.in_tiles(call);
+  return simulate(machine, call.describe(), tiled.empty() ? call.describe().stages() : tiled,
+                  bytes * routine.driver.triangles / 2, afterwards);
 }
 
 Simulation simulate(const SimulatedMachine& machine, Index n, const Routine& routine,
                     Precision precision) {
   const Call call = Case{.precision = precision, .routine = &routine, .shape = {n, n, n}}.call();
-  return simulate(machine, call.describe(), call.input_bytes(), 0);
+  return simulate(machine, call.describe(), call.describe().stages(), call.input_bytes(), 0);
 }
 
 }  // namespace tileblas::bench

@@ -24,6 +24,8 @@ struct PublicRoutine {
   std::string_view demanding_caller;
   /// The CPU's LAPACK calls it on ever-changing parts of one array, so those calls are not ours.
   bool is_below_level_3 = false;
+  /// Other libraries have unlike routines of this name. The one that is meant has this symbol too.
+  const char* companion = nullptr;
   mutable std::atomic<Tally*> tally = nullptr;  ///< The report's counts, from the first call on.
 
   std::string_view name_in(Precision precision) const {
@@ -83,6 +85,9 @@ class Description {
   /// Whether a glance at the operands shows that it will fail almost at once.
   virtual bool will_stop_early() const { return false; }
   virtual Stages stages() const = 0;
+  /// For when no device has room for those. Empty if there is no other way. It may read the
+  /// operands.
+  virtual Stages stages_in_tiles() const { return {}; }
   /// The largest matrix that it reads and does not write, if that could be worth keeping.
   virtual std::optional<ConstMatrix> largest_input() const { return std::nullopt; }
   /// Whether it just applies that matrix to a few vectors. Only then is there a `thin_stage`.

@@ -1,6 +1,7 @@
 #include "lapack/call.hpp"
 
 #include "frontend/loader/loader.hpp"
+#include "runtime/support/log.hpp"
 
 namespace tileblas::lapack {
 
@@ -26,7 +27,9 @@ bool Call::is_in_range() const {
 }
 
 void Call::report(Index status) const {
-  info.set(0, status);
+  if (info.data == nullptr && status != 0)
+    log::die("cannot compute d", routine->name, "_ for this matrix without R's own library");
+  if (info.data != nullptr) info.set(0, status);
   work.report(a.precision);
   real_work.report(real_part(a.precision));
   if (integer_work.data != nullptr)
@@ -49,6 +52,14 @@ SerialWork CallDescription::serial_work() const {
           .columns = cost.has_panels ? columns : 0,
           .kernels = cost.kernels_per_column * columns,
           .solver_flops = (call_.is_real() ? 2 : 8) * cost.solver_products};
+}
+
+Stages CallDescription::stages_in_tiles() const {
+  Stages stages = call_.driver().in_tiles(call_);
+  if (stages.empty() || call_.driver().suits_tiles(call_)) return stages;
+  log::info(
+      "leaving the call to the CPU library, since a column has an Inf, a NaN or an extreme scale");
+  return {};
 }
 
 ThinStage CallDescription::thin_stage() const {

@@ -19,6 +19,9 @@ struct Call {
   Matrix vectors;  ///< Where eigenvectors or left singular vectors go, which may be in A.
   Matrix right_vectors;    ///< Likewise, for their adjoint.
   Matrix imaginary_parts;  ///< Of a real matrix's eigenvalues.
+  Matrix product;          ///< In R's routines: Q or Q' times B.
+  Matrix residuals;
+  Matrix coefficients;
   Uplo uplo = Uplo::upper;
   Side side = Side::left;
   Op op = Op::none;  ///< For GECON, a transpose stands for the infinity norm.
@@ -47,6 +50,7 @@ struct Call {
   bool reads_pivots = false;
   /// It asks for what we have no method for, as for left eigenvectors.
   bool needs_a_library = false;
+  bool is_reduced = false;  ///< A is the R of an earlier stage, with reflectors below it.
 
   const Driver& driver() const { return routine->driver; }
   bool is_real() const { return !is_complex(a.precision); }
@@ -93,6 +97,7 @@ class CallDescription final : public Description {
   }
   bool will_stop_early() const override { return call_.driver().will_stop_early(call_); }
   Stages stages() const override { return call_.driver().stages(call_); }
+  Stages stages_in_tiles() const override;
   std::optional<ConstMatrix> largest_input() const override {
     return call_.driver().solves != nullptr ? std::optional<ConstMatrix>(call_.a) : std::nullopt;
   }
@@ -100,7 +105,7 @@ class CallDescription final : public Description {
     return call_.driver().solves != nullptr && ThinStage::suits(call_.a, call_.b.cols);
   }
   ThinStage thin_stage() const override;
-  bool has_failed() const override { return call_.info[0] != 0; }
+  bool has_failed() const override { return call_.info.data != nullptr && call_.info[0] != 0; }
 
  private:
   const Call& call_;

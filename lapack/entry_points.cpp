@@ -59,6 +59,8 @@ struct Decoder {
   TILEBLAS_FORTRAN_SPELLINGS(ENTRY, d, name, words, name)                   \
   TILEBLAS_FORTRAN_SPELLINGS(ENTRY, c, complex_name, complex_words, name)   \
   TILEBLAS_FORTRAN_SPELLINGS(ENTRY, z, complex_name, complex_words, name)
+// It passes on enough words for any other library's routine of the same name.
+#define LINPACK(name) ENTRY(, _, bits32, d, name, 16, name)
 #include "routines.def"
 
 // clang-format on

@@ -48,10 +48,17 @@ struct Driver {
   /// LAPACK's quick returns, for the stand-in: whether the call is over. Null if that is so just
   /// when it has no work.
   bool (*returns_early)(const Call& call) = nullptr;
+  /// For a whole task that no device has room for: the same call in tiles, or nothing for a job
+  /// that has no such form.
+  Stages (*in_tiles)(const Call& call) = [](const Call& /*call*/) { return Stages(); };
+  /// Whether the data allow that. It may read them all.
+  bool (*suits_tiles)(const Call& call) = [](const Call& /*call*/) { return true; };
 };
 
 struct Routine : PublicRoutine {
   const Driver& driver;
+
+  bool has_info() const { return companion == nullptr; }
 };
 
 #define LAPACK(name, complex_name, words, complex_words, ...)                           \
@@ -59,6 +66,12 @@ struct Routine : PublicRoutine {
   extern const Driver name;                                                             \
   }                                                                                     \
   inline constinit const Routine name{{#name, Api::lapack, #complex_name, __VA_ARGS__}, \
+                                      drivers::name};
+#define LINPACK(name)                                                                    \
+  namespace drivers {                                                                    \
+  extern const Driver name;                                                              \
+  }                                                                                      \
+  inline constinit const Routine name{{#name, Api::lapack, #name, {}, false, "dqrdc2_"}, \
                                       drivers::name};
 #include "routines.def"
 

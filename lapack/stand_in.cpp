@@ -9,7 +9,8 @@ void stand_in_for(const char* name, const Call& call) noexcept {
     log::write_line(
         log::Line("on entry to ", name, ", argument ", call.bad_argument, " had an illegal value")
             .view());
-    return call.info.set(0, -call.bad_argument);
+    if (call.info.data != nullptr) call.info.set(0, -call.bad_argument);
+    return;
   }
   call.report(0);
   if (call.is_query) return;

@@ -28,15 +28,22 @@ struct TiledStage {
   std::optional<Index> strip_width;
 };
 
+/// Where a whole task is to run.
+struct Site {
+  std::byte* memory = nullptr;
+  CpuKernel cpu_kernel;         ///< For the task's judges.
+  bool is_last_resort = false;  ///< The calling thread runs it, with the CPU's kernels.
+};
+
 /// A whole task whose place in memory the runtime has yet to choose.
 struct WholeStage {
   Index size = 0;
-  /// It may be called as early as `cut`. The task's judges may use that kernel.
-  std::function<WholeTask(std::byte* device_memory, CpuKernel)> lay_out;
+  std::function<WholeTask(Site)> lay_out;  ///< As early as `cut` may be.
+  bool has_form_in_tiles = false;          ///< If so, it is no setback that it does not fit.
 
   /// The task for its sizes alone. Its matrices have addresses but no memory.
   WholeTask outline() const {
-    return lay_out(reinterpret_cast<std::byte*>(std::uintptr_t{1} << 48), {});
+    return lay_out({reinterpret_cast<std::byte*>(std::uintptr_t{1} << 48)});
   }
 };
 

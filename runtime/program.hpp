@@ -66,7 +66,7 @@ class Launches {
   std::span<Launch> all() { return {items_.data(), size_}; }
 
  private:
-  std::array<Launch, 4> items_;
+  std::array<Launch, 28> items_;  ///< A step that ends in a panel of QR has the most.
   std::size_t size_ = 0;
 };
 

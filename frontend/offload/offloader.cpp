@@ -43,6 +43,7 @@ bool has_room_for_results(const Stage& stage) {
   const Index wanted = whole != nullptr ? 2 * whole->outline().result_bytes() : 0;
   // Finding out takes as long as copying a few MiB.
   if (wanted < Index{64} << 20 || wanted <= host_bytes_left()) return true;
+  if (whole->has_form_in_tiles) return false;
   log::limit("no room on the host", "a call of size ", whole->size, " needs ", wanted,
              " bytes of host memory for its results; ", log::on_the_cpu);
   return false;
@@ -72,11 +73,24 @@ Offloader::Offloader(const LiveSettings& settings, Lifecycle& lifecycle, Telemet
       engine_({.before_cpu = [this] { lifecycle_.let_the_process_end(); }}) {}
 
 Route Offloader::run(const Description& call, CpuKernel cpu_kernel, Keeping* keeping) {
+  const bool is_kept = keeping != nullptr && keeping->is_kept();
+  const auto attempt = [&](Stages stages) {
+    return stages.empty()
+               ? Route::no_memory
+               : run(call, {std::move(stages), cpu_kernel, is_kept ? &keeping->operand : nullptr});
+  };
+  if (is_kept && keeping->is_thin) return attempt({call.thin_stage()});
+  // A whole task comes first, unless TILEBLAS_TILE asks for tiles that would cut it.
+  if (const std::optional<Index> edge = settings_.get()->tile; edge && *edge < call.shape().k) {
+    if (Stages tiled = call.stages_in_tiles(); !tiled.empty()) return attempt(std::move(tiled));
+  }
+  const Route route = attempt(call.stages());
+  return route == Route::no_memory ? attempt(call.stages_in_tiles()) : route;
+}
+
+Route Offloader::run(const Description& call, const Problem& problem) {
   const SettingsSnapshot settings = settings_.get();
   const std::shared_ptr<Trace> trace = telemetry_.trace();
-  const bool is_kept = keeping != nullptr && keeping->is_kept();
-  const Problem problem{is_kept && keeping->is_thin ? Stages{call.thin_stage()} : call.stages(),
-                        cpu_kernel, is_kept ? &keeping->operand : nullptr};
   if (!std::ranges::all_of(problem.stages, has_room_for_results)) return Route::no_memory;
   ++calls_in_flight_;
   const auto start = std::chrono::steady_clock::now();

@@ -46,6 +46,7 @@ class Offloader {
   void shut_down();
 
  private:
+  Route run(const Description& call, const Problem& problem);
   std::optional<Cuda> wait_for_cuda(std::chrono::seconds timeout);
   Cuda start_cuda();
   std::shared_ptr<const DeviceList> find_devices(const Settings& settings, const Cuda& cuda,

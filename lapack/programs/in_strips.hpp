@@ -16,14 +16,14 @@ std::unique_ptr<TileProgram> cut_as(const Call& call, Index width) {
   return std::make_unique<Program>(call, width);
 }
 
+/// The widest strips give the fastest updates, and the narrowest the shortest start and end.
+inline Index strip_width_for(Index order) { return order < 1536 ? 256 : order < 6144 ? 512 : 1024; }
+
 inline Stage stage_of(const Call& call, Cut* cut) {
   const Shape shape = call.describe().shape();
-  // The widest strips give the fastest updates, and the narrowest the shortest start and end.
   return TiledStage{.size = shape.size(),
                     .cut = [call, cut](TileSizes sizes) { return cut(call, sizes.edge); },
-                    .strip_width = shape.k < 1536   ? 256
-                                   : shape.k < 6144 ? 512
-                                                    : 1024};
+                    .strip_width = strip_width_for(shape.k)};
 }
 
 /// Of `sixths` * n^3 / 6 products on a square A, and of `sweeps` triangular solves with B.

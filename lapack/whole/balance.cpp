@@ -7,7 +7,7 @@ namespace tileblas::lapack {
 
 std::shared_ptr<const Balance> Balance::of(Steps& steps, const Call& call, Matrix a) {
   const auto balance = std::make_shared<Balance>();
-  const auto judge = [=, cpu = steps.cpu_kernel()](Matrix copy) -> std::optional<Refusal> {
+  const auto judge = [=, cpu = steps.site().cpu_kernel](Matrix copy) -> std::optional<Refusal> {
     if (call.balancing.is_full) return balance->run_gebal(copy, cpu);
     return Refusal{"the solver would balance more than the call asks for"};
   };

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "lapack/programs/householder.hpp"
 #include "lapack/whole/checks.hpp"
 #include "lapack/whole/columns.hpp"
 #include "runtime/host_kernels.hpp"
@@ -121,6 +122,15 @@ Cost ormqr_cost(const Call& call) {
   return cost_of_reflectors(applying_products(m, static_cast<double>(vectors), k), 2, 0.5);
 }
 
+template <Cut* cut>
+Stages in_strips(const Call& call) {
+  return has_strips(call) ? Stages{householder_stage(call, cut)} : Stages();
+}
+
+Stages gels_in_strips(const Call& call) {
+  return call.op == Op::none && !is_wide(call.a) ? in_strips<cut_gels>(call) : Stages();
+}
+
 /// Without reflectors, Q is the identity.
 bool sets_identity_if_empty(const Call& call) {
   if (!call.has_work) set_elements({.kernel = {Operation::set_diagonal}, .c = call.a});
@@ -202,21 +212,27 @@ constinit const Driver drivers::geqrf{.read = read_geqrf,
                                       .stages = in_turn<add_geqrf_steps>,
                                       .cost = qr_cost,
                                       .shape = shape_of_decomposition,
-                                      .writes_a = true};
+                                      .writes_a = true,
+                                      .in_tiles = in_strips<cut_geqrf>,
+                                      .suits_tiles = has_moderate_columns};
 
 constinit const Driver drivers::orgqr{.read = read_orgqr,
                                       .stages = in_turn<add_orgqr_steps>,
                                       .cost = orgqr_cost,
                                       .shape = shape_of_decomposition,
                                       .writes_a = true,
-                                      .returns_early = sets_identity_if_empty};
+                                      .returns_early = sets_identity_if_empty,
+                                      .in_tiles = in_strips<cut_orgqr>};
 
-constinit const Driver drivers::ormqr{.read = read_ormqr,
-                                      .stages = in_turn<add_ormqr_steps>,
-                                      .cost = ormqr_cost,
-                                      .shape = [](const Call& call) {
-                                        return Shape{call.b.rows, call.b.cols, call.values.rows};
-                                      }};
+constinit const Driver drivers::ormqr{
+    .read = read_ormqr,
+    .stages = in_turn<add_ormqr_steps>,
+    .cost = ormqr_cost,
+    .shape =
+        [](const Call& call) {
+          return Shape{call.b.rows, call.b.cols, call.values.rows};
+        },
+    .in_tiles = in_strips<cut_ormqr>};
 
 constinit const Driver drivers::gels{.read = read_gels,
                                      .stages = in_turn<add_gels_steps>,
@@ -224,6 +240,8 @@ constinit const Driver drivers::gels{.read = read_gels,
                                      .shape = shape_of_decomposition,
                                      .writes_a = true,
                                      .suits_a_device = has_nonzero_matrix,
-                                     .returns_early = clears_b_if_zero};
+                                     .returns_early = clears_b_if_zero,
+                                     .in_tiles = gels_in_strips,
+                                     .suits_tiles = has_moderate_columns};
 
 }  // namespace tileblas::lapack

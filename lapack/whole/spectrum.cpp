@@ -193,10 +193,13 @@ void Spectrum::solve(Matrix input, const Launch& solver) const {
   const bool is_svd = solver.kernel.operation == Operation::gesdd;
   const Columns columns(steps_, input.cols);
   columns.measure(input);
-  columns.edit([facts = facts_, is_svd](std::span<Column> all) {
-    facts->prepare(all, is_svd);
-    return Judgement();
-  });
+  columns.edit(
+      [facts = facts_, is_svd, is_on_cpu = steps_.site().is_last_resort](std::span<Column> all) {
+        facts->prepare(all, is_svd);
+        // The CPU needs no noise, and keeps a graded matrix's small values only without it.
+        for (Column& column : all) column.reach = is_on_cpu ? 0 : column.reach;
+        return Judgement();
+      });
   steps_.run({.kernel = {Operation::add_noise}, .c = input, .values = columns.memory()});
   steps_.run(solver);
   steps_.edit(solver.values,

@@ -9,14 +9,11 @@
 
 namespace tileblas::lapack {
 
-Steps::Steps(std::byte* device_memory, Precision precision, CpuKernel cpu_kernel)
-    : memory_(device_memory),
-      precision_(precision),
-      cpu_kernel_(cpu_kernel),
-      info_(notes_in(notes(1))) {}
+Steps::Steps(Site site, Precision precision)
+    : site_(site), precision_(precision), info_(notes_in(notes(1))) {}
 
 Matrix Steps::allocate(Precision precision, Index rows, Index cols) {
-  const Matrix x = device_layout({nullptr, precision, rows, cols}, memory_ + task_.bytes);
+  const Matrix x = device_layout({nullptr, precision, rows, cols}, site_.memory + task_.bytes);
   task_.bytes += round_up(x.pitch() * cols, slot_alignment);
   return x;
 }
@@ -115,14 +112,14 @@ void Steps::download(Matrix from, std::function<void(ConstMatrix)> write) {
 }
 
 Stage stage_of(const Call& call, void (*add_steps)(Steps& steps, const Call& call)) {
-  const auto lay_out = [=](std::byte* device_memory, CpuKernel cpu_kernel) {
-    Steps steps(device_memory, call.a.precision, cpu_kernel);
+  const auto lay_out = [=](Site site) {
+    Steps steps(site, call.a.precision);
     add_steps(steps, call);
     WholeTask task = steps.finish();
     task.report = [call](Index info) { call.report(info); };
     return task;
   };
-  return WholeStage{call.describe().shape().size(), lay_out};
+  return WholeStage{call.describe().shape().size(), lay_out, !call.driver().in_tiles(call).empty()};
 }
 
 void write(ConstMatrix result, Matrix to, std::optional<Uplo> triangle) noexcept {

@@ -9,10 +9,9 @@ namespace tileblas::lapack {
 /// in the device's memory, and each is kept for the whole task.
 class Steps {
  public:
-  Steps(std::byte* device_memory, Precision precision, CpuKernel cpu_kernel);
+  Steps(Site site, Precision precision);
 
-  /// For a judge that needs the CPU library.
-  CpuKernel cpu_kernel() const { return cpu_kernel_; }
+  const Site& site() const { return site_; }
 
   /// With undefined values.
   Matrix matrix(Index rows, Index cols) { return allocate(precision_, rows, cols); }
@@ -60,9 +59,8 @@ class Steps {
  private:
   Matrix allocate(Precision precision, Index rows, Index cols);
 
-  std::byte* memory_;
+  Site site_;
   Precision precision_;
-  CpuKernel cpu_kernel_;
   WholeTask task_;
   std::span<Note> info_;
 };

@@ -1,4 +1,5 @@
 // The singular value decomposition, and least squares of any rank.
+#include "lapack/programs/householder.hpp"
 #include "lapack/whole/checks.hpp"
 #include "lapack/whole/spectrum.hpp"
 #include "lapack/whole/svd_arguments.hpp"
@@ -10,8 +11,10 @@ namespace {
 /// A, or the adjoint of a wide A, as Q * U * diag(values) * V', where U and V are square.
 class Decomposition {
  public:
-  Decomposition(Steps& steps, ConstMatrix a, bool keeps_square = false) : steps_(steps) {
-    Matrix square = upload_as_tall(steps, a);
+  Decomposition(Steps& steps, const Call& call, bool keeps_square = false) : steps_(steps) {
+    Matrix square = call.is_reduced
+                        ? steps.upload_triangle(call.a, Uplo::upper, /*is_hermitian=*/false)
+                        : upload_as_tall(steps, call.a);
     const Spectrum spectrum(steps, square);
     const Index n = square.cols;
     if (square.rows > n) square = qr_.emplace(Qr::of(steps, square)).copy_r(steps);
@@ -56,7 +59,7 @@ void destroy_a(const Call& call, ConstMatrix values) {
 
 void add_svd_steps(Steps& steps, const Call& call) {
   const Matrix &left = call.vectors, &right = call.right_vectors;
-  const Decomposition tall(steps, call.a);
+  const Decomposition tall(steps, call);
   steps.download(tall.values, [=](ConstMatrix values) {
     write(values, call.values);
     destroy_a(call, values);
@@ -100,7 +103,7 @@ std::optional<Refusal> invert(const Call& call, Matrix values) {
 // x = Q * U * S^+ * V' * b.
 void add_gelsd_steps(Steps& steps, const Call& call) {
   const bool is_tall = !is_wide(call.a);
-  const Decomposition tall(steps, call.a, /*keeps_square=*/true);
+  const Decomposition tall(steps, call, /*keeps_square=*/true);
   const Matrix inverses = steps.reals(tall.values.rows);
   steps.copy(tall.values, inverses);
   steps.edit(inverses, [=](Matrix values) { return invert(call, values); });
@@ -131,6 +134,28 @@ void add_gelsd_steps(Steps& steps, const Call& call) {
   });
 }
 
+/// A tall matrix is reduced to R in strips, so only that must fit on a device. Any long vectors are
+/// then R's, times Q.
+template <void (*add_steps)(Steps&, const Call&)>
+Stages by_way_of_r(const Call& call) {
+  const Index n = call.a.cols;
+  const Matrix& left = call.vectors;
+  const bool is_thin = left.rows == 0 || (left.cols == n && left.data != call.a.data);
+  if (call.a.rows < 2 * n || !is_thin || call.right_vectors.data == call.a.data ||
+      !has_strips(call))
+    return {};
+
+  const auto tau = std::make_shared<std::vector<Scalar>>(n);
+  Call qr = call, on_r = call;
+  qr.values = {reinterpret_cast<std::byte*>(tau->data()), call.a.precision, n, 1, n};
+  on_r.is_reduced = true;
+  for (Matrix* x : {&on_r.a, &on_r.b, &on_r.vectors}) x->rows = std::min(x->rows, n);
+  Stages stages{householder_stage(qr, cut_geqrf, tau), stage_of(on_r, add_steps)};
+  qr.b = left;
+  if (left.rows > 0) stages.push_back(householder_stage(qr, cut_extension, tau));
+  return stages;
+}
+
 Cost svd_cost(const Call& call) {
   const auto m = static_cast<double>(std::max(call.a.rows, call.a.cols));
   const auto n = static_cast<double>(call.values.rows);
@@ -144,12 +169,19 @@ Cost svd_cost(const Call& call) {
           .solver_products = by_q + 20 * n * n * n};
 }
 
+constexpr Driver svd_driver(void (*read)(Reader&)) {
+  return {.read = read,
+          .stages = in_turn<add_svd_steps>,
+          .cost = svd_cost,
+          .shape = shape_of_decomposition,
+          .in_tiles = by_way_of_r<add_svd_steps>,
+          .suits_tiles = has_moderate_columns};
+}
+
 }  // namespace
 
-constinit const Driver drivers::gesdd{read_gesdd, in_turn<add_svd_steps>, svd_cost,
-                                      shape_of_decomposition};
-constinit const Driver drivers::gesvd{read_gesvd, in_turn<add_svd_steps>, svd_cost,
-                                      shape_of_decomposition};
+constinit const Driver drivers::gesdd = svd_driver(read_gesdd);
+constinit const Driver drivers::gesvd = svd_driver(read_gesvd);
 
 constinit const Driver drivers::gelsd{
     .read = read_gelsd,
@@ -158,6 +190,8 @@ constinit const Driver drivers::gelsd{
     .shape = shape_of_decomposition,
     .suits_a_device =
         [](const Call& call) { return !std::isnan(call.tolerance) && has_nonzero_matrix(call); },
-    .returns_early = clears_b_if_zero};
+    .returns_early = clears_b_if_zero,
+    .in_tiles = by_way_of_r<add_gelsd_steps>,
+    .suits_tiles = has_moderate_columns};
 
 }  // namespace tileblas::lapack

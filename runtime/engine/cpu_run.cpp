@@ -22,7 +22,7 @@ class WholeCpuRun final : public CpuRun {
         memory_(static_cast<std::byte*>(std::aligned_alloc(slot_alignment, stage.outline().bytes)),
                 std::free) {
     if (!memory_) throw std::bad_alloc();
-    task_ = stage.lay_out(memory_.get(), cpu_kernel);
+    task_ = stage.lay_out({memory_.get(), cpu_kernel, /*is_last_resort=*/true});
   }
 
   bool finish() noexcept override {

@@ -43,7 +43,7 @@ Outcome TiledRun::run_pass() {
     if (call_.is_shut_down) return Outcome::shut_down;
     if (workers_.all.empty()) return Outcome::failed;
     run_round(tasks);
-    if (prefers_the_cpu_) return log_refusal({"the data have an Inf or a NaN"});
+    if (prefers_the_cpu_) return log_refusal({"a panel has an Inf or a NaN, or failed its check"});
   }
   return Outcome::done;
 }

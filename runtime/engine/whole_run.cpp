@@ -59,6 +59,7 @@ Outcome run_whole_stage(const WholeStage& stage, CallContext& call) {
     try {
       ActiveDevice& active = call.pool.active(worker.id);
       const std::optional<Index> bytes = bytes_for(stage.outline(), active.device());
+      if (!bytes && stage.has_form_in_tiles) return Outcome::no_memory;
       if (!bytes) return log_refusal({"cuSOLVER refuses its sizes"});
       if (*bytes > worker.budget) {
         setback = Outcome::no_memory;
@@ -78,7 +79,7 @@ Outcome run_whole_stage(const WholeStage& stage, CallContext& call) {
       call.pool.fail(worker.id, error);
     }
   }
-  if (setback == Outcome::no_memory)
+  if (setback == Outcome::no_memory && !stage.has_form_in_tiles)
     log::limit("no room on a device", shortage.view(), "; ", log::on_the_cpu);
   return call.is_shut_down ? Outcome::shut_down : setback.value_or(workers.shortage());
 }
@@ -86,7 +87,7 @@ Outcome run_whole_stage(const WholeStage& stage, CallContext& call) {
 WholeRun::WholeRun(const WholeStage& stage, CpuKernel cpu_kernel, ActiveDevice& active, Index bytes)
     : active_(active) {
   active.reserve({.workspace_bytes = bytes});
-  task_ = stage.lay_out(active.workspace(), cpu_kernel);
+  task_ = stage.lay_out({active.workspace(), cpu_kernel});
   resources_ = {cpu_kernel, active.workspace() + task_.bytes};
   stats_.peak_bytes = active.held_bytes();
 }

@@ -21,6 +21,8 @@ from harness import (
 )
 from test_release import exported_by, released_symbols
 
+OF_R = {"dqrdc2_", "dqrls_", "dqrqy_", "dqrqty_"}
+
 
 def output_of(*command):
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
@@ -48,14 +50,14 @@ class Files(ProcessTest):
             for p in "sdcz"
             for n in in_precision(p, f"{SOLVERS} {WHOLE} {INDEFINITE} {GENERAL_EIGEN}")
         )
-        self.assertEqual(exported_by(LIBRARY), blas_symbols() | lapack | {"__gmon_start__"})
+        self.assertEqual(exported_by(LIBRARY), blas_symbols() | lapack | OF_R | {"__gmon_start__"})
 
     def test_the_whole_blas_exports_no_lapack(self):
         self.assertEqual(exported_by(BUILD / "lib/tileblas/libblas.so.3"), blas_symbols())
 
     @unittest.skipUnless(platform.machine() == "x86_64", "MKL is only for x86-64")
     def test_every_routine_has_mkls_names_in_a_library_apart(self):
-        names = {n[:-1] for n in exported_by(LIBRARY) if re.fullmatch(r"[sdcz][a-z23]+_", n)}
+        names = {n[:-1] for n in exported_by(LIBRARY) - OF_R if re.fullmatch(r"[sdcz][a-z23]+_", n)}
         found = exported_by(BUILD / "lib/tileblas/libtileblas-mkl-names.so")
         self.assertEqual(found, names | {name.upper() for name in names})
 

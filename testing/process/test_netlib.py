@@ -234,12 +234,13 @@ def eigenvalue_input(file, **lists):
 
 
 class WholeTasks(LapackTest):
+    tile = 64
     # The testers mostly give these a tiny ABSTOL. POTRF is the first inner call of such a pair.
     mostly_on_the_cpu = ("syevr", "syevx", "sygvx", "heevr", "heevx", "hegvx", "potrf", "geevx")
 
     def check_routines(self, program, text, routines, passes):
         """`unsupported` is for the kinds of matrix that are scaled to near over- or underflow."""
-        settings = FORCED | {"TILEBLAS_DEVICES": self.devices, "TILEBLAS_TILE": 64}
+        settings = FORCED | {"TILEBLAS_DEVICES": self.devices, "TILEBLAS_TILE": self.tile}
         output, report = self.run_tester(LAPACK / program, text, [LAPACK, BLAS], settings)
         self.assertEqual(len(re.findall("pass(ed)? the threshold", output)), passes, output)
         for name in in_precision(program[-1], routines):
@@ -282,6 +283,10 @@ class QrAndLeastSquares(WholeTasks):
             with self.subTest(precision):
                 text = linear_equations(precision, "0 3 9", "QR|LS")
                 self.check_routines(f"xlintst{precision}", text, "geqrf orgqr ormqr gels gelsd", 2)
+
+
+class QrInStrips(QrAndLeastSquares):
+    devices, tile = "host,host", 2
 
 
 class IndefiniteSystems(WholeTasks):
@@ -376,3 +381,8 @@ class IndefiniteSystemsOnTheGpu(IndefiniteSystems):
 @unittest.skipUnless(machine_has_gpu(), "this machine has no GPU")
 class GeneralEigenproblemsOnTheGpu(GeneralEigenproblems):
     devices = "0"
+
+
+@unittest.skipUnless(machine_has_gpu(), "this machine has no GPU")
+class QrInStripsOnTheGpu(QrInStrips):
+    devices = "0,0"

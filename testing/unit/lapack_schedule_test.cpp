@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "bench/case.hpp"
+#include "lapack/programs/householder.hpp"
 #include "runtime/schedule/tiling.hpp"
 #include "testing/support/model_devices.hpp"
 
@@ -108,6 +109,35 @@ const auto name_of_solver = [](const auto& routine) { return std::string(routine
 INSTANTIATE_TEST_SUITE_P(Scheduler, AnySolver, ::testing::ValuesIn(bench::solvers), name_of_solver);
 INSTANTIATE_TEST_SUITE_P(Estimates, AnySolver, ::testing::Values(&lapack::gecon, &lapack::pocon),
                          name_of_solver);
+
+TEST(Scheduler, CommitsQrAndItsProductsInOrderUnderAnyCompletionsAndCap) {
+  using namespace lapack;
+  for (int seed = 0; seed < 500; ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    Cut* const cut = std::array{cut_geqrf, cut_gels, cut_orgqr, cut_ormqr, cut_extension}[seed % 5];
+    const Index n = pick(random, 1, 20),
+                m = pick(random, cut == cut_geqrf ? 1 : static_cast<int>(n), 30);
+    std::vector<double> values(4000);
+    const auto matrix = [&](Index first, Index rows, Index cols) {
+      return Matrix{reinterpret_cast<std::byte*>(&values[first]), Precision::d, rows, cols, rows};
+    };
+    lapack::Call call{
+        .routine = &geqrf, .a = matrix(0, m, n), .values = matrix(1000, std::min(m, n), 1)};
+    if (cut != cut_orgqr && m >= n) call.b = matrix(2000, m, pick(random, 1, 12));
+    const std::unique_ptr<TileProgram> program = cut(call, 3);
+    const std::vector<DevicePlan> plans = random_plans(random);
+    Tasks tasks = all_tasks(*program);
+    tasks.erase(
+        tasks.begin(),
+        tasks.begin() + (seed % 3 == 0 ? pick(random, 0, static_cast<int>(tasks.size()) - 1) : 0));
+
+    Scheduler scheduler(*program, tasks, plans);
+    ModelDevices devices(*program, tasks, plans);
+    ASSERT_NO_THROW(devices.drive(scheduler, random, -1));
+    ASSERT_EQ(devices.commits(), tasks);
+  }
+}
 
 TEST(Scheduler, ASolveFetchesEachTriangleOfAStripOnceIntoOneSlot) {
   Random random(1);
