@@ -26,6 +26,7 @@ struct TiledStage {
   std::optional<Index> depth;
   /// Set if the tiles are strips, as long as the matrix: the width that suits it.
   std::optional<Index> strip_width;
+  bool replaces_a_whole_task = false;  ///< If so, it is no setback that it does not fit.
 };
 
 /// Where a whole task is to run.
@@ -39,7 +40,7 @@ struct Site {
 struct WholeStage {
   Index size = 0;
   std::function<WholeTask(Site)> lay_out;  ///< As early as `cut` may be.
-  bool has_form_in_tiles = false;          ///< If so, it is no setback that it does not fit.
+  bool has_form_in_tiles = false;          ///< If so, it needs no warning that it does not fit.
 
   /// The task for its sizes alone. Its matrices have addresses but no memory.
   WholeTask outline() const {

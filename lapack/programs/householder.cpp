@@ -32,7 +32,8 @@ Stage householder_stage(const Call& call, Cut* cut, std::shared_ptr<void> owner)
       .size = size,
       .cut = [call, cut, owner = std::move(owner)](
                  TileSizes sizes) { return cut(call, std::min(sizes.edge, widest_strip(call))); },
-      .strip_width = std::clamp(fitting, narrowest_strip, strip_width_for(call.values.rows))};
+      .strip_width = std::clamp(fitting, narrowest_strip, strip_width_for(call.values.rows)),
+      .replaces_a_whole_task = true};
 }
 
 bool has_moderate_columns(const Call& call) {

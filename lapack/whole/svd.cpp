@@ -25,6 +25,8 @@ class Decomposition {
     spectrum.solve(
         square,
         {.kernel = {Operation::gesdd}, .a = square, .c = u, .values = values, .right_vectors = vt});
+    // No library can take the call over, to find the zeros that GELSD must not divide by.
+    if (call.is_reduced && steps.site().is_last_resort) spectrum.clear_rounding_errors(values);
   }
 
   void apply_q(Op op, Matrix x) const {

@@ -151,10 +151,15 @@ std::optional<Outcome> TiledRun::cut() {
     choose_arithmetic();
     return std::nullopt;
   }
-  log::setback(log::on_the_cpu, "only ", budget,
-               " bytes of device memory are free within TILEBLAS_MEMORY, and a call of size ",
-               stage_.size, " wants at least ", least_budget(stage_, call_.tuning.tile_edge),
-               "; raise the cap, or free some of the card's memory");
+  const auto tell = [this](const auto&... shortage) {
+    stage_.replaces_a_whole_task
+        ? log::limit("no room on a device", shortage..., "; ", log::on_the_cpu)
+        : log::setback(log::on_the_cpu, shortage...);
+  };
+  tell("only ", budget,
+       " bytes of device memory are free within TILEBLAS_MEMORY, and a call of size ", stage_.size,
+       " wants at least ", least_budget(stage_, call_.tuning.tile_edge),
+       "; raise the cap, or free some of the card's memory");
   return Outcome::no_memory;
 }
 

@@ -63,19 +63,19 @@ class Memory(ProcessTest):
 
     def test_results_that_the_host_has_no_room_for_stay_on_the_cpu(self):
         program = self.program("""int main(void) {
-          int m = 1 << 20, n = 8, size = 8, info = 1;
-          double *a = calloc(m * n, sizeof *a), tau[8], work[8];
+          int n = 2100, size = 1 << 18, info = 1, pivots[2100];
+          double *a = calloc(n * n, sizeof *a), *work = calloc(size, sizeof *work);
           for (int call = 0; call < 2; ++call) {
-            for (int j = 0; j < n; ++j) a[j * m + j] = j + 1;
-            dgeqrf_(&m, &n, a, &m, tau, work, &size, &info);
-            require(info == 0 && a[m + 1] * a[m + 1] == 4, "wrong factor");
+            for (int j = 0; j < n; ++j) a[j * n + j] = j + 1;
+            dsytrf_("L", &n, a, &n, pivots, work, &size, &info, 1L);
+            require(info == 0 && a[n + 1] == 2, "wrong factor");
             long pages = 0;
             fscanf(fopen("/proc/self/statm", "r"), "%ld", &pages);
             setrlimit(RLIMIT_AS, &(struct rlimit){pages * getpagesize() + (50 << 20), -1});
           }
         }""")
         run = self.launch([program], FORCED, TILEBLAS_DEVICES="host", TILEBLAS_STRICT=1)
-        self.assertEqual(run.counts("dgeqrf"), {"offloaded": 1, "no_memory": 1})
+        self.assertEqual(run.counts("dsytrf"), {"offloaded": 1, "no_memory": 1})
         self.assert_one_line(run.stderr, "bytes of host memory")
 
     def test_a_query_may_pass_null_for_what_lapack_does_not_read(self):

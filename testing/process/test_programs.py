@@ -94,6 +94,29 @@ class StructuredMatrices(ProcessTest):
         self.sweep("0", 300)
 
 
+class TallMatrices(ProcessTest):
+    @needs(WHEELS, "numpy and scipy from PyPI")
+    def test_larger_than_the_device_and_with_graded_columns(self):
+        source = """
+import numpy as np
+a = np.random.default_rng(0).standard_normal((70000, 200))
+q, r = np.linalg.qr(a)
+assert abs(np.einsum("ij,j", q, r[:, -1]) - a[:, -1]).max() < 1e-12
+assert abs(np.linalg.lstsq(a, a.sum(1))[0] - 1).max() < 1e-13
+units = np.geomspace(1, 1e-12, 200)
+assert abs(np.linalg.svd(q * units, compute_uv=False) / units - 1).max() < 1e-12
+"""
+        settings = {
+            "TILEBLAS_DEVICES": "host",
+            "TILEBLAS_OFFLOAD": "always",
+            "TILEBLAS_MEMORY": "75M",
+        }
+        run = self.launch([WHEELS, "-c", source], settings)
+        self.assertEqual(run.stderr, "")
+        for routine in ("dgeqrf", "dorgqr", "dgelsd", "dgesdd"):
+            self.assertEqual(run.counts(routine), {"offloaded": 1})
+
+
 class PythonDecompositions(ProgramTest):
     def check(self, interpreter, devices="host"):
         settings = {"TILEBLAS_DEVICES": devices, "TILEBLAS_OFFLOAD": "always"}

@@ -219,6 +219,21 @@ class WholeTasks(ProcessTest):
                         self.assertEqual(run.counts(routine), {"check_failed": 1})
                         self.assertEqual(run.stderr, "")
 
+    def test_a_wrong_panel_of_qr_in_strips_is_computed_again_by_the_cpu(self):
+        for operand, way in [(0, "slight"), (0, "top"), (0, "nan"), (1, "slight"), (1, "swapped")]:
+            with self.subTest(operand=operand, way=way):
+                run = self.lie(
+                    "orgqr", "Xgeqrf", operand, way, TILEBLAS_TILE=4, TILEBLAS_LOG="info"
+                )
+                self.assertIn("failed its check", run.stderr)
+
+    def test_the_gpus_share_qr_in_strips(self):
+        run = self.decompose(
+            "orgqr", "gels", order=34, gpus=2, TILEBLAS_TILE=4, TILEBLAS_LOG="info"
+        )
+        self.assertNotIn("leaving the call", run.stderr)
+        self.assertGreater(total(run, "bytes_peer"), 0)
+
     def test_the_log_says_which_check_failed(self):
         run = self.lie("syevd", "Xsyevd", 0, "repeated", TILEBLAS_LOG="info")
         self.assertIn("since the vectors are not orthogonal", run.stderr)

@@ -40,7 +40,8 @@ TEST(Simulator, SeveralGpusScaleAndReadEachInputAboutOnce) {
 }
 
 TEST(Simulator, FactorisationsKeepFourGpusBusy) {
-  for (const auto& [routine, share] : {std::pair{&lapack::getrf, 0.87}, {&lapack::potrf, 0.96}}) {
+  for (const auto& [routine, share] :
+       {std::pair{&lapack::getrf, 0.87}, {&lapack::potrf, 0.96}, {&lapack::geqrf, 0.93}}) {
     const Simulation run = simulate(hopper_node(4), 131072, *routine);
     EXPECT_GE(run.share_of_peak, share) << routine->name;
     EXPECT_LT(run.share_of_peak, 1) << routine->name;

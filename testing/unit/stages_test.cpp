@@ -19,7 +19,9 @@ class Chain {
     const Matrix a = matrix_of(a_), x = matrix_of(x_), y = matrix_of(y_);
     const lapack::Call qr{
         .routine = &lapack::geqrf, .a = x, .values = matrix_of(tau_), .info = {&info_}};
-    return {Call{{{}, a, a, x}}.stage(), qr.describe().stages().front(),
+    auto whole = std::get<WholeStage>(qr.describe().stages().front());
+    whole.has_form_in_tiles = false;
+    return {Call{{{}, a, a, x}}.stage(), whole,
             Call{{{Operation::trmm}, x, y, y}, &blas::trmm}.stage()};
   }
 

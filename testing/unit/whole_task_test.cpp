@@ -96,13 +96,13 @@ Example sygvx() {
           }};
 }
 
-Example gesdd(int m, int n) {
+Example gesdd(int m, int n, int vectors) {
   return {{.routine = &lapack::gesdd},
-          {matrix(m, n), none(), matrix(m, 1), matrix(m, m), matrix(n, n)},
+          {matrix(m, n), none(), matrix(std::min(m, n), 1), matrix(m, vectors), matrix(n, n)},
           [=](Arrays& given, Arrays& after) {
             const Wide u = after.vectors.view(), vt = after.right_vectors.view();
-            expect_close(u * diagonal(after.values.view(), m, n) * vt, given.a.view());
-            expect_close(u * u.op('C'), Wide::identity(m));
+            expect_close(u * diagonal(after.values.view(), vectors, n) * vt, given.a.view());
+            expect_close(u.op('C') * u, Wide::identity(vectors));
             expect_close(vt * vt.op('C'), Wide::identity(n));
           }};
 }
@@ -148,11 +148,11 @@ Example gels(int m, int n) {
 }
 
 // Each of three columns is there twice, and the least solution treats both copies alike.
-Example gelsd() {
-  const Wide half = matrix(9, 3).view();
-  const Wide a(9, 6, [&](int i, int j) { return half(i, j % 3); });
-  return {{.routine = &lapack::gelsd, .tolerance = 1e-9},
-          {array_of(a), matrix(9, 2), matrix(6, 1), none(), none()},
+Example gelsd(int m, double rcond) {
+  const Wide half = matrix(m, 3).view();
+  const Wide a(m, 6, [&](int i, int j) { return half(i, j % 3); });
+  return {{.routine = &lapack::gelsd, .tolerance = rcond},
+          {array_of(a), matrix(m, 2), matrix(6, 1), none(), none()},
           [=](Arrays& given, Arrays& after) {
             const Wide x = Wide(after.b.view()).leading(6, 2);
             EXPECT_EQ(after.found, 3);
@@ -175,10 +175,14 @@ lapack::Call call_on(Arrays& arrays, lapack::Call call) {
 }
 
 /// Checks that the result is right if it is done, and else that no byte has changed.
-Outcome run(Example& example, TestEngine& engine) {
+Outcome run(Example& example, TestEngine& engine, bool in_tiles = false) {
   Arrays& given = example.given;
   Arrays after = given;
-  const Outcome outcome = engine.run(call_on(after, example.options));
+  const lapack::Call call = call_on(after, example.options);
+  const Outcome outcome =
+      in_tiles ? engine.Engine::run({call.describe().stages_in_tiles(), cpu_kernel_beside()},
+                                    engine.tuning)
+               : engine.run(call);
   for (const auto array :
        {&Arrays::a, &Arrays::b, &Arrays::values, &Arrays::vectors, &Arrays::right_vectors}) {
     const std::span now((after.*array).values()), before((given.*array).values());
@@ -257,20 +261,51 @@ TEST_P(EachFamily, TakesJustTheMemoryThatItReports) {
     Messages messages;
     EXPECT_EQ(run(example, engine), fits ? Outcome::done : Outcome::no_memory);
     EXPECT_EQ(sabotage.peak_tile_bytes, fits ? cap : 0);
-    EXPECT_EQ(messages.lines(), fits ? 0 : 1);
-    if (fits) continue;
+    const bool warns =
+        !fits && call_on(example.given, example.options).describe().stages_in_tiles().empty();
+    EXPECT_EQ(messages.lines(), warns ? 1 : 0);
+    if (!warns) continue;
     EXPECT_THAT(messages.text(), ::testing::HasSubstr(concat("needs ", cap + 1, " bytes")));
   }
 }
 
 INSTANTIATE_TEST_SUITE_P(WholeTasks, EachFamily,
                          ::testing::Values(Driver{"sygvx", sygvx},
-                                           Driver{"gesdd", [] { return gesdd(5, 9); }},
+                                           Driver{"gesdd", [] { return gesdd(5, 9, 5); }},
                                            Driver{"geqrf", [] { return geqrf(9, 5); }},
                                            Driver{"orgqr", [] { return orgqr(9, 5); }},
                                            Driver{"ormqr", [] { return ormqr(9, 5); }},
                                            Driver{"gels", [] { return gels(9, 5); }},
-                                           Driver{"gelsd", gelsd}),
+                                           Driver{"gelsd", [] { return gelsd(9, 1e-9); }}),
+                         [](const auto& driver) { return std::string(driver.param.name); });
+
+class InStrips : public ::testing::TestWithParam<Driver> {};
+
+TEST_P(InStrips, AFaultLeavesTheRightResultOrNone) {
+  Example example = GetParam().example();
+  for (const auto& [devices, fault] : {std::pair(1, Fault::recoverable), {2, Fault::fatal}}) {
+    for (Index failing = 1; !HasFailure(); failing += fault_stride) {
+      SCOPED_TRACE(concat("operation ", failing, " on ", devices, " devices"));
+      Sabotage sabotage{.failing_operation = failing, .fault = fault};
+      TestEngine engine(sabotage, devices, 2);
+      Messages messages;
+      const Outcome outcome = run(example, engine, /*in_tiles=*/true);
+      EXPECT_EQ(sabotage.misplaced_panels, 0);
+      EXPECT_TRUE(outcome == Outcome::done || (devices == 1 && sabotage.has_struck()));
+      if (sabotage.has_struck()) continue;
+      for (const DeviceStats& device : engine.stats()) EXPECT_GT(device.tasks, 0);
+      break;
+    }
+  }
+}
+
+// With that RCOND, the devices leave GELSD's second stage to the CPU's kernels.
+INSTANTIATE_TEST_SUITE_P(Qr, InStrips,
+                         ::testing::Values(Driver{"geqrf", [] { return geqrf(9, 7); }},
+                                           Driver{"orgqr", [] { return orgqr(11, 10); }},
+                                           Driver{"gels", [] { return gels(9, 5); }},
+                                           Driver{"gesdd", [] { return gesdd(11, 5, 5); }},
+                                           Driver{"gelsd", [] { return gelsd(13, 1e-30); }}),
                          [](const auto& driver) { return std::string(driver.param.name); });
 
 TEST(WholeTasks, LongColumnsTravelInBands) {
