@@ -24,8 +24,6 @@ struct PublicRoutine {
   std::string_view demanding_caller;
   /// The CPU's LAPACK calls it on ever-changing parts of one array, so those calls are not ours.
   bool is_below_level_3 = false;
-  /// Other libraries have unlike routines of this name. The one that is meant has this symbol too.
-  const char* companion = nullptr;
   mutable std::atomic<Tally*> tally = nullptr;  ///< The report's counts, from the first call on.
 
   std::string_view name_in(Precision precision) const {

@@ -20,6 +20,17 @@ struct Decoder {
   }
 };
 
+/// Other libraries have unlike routines of R's names, whose arguments must not be read.
+template <class... Words>
+void dispatch_if_of_r(Symbol<Routine>& symbol, const void* return_address, Words... words) {
+  void* const function =
+      symbol.cpu.bind({return_address, ThreadState::get().own_definition}).function;
+  if (function == nullptr || lies_in_rs_linpack(function))
+    return dispatch<Decoder>(symbol, return_address, words...);
+  ThreadState::get().own_definition = nullptr;
+  reinterpret_cast<void (*)(Words...)>(function)(words...);
+}
+
 // clang-format off
 
 // Every argument is an address, and a hidden string length fills a word just as one does. So only
@@ -47,11 +58,12 @@ struct Decoder {
 #define WORDS_26(_) WORDS_25(_), _ a26
 #define WORDS_27(_) WORDS_26(_), _ a27
 
-#define ENTRY(prefix, suffix, width, p, name, words, routine)                                      \
+#define ENTRY(...) ENTRY_THROUGH(dispatch<Decoder>, __VA_ARGS__)
+#define ENTRY_THROUGH(way, prefix, suffix, width, p, name, words, routine)                         \
   extern "C" [[gnu::visibility("default")]] void prefix##p##name##suffix(WORDS_##words(void*)) {   \
     static constinit Symbol<Routine> state{                                                        \
         CpuSymbol({#prefix #p #name #suffix, IntWidth::width}, Api::lapack), routine, Precision::p}; \
-    dispatch<Decoder>(state, __builtin_return_address(0), WORDS_##words());                        \
+    way(state, __builtin_return_address(0), WORDS_##words());                                      \
   }
 
 #define LAPACK(name, complex_name, words, complex_words, ...)               \
@@ -60,7 +72,7 @@ struct Decoder {
   TILEBLAS_FORTRAN_SPELLINGS(ENTRY, c, complex_name, complex_words, name)   \
   TILEBLAS_FORTRAN_SPELLINGS(ENTRY, z, complex_name, complex_words, name)
 // It passes on enough words for any other library's routine of the same name.
-#define LINPACK(name) ENTRY(, _, bits32, d, name, 16, name)
+#define LINPACK(name) ENTRY_THROUGH(dispatch_if_of_r, , _, bits32, d, name, 16, name)
 #include "routines.def"
 
 // clang-format on

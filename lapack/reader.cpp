@@ -6,7 +6,7 @@ Reader::Reader(Call& into, IntWidth width, void* const* words)
     : call(into), is_wide_(width == IntWidth::bits64), words_(words) {
   call.b.precision = call.a.precision;
   call.driver().read(*this);
-  if (call.routine->has_info()) call.info = integers();
+  if (call.routine->has_info) call.info = integers();
 }
 
 Index Reader::integer(Index least, Index most) {

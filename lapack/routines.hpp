@@ -57,8 +57,7 @@ struct Driver {
 
 struct Routine : PublicRoutine {
   const Driver& driver;
-
-  bool has_info() const { return companion == nullptr; }
+  bool has_info = true;
 };
 
 #define LAPACK(name, complex_name, words, complex_words, ...)                           \
@@ -67,12 +66,11 @@ struct Routine : PublicRoutine {
   }                                                                                     \
   inline constinit const Routine name{{#name, Api::lapack, #complex_name, __VA_ARGS__}, \
                                       drivers::name};
-#define LINPACK(name)                                                                    \
-  namespace drivers {                                                                    \
-  extern const Driver name;                                                              \
-  }                                                                                      \
-  inline constinit const Routine name{{#name, Api::lapack, #name, {}, false, "dqrdc2_"}, \
-                                      drivers::name};
+#define LINPACK(name)       \
+  namespace drivers {       \
+  extern const Driver name; \
+  }                         \
+  inline constinit const Routine name{{#name, Api::lapack}, drivers::name, false};
 #include "routines.def"
 
 inline constexpr std::array routines{

@@ -6,27 +6,32 @@
 namespace tileblas {
 namespace {
 
-/// A symbol that shows the code's library to be a LAPACK, or tileblas, where a tail call returns.
-void* mark_of_lapack(const void* code) {
-  const LoadedObjects objects;
-  const std::optional<LoadedObject> home = objects.at(code);
-#define TILEBLAS_DLAMCH(prefix, suffix, ...) #prefix "dlamch" #suffix,
-  for (const char* name : {TILEBLAS_FORTRAN_SPELLINGS(TILEBLAS_DLAMCH, ) "tileblas_version"}) {
-    if (void* const mark = home ? home->find({name}) : nullptr) return mark;
+/// Whether the code's library defines any of the names. `answers` keeps that for those names.
+bool library_has(const void* code, std::initializer_list<const char*> names, Bindings& answers) {
+  if (const Binding* known = answers.find(code)) return known->function != nullptr;
+  const CallerState preserved;
+  const std::uint64_t generation = loader_generation();
+  void* found = nullptr;
+  if (const LoadedObjects objects; const std::optional<LoadedObject> home = objects.at(code)) {
+    for (const char* name : names) found = found != nullptr ? found : home->find({name});
   }
-  return nullptr;
+  answers.keep(range_around(code), {found}, generation);
+  return found != nullptr;
 }
 
 }  // namespace
 
+// A tail call from a LAPACK returns into tileblas.
 bool lies_in_lapack(const void* code) noexcept {
-  static constinit Bindings marks;
-  if (const Binding* known = marks.find(code)) return known->function != nullptr;
-  const CallerState preserved;
-  const std::uint64_t generation = loader_generation();
-  void* const mark = mark_of_lapack(code);
-  marks.keep(range_around(code), {mark}, generation);
-  return mark != nullptr;
+  static constinit Bindings answers;
+#define TILEBLAS_DLAMCH(prefix, suffix, ...) #prefix "dlamch" #suffix,
+  return library_has(code, {TILEBLAS_FORTRAN_SPELLINGS(TILEBLAS_DLAMCH, ) "tileblas_version"},
+                     answers);
+}
+
+bool lies_in_rs_linpack(const void* code) noexcept {
+  static constinit Bindings answers;
+  return library_has(code, {"dqrdc2_"}, answers);
 }
 
 // The stack alone does not tell, since `xerbla` may have jumped out of the outer call. A workspace

@@ -8,6 +8,9 @@ namespace tileblas {
 /// Whether the code is in a library that has LAPACK, or is where a tail call from one returns.
 bool lies_in_lapack(const void* code) noexcept;
 
+/// Whether it is in a library that has R's variant of LINPACK's QR.
+bool lies_in_rs_linpack(const void* code) noexcept;
+
 /// Marks a call from its start to `end`. It has no destructor, so the CPU library may throw past
 /// it.
 class Nesting {

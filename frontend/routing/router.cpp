@@ -26,13 +26,6 @@ bool needs_the_cpus_answer(const Description& call, const CallSite& site) {
          site.symbol->is_called_from(site.code, call.name(), routine.demanding_caller);
 }
 
-bool is_a_namesake(const PublicRoutine& routine, const void* function) {
-  if (routine.companion == nullptr || function == nullptr) return false;
-  const LoadedObjects objects;
-  const std::optional<LoadedObject> home = objects.at(function);
-  return !home || home->find({routine.companion}) == nullptr;
-}
-
 }  // namespace
 
 Objection judge_arguments(const Description& call, OffloadRule rule) {
@@ -53,7 +46,6 @@ Objection Router::decide(const Description& call, const Binding& cpu, const Call
     return objection;
   const CallerState preserved;
   try {
-    if (is_a_namesake(call.routine(), cpu.function)) return Route::unsupported;
     if (const Objection objection = judge_circumstances(call, cpu, consulted)) return objection;
     return needs_the_cpus_answer(call, site) ? Route::unsupported : Objection();
   } catch (const std::exception& error) {

@@ -66,7 +66,6 @@ struct Spectrum::Facts {
 
   std::vector<double> column_sizes;
   bool is_bidiagonal = false;
-  bool has_graded_columns = false;
   Index zeros = 0;  ///< How many values are zero because rows or columns are.
   Index small = 0;  ///< How many others the CPU may find to more digits, if they are small.
   bool may_be_chance = true;  ///< That they are small.
@@ -80,10 +79,7 @@ struct Spectrum::Facts {
       return Refusal{"a matrix overflows or has an extreme scale"};
     if (tolerance > 0 && tolerance < 2 * unit_roundoff(precision) * size)
       return Refusal{"ABSTOL asks for more than the rounding of the largest value"};
-    for (const Column& column : columns) {
-      column_sizes.push_back(column.size);
-      has_graded_columns |= column.size > 0 && column.size < small_share(precision) * size;
-    }
+    for (const Column& column : columns) column_sizes.push_back(column.size);
     is_bidiagonal = lapack::is_bidiagonal(columns);
     return std::nullopt;
   }
@@ -191,17 +187,6 @@ Spectrum::Spectrum(Steps& steps, ConstMatrix a, double tolerance)
 
 std::function<Judgement(std::span<const double>)> Spectrum::judge_of_values() const {
   return [facts = facts_](std::span<const double> values) { return facts->see_values(values); };
-}
-
-void Spectrum::clear_rounding_errors(Matrix values) const {
-  steps_.edit(values, [facts = facts_](Matrix copy) {
-    const double least =
-        facts->has_graded_columns ? 0 : share_that_may_be_zero(copy) * real_at(copy, 0);
-    for (Index i = 0; i < copy.rows; ++i) {
-      if (real_at(copy, i) < least) set_real_at(copy, i, 0);
-    }
-    return Judgement();
-  });
 }
 
 void Spectrum::solve(Matrix input, const Launch& solver) const {

@@ -19,10 +19,6 @@ class Spectrum {
   /// is destroyed. They end up in LAPACK's order.
   void solve(Matrix input, const Launch& solver) const;
 
-  /// Makes zeros of the singular values that may be only rounding errors, unless the columns are
-  /// graded.
-  void clear_rounding_errors(Matrix values) const;
-
   /// For values that come from another solver: judges their magnitudes, when the task runs.
   std::function<std::optional<Refusal>(std::span<const double>)> judge_of_values() const;
 

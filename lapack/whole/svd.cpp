@@ -25,8 +25,6 @@ class Decomposition {
     spectrum.solve(
         square,
         {.kernel = {Operation::gesdd}, .a = square, .c = u, .values = values, .right_vectors = vt});
-    // No library can take the call over, to find the zeros that GELSD must not divide by.
-    if (call.is_reduced && steps.site().is_last_resort) spectrum.clear_rounding_errors(values);
   }
 
   void apply_q(Op op, Matrix x) const {
@@ -140,11 +138,13 @@ void add_gelsd_steps(Steps& steps, const Call& call) {
 /// then R's, times Q.
 template <void (*add_steps)(Steps&, const Call&)>
 Stages by_way_of_r(const Call& call) {
+  // The CPU may have to take R over, and beyond this its workspace overflows 32 bits.
+  constexpr Index most_columns = 20000;
   const Index n = call.a.cols;
   const Matrix& left = call.vectors;
   const bool is_thin = left.rows == 0 || (left.cols == n && left.data != call.a.data);
-  if (call.a.rows < 2 * n || !is_thin || call.right_vectors.data == call.a.data ||
-      !has_strips(call))
+  if (call.a.rows < 2 * n || n > most_columns || !is_thin ||
+      call.right_vectors.data == call.a.data || !has_strips(call))
     return {};
 
   const auto tau = std::make_shared<std::vector<Scalar>>(n);
@@ -156,6 +156,13 @@ Stages by_way_of_r(const Call& call) {
   qr.b = left;
   if (left.rows > 0) stages.push_back(householder_stage(qr, cut_extension, tau));
   return stages;
+}
+
+/// With a smaller RCOND the rank may depend on rounding errors, and that shows only once A is gone.
+Stages gelsd_by_way_of_r(const Call& call) {
+  const bool is_safe = call.tolerance < 1 && call.tolerance >= share_that_may_be_zero(call.a.block(
+                                                                   0, 0, call.values.rows, 1));
+  return is_safe ? by_way_of_r<add_gelsd_steps>(call) : Stages();
 }
 
 Cost svd_cost(const Call& call) {
@@ -193,7 +200,7 @@ constinit const Driver drivers::gelsd{
     .suits_a_device =
         [](const Call& call) { return !std::isnan(call.tolerance) && has_nonzero_matrix(call); },
     .returns_early = clears_b_if_zero,
-    .in_tiles = by_way_of_r<add_gelsd_steps>,
+    .in_tiles = gelsd_by_way_of_r,
     .suits_tiles = has_moderate_columns};
 
 }  // namespace tileblas::lapack

@@ -31,10 +31,13 @@ class WholeCpuRun final : public CpuRun {
     for (auto step = task_.steps.begin(); step != task_.steps.end() && info == 0; ++step)
       info = std::visit([this](const auto& each) { return this->run(each); }, *step);
     task_.report(info);
-    if (info != 0) return true;
+    has_failed_ = info != 0;
+    if (has_failed_) return true;
     for (const auto& [values, write] : task_.results) write(values);
     return true;
   }
+
+  bool has_failed() const override { return has_failed_; }
 
  private:
   Index run(const Launch& launch) const { return cpu_kernel_(launch), 0; }
@@ -49,6 +52,7 @@ class WholeCpuRun final : public CpuRun {
   CpuKernel cpu_kernel_;
   Buffer memory_;
   WholeTask task_;
+  bool has_failed_ = false;
 };
 
 std::unique_ptr<CpuRun> cpu_run_of(const WholeStage& stage, CpuKernel cpu_kernel) {

@@ -19,6 +19,8 @@ class CpuRun {
   virtual bool is_begun() const { return false; }
   /// Does what they have left. False if the stage declines the call.
   virtual bool finish() noexcept = 0;
+  /// Whether `finish` has ended the call with an error, which no later stage may hide.
+  virtual bool has_failed() const { return false; }
 };
 
 /// Of a tile program, which devices may work on first through its ledger.

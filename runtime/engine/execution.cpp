@@ -48,8 +48,13 @@ Outcome Execution::run_on_devices() {
 Outcome Execution::run_stages() {
   // Once the first stage has written, the CPU library can no longer take the call over.
   rest_.resize(stages_.size());
-  for (std::size_t i = 1; i < stages_.size(); ++i)
+  for (std::size_t i = 1; i < stages_.size(); ++i) {
+    if (const auto* whole = std::get_if<WholeStage>(&stages_[i])) {
+      if (const Outcome outcome = rehearse_whole_stage(*whole, call_); outcome != Outcome::done)
+        return outcome;
+    }
     rest_[i] = CpuRun::of(stages_[i], call_.cpu_kernel);
+  }
 
   for (; stage_ < stages_.size(); ++stage_) {
     if (call_.is_shut_down) return Outcome::shut_down;
@@ -68,6 +73,7 @@ bool Execution::is_half_written() const {
 Outcome Execution::finish_on_cpu() noexcept {
   for (; stage_ < stages_.size(); ++stage_) {
     if (!rest_[stage_] || !rest_[stage_]->finish()) return Outcome::unsupported;
+    if (rest_[stage_]->has_failed()) break;
   }
   return Outcome::done;
 }

@@ -47,9 +47,7 @@ std::optional<Index> bytes_for(const WholeTask& task, Device& device) {
   return task.bytes + workspace;
 }
 
-}  // namespace
-
-Outcome run_whole_stage(const WholeStage& stage, CallContext& call) {
+Outcome on_a_device_with_room(const WholeStage& stage, CallContext& call, bool runs) {
   Workers workers(call);
   workers.features = {Feature::elements, Feature::solver};
   std::optional<Outcome> setback;
@@ -68,6 +66,7 @@ Outcome run_whole_stage(const WholeStage& stage, CallContext& call) {
                              worker.budget, " free within TILEBLAS_MEMORY");
         continue;
       }
+      if (!runs) return Outcome::done;
       WholeRun run(stage, call.cpu_kernel, active, *bytes);
       const std::optional<Refusal> refusal = run.run(call.is_shut_down);
       call.pool.record(worker.id, run.stats());
@@ -82,6 +81,16 @@ Outcome run_whole_stage(const WholeStage& stage, CallContext& call) {
   if (setback == Outcome::no_memory && !stage.has_form_in_tiles)
     log::limit("no room on a device", shortage.view(), "; ", log::on_the_cpu);
   return call.is_shut_down ? Outcome::shut_down : setback.value_or(workers.shortage());
+}
+
+}  // namespace
+
+Outcome run_whole_stage(const WholeStage& stage, CallContext& call) {
+  return on_a_device_with_room(stage, call, /*runs=*/true);
+}
+
+Outcome rehearse_whole_stage(const WholeStage& stage, CallContext& call) {
+  return on_a_device_with_room(stage, call, /*runs=*/false);
 }
 
 WholeRun::WholeRun(const WholeStage& stage, CpuKernel cpu_kernel, ActiveDevice& active, Index bytes)

@@ -15,6 +15,9 @@ namespace tileblas {
 /// Tries the devices in turn, until one has room and does not fail.
 Outcome run_whole_stage(const WholeStage& stage, CallContext& call);
 
+/// Gives `done` if it finds a device with room, and runs nothing.
+Outcome rehearse_whole_stage(const WholeStage& stage, CallContext& call);
+
 /// One attempt at a whole task, on one device. Its failures are thrown as `DeviceError`.
 class WholeRun {
  public:

@@ -63,20 +63,20 @@ class Memory(ProcessTest):
 
     def test_results_that_the_host_has_no_room_for_stay_on_the_cpu(self):
         program = self.program("""int main(void) {
-          int n = 2100, size = 1 << 18, info = 1, pivots[2100];
-          double *a = calloc(n * n, sizeof *a), *work = calloc(size, sizeof *work);
+          int m = 1 << 20, n = 8, one = 1, size = 16, info = 1;
+          double *a = calloc(m * n, sizeof *a), *b = calloc(m, sizeof *b), work[16];
           for (int call = 0; call < 2; ++call) {
-            for (int j = 0; j < n; ++j) a[j * n + j] = j + 1;
-            dsytrf_("L", &n, a, &n, pivots, work, &size, &info, 1L);
-            require(info == 0 && a[n + 1] == 2, "wrong factor");
+            for (int j = 0; j < n; ++j) a[j * m + j] = b[j] = j + 1;
+            dgels_("T", &m, &n, &one, a, &m, b, &m, work, &size, &info, 1L);
+            require(info == 0 && b[1] == 1, "wrong solution");
             long pages = 0;
             fscanf(fopen("/proc/self/statm", "r"), "%ld", &pages);
             setrlimit(RLIMIT_AS, &(struct rlimit){pages * getpagesize() + (50 << 20), -1});
           }
         }""")
         run = self.launch([program], FORCED, TILEBLAS_DEVICES="host", TILEBLAS_STRICT=1)
-        self.assertEqual(run.counts("dsytrf"), {"offloaded": 1, "no_memory": 1})
-        self.assert_one_line(run.stderr, "bytes of host memory")
+        self.assertEqual(run.counts("dgels"), {"offloaded": 1, "no_memory": 1})
+        self.assertIn("bytes of host memory", run.stderr)
 
     def test_a_query_may_pass_null_for_what_lapack_does_not_read(self):
         program = self.program("""int main(void) {

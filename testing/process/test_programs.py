@@ -98,11 +98,15 @@ class TallMatrices(ProcessTest):
     @needs(WHEELS, "numpy and scipy from PyPI")
     def test_larger_than_the_device_and_with_graded_columns(self):
         source = """
-import numpy as np
+import numpy as np, scipy.linalg
 a = np.random.default_rng(0).standard_normal((70000, 200))
 q, r = np.linalg.qr(a)
 assert abs(np.einsum("ij,j", q, r[:, -1]) - a[:, -1]).max() < 1e-12
 assert abs(np.linalg.lstsq(a, a.sum(1))[0] - 1).max() < 1e-13
+weighted = np.vstack([1e15 * a[:3], a[3:]])
+assert np.linalg.svd(weighted, compute_uv=False)[-1] > 200
+a[:, 0] = a[:, 150] = np.arange(len(a)) < 4
+assert scipy.linalg.lapack.dgels(a, a[:, 1])[2] == 151
 units = np.geomspace(1, 1e-12, 200)
 assert abs(np.linalg.svd(q * units, compute_uv=False) / units - 1).max() < 1e-12
 """
@@ -113,8 +117,8 @@ assert abs(np.linalg.svd(q * units, compute_uv=False) / units - 1).max() < 1e-12
         }
         run = self.launch([WHEELS, "-c", source], settings)
         self.assertEqual(run.stderr, "")
-        for routine in ("dgeqrf", "dorgqr", "dgelsd", "dgesdd"):
-            self.assertEqual(run.counts(routine), {"offloaded": 1})
+        for routine in ("dgeqrf", "dorgqr", "dgelsd", "dgesdd", "dgels"):
+            self.assertEqual(set(run.counts(routine)), {"offloaded"})
 
 
 class PythonDecompositions(ProgramTest):
@@ -254,11 +258,11 @@ class RModels(ProcessTest):
         source = """int main(void) {
           static double x[9], tol = 0x1.00000001p0;
           int n = 3, rank[2] = {}, status = 0;
-          dqrls_(x, &n, &n, &n, &tol, rank, x, x, x, x, rank, x, &n, &status);
+          dqrls_(x, NULL, &n, &n, &tol, rank, x, x, x, x, rank, x, &n, &status);
           return status != 7;
         }"""
         program = self.program(source, self.library("libnamesake.so", NAMESAKE))
-        self.assertEqual(self.launch([program], FORCED).counts("dqrls"), {"unsupported": 1})
+        self.assertEqual(self.launch([program], FORCED).reports, [])
 
 
 class Languages(ProgramTest):

@@ -40,6 +40,11 @@ class Chain {
     EXPECT_EQ(info_, given.info_);
   }
 
+  void expect_stopped_with(int info) {
+    EXPECT_EQ(info_, info);
+    EXPECT_TRUE(same(y_, a_));
+  }
+
  private:
   Random random_{5};
   Dense<double> a_ = random_matrix<double>(random_, n, n);
@@ -69,16 +74,32 @@ TEST(Stages, AFaultInAnyOfThemLeavesTheWholeResultOrNone) {
   EXPECT_GT(finished_on_cpu, 10);
 }
 
-TEST(Stages, OneThatDoesNotFitRunsOnTheCpuWithThoseAfterIt) {
+TEST(Stages, NoneBeginsIfAWholeTaskAmongThemDoesNotFit) {
   Sabotage sabotage;
   TestEngine engine(sabotage, 1, 4, MemoryCap{4 * slot_alignment});
   Messages messages;
   Chain chain;
   EXPECT_EQ(engine.Engine::run({chain.stages(), cpu_kernel_beside()}, engine.tuning),
-            Outcome::done);
-  chain.expect_done();
-  EXPECT_EQ(engine.stats().at(0).tasks, 4);
+            Outcome::no_memory);
+  chain.expect_untouched();
   EXPECT_EQ(messages.lines(), 1);
+}
+
+TEST(Stages, ALaterOneDoesNotHideAFailure) {
+  Chain chain;
+  Stages stages = chain.stages();
+  std::get<WholeStage>(stages[1]).lay_out =
+      [lay_out = std::get<WholeStage>(stages[1]).lay_out](Site site) {
+        WholeTask task = lay_out(site);
+        std::get<WholeTask::Inspection>(task.steps.back()).judge = [](Matrix /*copy*/) {
+          return Refusal{.info = 3};
+        };
+        return task;
+      };
+  Sabotage sabotage;
+  TestEngine engine(sabotage, 1, 4);
+  EXPECT_EQ(engine.Engine::run({stages, cpu_kernel_beside()}, engine.tuning), Outcome::done);
+  chain.expect_stopped_with(3);
 }
 
 int words_read(const lapack::Routine& routine, Precision precision) {

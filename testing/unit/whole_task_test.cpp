@@ -148,10 +148,10 @@ Example gels(int m, int n) {
 }
 
 // Each of three columns is there twice, and the least solution treats both copies alike.
-Example gelsd(int m, double rcond) {
+Example gelsd(int m) {
   const Wide half = matrix(m, 3).view();
   const Wide a(m, 6, [&](int i, int j) { return half(i, j % 3); });
-  return {{.routine = &lapack::gelsd, .tolerance = rcond},
+  return {{.routine = &lapack::gelsd, .tolerance = 1e-9},
           {array_of(a), matrix(m, 2), matrix(6, 1), none(), none()},
           [=](Arrays& given, Arrays& after) {
             const Wide x = Wide(after.b.view()).leading(6, 2);
@@ -276,7 +276,7 @@ INSTANTIATE_TEST_SUITE_P(WholeTasks, EachFamily,
                                            Driver{"orgqr", [] { return orgqr(9, 5); }},
                                            Driver{"ormqr", [] { return ormqr(9, 5); }},
                                            Driver{"gels", [] { return gels(9, 5); }},
-                                           Driver{"gelsd", [] { return gelsd(9, 1e-9); }}),
+                                           Driver{"gelsd", [] { return gelsd(9); }}),
                          [](const auto& driver) { return std::string(driver.param.name); });
 
 class InStrips : public ::testing::TestWithParam<Driver> {};
@@ -299,13 +299,12 @@ TEST_P(InStrips, AFaultLeavesTheRightResultOrNone) {
   }
 }
 
-// With that RCOND, the devices leave GELSD's second stage to the CPU's kernels.
 INSTANTIATE_TEST_SUITE_P(Qr, InStrips,
                          ::testing::Values(Driver{"geqrf", [] { return geqrf(9, 7); }},
                                            Driver{"orgqr", [] { return orgqr(11, 10); }},
                                            Driver{"gels", [] { return gels(9, 5); }},
                                            Driver{"gesdd", [] { return gesdd(11, 5, 5); }},
-                                           Driver{"gelsd", [] { return gelsd(13, 1e-30); }}),
+                                           Driver{"gelsd", [] { return gelsd(13); }}),
                          [](const auto& driver) { return std::string(driver.param.name); });
 
 TEST(WholeTasks, LongColumnsTravelInBands) {
