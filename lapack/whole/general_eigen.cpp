@@ -179,12 +179,14 @@ void read_geev(Reader& in) {
   in.skip(is_expert || !call.is_real() ? 1 : 0);
 }
 
+// cuSOLVER is 2.6 times slower on a card that other processes use, so the first guess is for such a
+// card.
 Cost geev_cost(const Call& call) {
   const auto n = static_cast<double>(call.a.rows);
   const double share = call.vectors.rows > 0 ? 1 : 0.5;
   return {.products = share * 12 * n * n * n,
           .passes = share * 500,
-          .kernels_per_column = 65 + n * n / 450e3,
+          .kernels_per_column = 2.6 * (65 + n * n / 450e3),
           .solver_products = 12 * n * n * n};
 }
 

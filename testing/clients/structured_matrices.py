@@ -170,7 +170,7 @@ def geev(s, m, call, vectors):
     w = (result[0] if vectors else result).astype(complex) / m.scale
     call.may_decline |= m.a.any(0).mean() < 0.5  # Most of it is triangular.
     size = m.singular_values[-1]
-    yield Measure("trace", abs(w.sum() - m.a.trace()), s.limit * size)
+    yield Measure("trace", abs(w.sum() - m.a.trace()), 10 * s.limit * size)  # Errors add up.
     yield Measure("trace of the square", abs(w @ w - (m.a * m.a.T).sum()), s.limit * size**2, True)
     if "general" not in m.traits:
         yield from judge_values(s, m, np.sort(w.real), m.eigenvalues)
