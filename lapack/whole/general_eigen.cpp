@@ -179,7 +179,7 @@ void read_geev(Reader& in) {
   in.skip(is_expert || !call.is_real() ? 1 : 0);
 }
 
-// cuSOLVER is 2.6 times slower on a card that other processes use, so the first guess is for such a
+// cuSOLVER is much slower on a card that other processes use, so the first guess is for such a
 // card.
 Cost geev_cost(const Call& call) {
   const auto n = static_cast<double>(call.a.rows);

@@ -114,7 +114,7 @@ bool can_divide_by_d(const Call& call) {
 }
 
 // LAPACK solves with level 2, so each few right-hand sides cost it another pass. cuSOLVER's SYTRF
-// is up to 17 times slower on a card that other processes use, so the first guess is for such a
+// is many times slower on a card that other processes use, so the first guess is for such a
 // card.
 template <bool factors>
 Cost indefinite_cost(const Call& call) {
