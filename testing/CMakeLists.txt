@@ -19,7 +19,7 @@ gtest_discover_tests(unit_tests TEST_FILTER *Fault* ${discovery})
 gtest_discover_tests(unit_tests TEST_FILTER -*Fault* ${discovery} ENVIRONMENT ALL_CORES=1)
 
 add_executable(suite suite/api_test.cpp suite/gemm_test.cpp suite/general_test.cpp
-               suite/kept_test.cpp                suite/lapack_test.cpp suite/level3_test.cpp suite/main.cpp suite/whole_test.cpp)
+               suite/kept_test.cpp suite/lapack_test.cpp suite/level3_test.cpp suite/main.cpp suite/whole_test.cpp)
 target_include_directories(suite PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(suite PRIVATE tileblas GTest::gmock ${CMAKE_DL_LIBS})
 
@@ -67,8 +67,8 @@ if(NOT TILEBLAS_SANITIZE)
   add_subdirectory(clients)
   find_package(Python3 REQUIRED COMPONENTS Interpreter)
   foreach(topic bench binding cli copying gpu hangs install julia keeping library lifecycle limits loading memory
-                names netlib no_gpu programs python release strict_cuda strict_faults strict_whole_tasks
-                summary trace)
+                names netlib no_gpu programs python r_models release strict_cuda strict_faults strict_whole_tasks
+                structured summary trace wide_integers)
     set(launcher "$<$<IN_LIST:${topic},memory;netlib>:${CMAKE_CROSSCOMPILING_EMULATOR}>")
     add_test(NAME process.${topic} COMMAND "${launcher}" ${Python3_EXECUTABLE} -B -m unittest -v test_${topic}
              COMMAND_EXPAND_LISTS
