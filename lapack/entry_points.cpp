@@ -25,7 +25,7 @@ template <class... Words>
 void dispatch_if_of_r(Symbol<Routine>& symbol, const void* return_address, Words... words) {
   void* const function =
       symbol.cpu.bind({return_address, ThreadState::get().own_definition}).function;
-  if (function == nullptr || lies_in_rs_linpack(function))
+  if (function == nullptr || lies_in_linpack_of_r(function))
     return dispatch<Decoder>(symbol, return_address, words...);
   ThreadState::get().own_definition = nullptr;
   reinterpret_cast<void (*)(Words...)>(function)(words...);

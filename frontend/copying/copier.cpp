@@ -14,15 +14,15 @@ namespace tileblas {
 
 Copier::Attempt Copier::try_sharing(const StridedCopy& copy, const void* cpu_function) noexcept
     try {
-  const OffloadRule::Mode mode = settings_.offload(Api::blas).mode;
-  if (mode == OffloadRule::never || copy.to_step == 0 || overlap(copy.source(), copy.target()))
+  const OffloadRule rule = settings_.offload(Api::blas);
+  if (rule.mode == OffloadRule::never || copy.to_step == 0 || overlap(copy.source(), copy.target()))
     return {};
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) return has_other_callers(Clock::now()), Attempt{};
 
   CopyTrials& trials = trials_[{std::bit_width<std::uint64_t>(copy.bytes()), copy.from_step != 1,
                                 copy.to_step != 1}];
-  const bool is_forced = mode != OffloadRule::automatic && settings_.offload(Api::blas).size == 0;
+  const bool is_forced = rule.mode != OffloadRule::automatic && rule.size == 0;
   const CopyTrials::Way way = is_forced ? CopyTrials::Way::shared : trials.choose();
   if (way == CopyTrials::Way::alone_and_untimed) return {};
 

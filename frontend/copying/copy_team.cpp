@@ -4,7 +4,6 @@
 #include <span>
 
 #include "frontend/machine/process_cores.hpp"
-#include "frontend/state/caller_state.hpp"
 #include "runtime/support/spinning.hpp"
 #include "runtime/support/thread.hpp"
 
@@ -23,19 +22,18 @@ void CopyTeam::make(const StridedCopy& copy, int threads) noexcept {
 }
 
 void CopyTeam::start_helpers() noexcept {
-  const CallerState preserved;
   try {
     // Under OMP_PROC_BIND the caller has only one core, which new threads would inherit.
     const RunOn inherited(allowed_cores());
     for (int number = 1; number < threads_; ++number) {
       if (helpers_[number].is_running) continue;
-      helpers_threads_[number] = {};
+      helper_threads_[number] = {};
       helpers_[number].is_running = true;
-      helpers_threads_[number] = start_thread("tileblas-copy", [=, this] { serve(number); });
+      helper_threads_[number] = start_thread("tileblas-copy", [=, this] { serve(number); });
     }
   } catch (const std::exception&) {
     for (int number = 1; number < threads_; ++number) {
-      if (!helpers_threads_[number].joinable()) helpers_[number].is_running = false;
+      if (!helper_threads_[number].joinable()) helpers_[number].is_running = false;
     }
   }
 }

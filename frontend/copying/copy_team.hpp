@@ -13,7 +13,6 @@ namespace tileblas {
 /// last.
 class CopyTeam {
  public:
-  /// More only wait for each other's page faults.
   static constexpr int most_threads = 12;
 
   /// `threads` count the caller, which does the part of any helper that is late or cannot start.
@@ -34,7 +33,7 @@ class CopyTeam {
   StridedCopy copy_;
   int threads_ = 1;
   std::array<Helper, most_threads> helpers_;  ///< The first stands for the caller.
-  std::array<std::jthread, most_threads> helpers_threads_;
+  std::array<std::jthread, most_threads> helper_threads_;
 };
 
 }  // namespace tileblas

@@ -29,7 +29,7 @@ bool lies_in_lapack(const void* code) noexcept {
                      answers);
 }
 
-bool lies_in_rs_linpack(const void* code) noexcept {
+bool lies_in_linpack_of_r(const void* code) noexcept {
   static constinit Bindings answers;
   return library_has(code, {"dqrdc2_"}, answers);
 }

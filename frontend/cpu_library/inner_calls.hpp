@@ -9,7 +9,7 @@ namespace tileblas {
 bool lies_in_lapack(const void* code) noexcept;
 
 /// Whether it is in a library that has R's variant of LINPACK's QR.
-bool lies_in_rs_linpack(const void* code) noexcept;
+bool lies_in_linpack_of_r(const void* code) noexcept;
 
 /// Marks a call from its start to `end`. It has no destructor, so the CPU library may throw past
 /// it.

@@ -179,8 +179,7 @@ void read_geev(Reader& in) {
   in.skip(is_expert || !call.is_real() ? 1 : 0);
 }
 
-// cuSOLVER is much slower on a card that other processes use, so the first guess is for such a
-// card.
+// The first guess is for a card that other processes use too, where cuSOLVER is much slower.
 Cost geev_cost(const Call& call) {
   const auto n = static_cast<double>(call.a.rows);
   const double share = call.vectors.rows > 0 ? 1 : 0.5;

@@ -80,7 +80,11 @@ void add_estimating_steps(Steps& steps, const Call& call) {
       std::ranges::copy(x, estimator.x().begin());
       is_over = !is_finite || estimator.advance() == NormEstimator<T>::Request::none;
     }
-    is_over ? std::ranges::fill(x, T{}) : std::ranges::copy(estimator.x(), x.begin()).out;
+    if (is_over) {
+      std::ranges::fill(x, T{});
+    } else {
+      std::ranges::copy(estimator.x(), x.begin());
+    }
     if (is_finite && (!is_over || std::isnormal(rcond_of(estimator, call)))) return std::nullopt;
     return Refusal{"the inverse overflows"};
   };
@@ -114,8 +118,7 @@ bool can_divide_by_d(const Call& call) {
 }
 
 // LAPACK solves with level 2, so each few right-hand sides cost it another pass. cuSOLVER's SYTRF
-// is many times slower on a card that other processes use, so the first guess is for such a
-// card.
+// is many times slower on a card that other processes use, so the first guess is for such a card.
 template <bool factors>
 Cost indefinite_cost(const Call& call) {
   const auto n = static_cast<double>(call.a.rows), columns = static_cast<double>(call.b.cols);

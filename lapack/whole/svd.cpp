@@ -160,8 +160,8 @@ Stages by_way_of_r(const Call& call) {
 
 /// With a smaller RCOND the rank may depend on rounding errors, and that shows only once A is gone.
 Stages gelsd_by_way_of_r(const Call& call) {
-  const bool is_safe = call.tolerance < 1 && call.tolerance >= share_that_may_be_zero(call.a.block(
-                                                                   0, 0, call.values.rows, 1));
+  const ConstMatrix column_of_r = call.a.block(0, 0, call.values.rows, 1);
+  const bool is_safe = call.tolerance < 1 && call.tolerance >= share_that_may_be_zero(column_of_r);
   return is_safe ? by_way_of_r<add_gelsd_steps>(call) : Stages();
 }
 
