@@ -4,8 +4,12 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <list>
+#include <thread>
+#include <vector>
 
 #include "bench/peer.hpp"
+#include "tileblas/cblas.h"
 #include "tileblas/tileblas.h"
 
 namespace {
@@ -27,6 +31,36 @@ void compare(void* openblas, const char* what, const char* symbol, Args... args)
               nanoseconds[0], nanoseconds[1] - nanoseconds[0], tileblas_last_route());
 }
 
+/// The median of many rounds, in which every core makes products as scikit-learn's k-means does.
+void compare_in_parallel(void* openblas) {
+  constexpr int n = 256, k = 128, calls = 40;
+  constexpr std::size_t rounds = 51;
+  reinterpret_cast<void (*)(int)>(dlsym(openblas, "openblas_set_num_threads"))(1);
+  const std::vector<double> a(std::size_t{n} * k, 1);
+  std::vector results(std::thread::hardware_concurrency(), std::vector<double>(std::size_t{n} * n));
+  std::array<std::vector<double>, 2> microseconds;
+  for (std::size_t round = 0; round < 2 * rounds; ++round) {
+    auto* const dgemm = reinterpret_cast<decltype(&cblas_dgemm)>(
+        dlsym(round % 2 == 0 ? openblas : RTLD_DEFAULT, "cblas_dgemm"));
+    const auto multiply = [&](double* c) {
+      for (int call = 0; call < calls; ++call)
+        dgemm(CblasColMajor, CblasTrans, CblasNoTrans, n, n, k, 1, a.data(), k, a.data(), k, 0, c,
+              n);
+    };
+    microseconds[round % 2].push_back(1e6 / calls * tileblas::bench::seconds_for([&] {
+                                        std::list<std::jthread> threads;
+                                        for (std::vector<double>& c : results)
+                                          threads.emplace_back(multiply, c.data());
+                                      }));
+  }
+  for (std::vector<double>& side : microseconds) std::ranges::sort(side);
+  const double alone = microseconds[0][rounds / 2];
+  std::printf(
+      "On %zu cores at once, a %d x %d x %d DGEMM takes %.0f us in OpenBLAS, and %.1f us more "
+      "through tileblas.\n",
+      results.size(), n, n, k, alone, microseconds[1][rounds / 2] - alone);
+}
+
 }  // namespace
 
 int main() {
@@ -39,4 +73,5 @@ int main() {
   compare(openblas, "An 8 x 8 DGEMV", "cblas_dgemv", 102, 111, 8, 8, 1.0, a.data(), 8, a.data(), 1,
           0.0, c.data(), 1);
   compare(openblas, "A DCOPY of 8", "cblas_dcopy", 8, a.data(), 8, c.data(), 1);
+  compare_in_parallel(openblas);
 }

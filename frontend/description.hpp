@@ -57,6 +57,8 @@ struct SerialWork {
   double columns = 0;       ///< That must be finished one after another.
   double kernels = 0;       ///< Small ones, that only a card runs one after another.
   double solver_flops = 0;  ///< That just one card computes, and without emulation.
+  /// Processes take turns on a card. Kernels that the host must often wait for lose most by that.
+  double slowdown_if_shared = 1;
 };
 
 class Description {

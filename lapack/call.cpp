@@ -51,7 +51,8 @@ SerialWork CallDescription::serial_work() const {
   return {.cpu_bytes = std::min(cost.passes, columns) * static_cast<double>(call_.a.value_bytes()),
           .columns = cost.has_panels ? columns : 0,
           .kernels = cost.kernels_per_column * columns,
-          .solver_flops = (call_.is_real() ? 2 : 8) * cost.solver_products};
+          .solver_flops = (call_.is_real() ? 2 : 8) * cost.solver_products,
+          .slowdown_if_shared = cost.slowdown_if_shared};
 }
 
 Stages CallDescription::stages_in_tiles() const {

@@ -21,6 +21,7 @@ struct Cost {
   double kernels_per_column = 0;
   /// Multiplications in a whole task, whose method may take more than LAPACK's.
   double solver_products = 0;
+  double slowdown_if_shared = 1;  ///< As in `SerialWork`. Measured with four processes.
 };
 
 /// For `Driver::shape`: the columns that are written, of A and B together.

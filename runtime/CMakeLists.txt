@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp devices/host/*.cpp emulation/*.cpp engine/*.cpp
      schedule/*.cpp staging/*.cpp support/*.cpp)
-add_library(tileblas_runtime STATIC ${sources} devices/cuda/loader.cpp)
+add_library(tileblas_runtime STATIC ${sources} devices/cuda/loader.cpp
+            devices/cuda/other_processes.cpp)
 target_link_libraries(tileblas_runtime PUBLIC tileblas_internal)
 target_compile_definitions(tileblas_runtime PRIVATE TILEBLAS_CUDA_MAJOR="${CUDAToolkit_VERSION_MAJOR}")
 

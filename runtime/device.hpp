@@ -24,6 +24,9 @@ enum class Fault : std::uint8_t {
 inline constexpr const char* no_answer =
     "no answer within TILEBLAS_TIMEOUT; see whether nvidia-smi shows the card as hung";
 
+inline constexpr const char* programs_kernels =
+    "the program's own CUDA kernels could use ordinary memory, which a watch would hinder";
+
 struct [[nodiscard]] Status {
   Fault fault = Fault::none;
   const char* operation = "";  ///< Static text, as is `cause`.

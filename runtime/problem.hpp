@@ -74,6 +74,7 @@ struct Problem {
   Stages stages;
   CpuKernel cpu_kernel;  ///< For `host` devices, and to finish what no device could.
   KeptOperand* kept = nullptr;
+  bool wants_card_alone = false;  ///< If so, a whole task avoids cards that other processes use.
 };
 
 }  // namespace tileblas

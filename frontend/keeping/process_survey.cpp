@@ -78,17 +78,26 @@ bool is_harmless(int descriptor, std::string_view name) {
   return S_ISFIFO(file.st_mode) || name.starts_with('/');
 }
 
+/// The entries of a folder of /proc whose names are numbers.
+std::vector<int> numbers_in(const char* path) {
+  std::vector<int> numbers;
+  const auto close = [](DIR* folder) { closedir(folder); };
+  const std::unique_ptr<DIR, decltype(close)> folder(opendir(path));
+  while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
+    if (const std::optional<int> number = whole_number(entry->d_name, 0))
+      numbers.push_back(*number);
+  }
+  return numbers;
+}
+
 /// Empty if /proc does not show them.
 std::map<int, std::string> descriptors() {
   std::map<int, std::string> names;
-  const auto close = [](DIR* folder) { closedir(folder); };
-  const std::unique_ptr<DIR, decltype(close)> folder(opendir("/proc/self/fd"));
-  while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
+  for (const int number : numbers_in("/proc/self/fd")) {
     std::array<char, PATH_MAX> name;
-    const std::optional<int> number = whole_number(entry->d_name, 0);
     const ssize_t length =
-        number ? readlinkat(dirfd(folder.get()), entry->d_name, name.data(), name.size()) : 0;
-    if (length > 0) names[*number].assign(name.data(), length);
+        readlink(concat("/proc/self/fd/", number).c_str(), name.data(), name.size());
+    if (length > 0) names[number].assign(name.data(), length);
   }
   return names;
 }
@@ -98,6 +107,14 @@ std::map<int, std::string> descriptors() {
 Index count_cuda_descriptors() {
   return std::ranges::count_if(
       descriptors(), [](const auto& each) { return each.second.starts_with("/dev/nvidia"); });
+}
+
+Index count_cuda_contexts() {
+  return std::ranges::count_if(numbers_in("/proc/self/task"), [](int thread) {
+    std::string name;
+    std::ifstream(concat("/proc/self/task/", thread, "/comm")) >> name;
+    return name == "cuda-EvtHandlr";
+  });
 }
 
 std::optional<std::string> find_possible_pins() {

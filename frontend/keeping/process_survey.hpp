@@ -17,6 +17,9 @@ std::optional<std::string> find_possible_pins();
 /// Making a CUDA context opens a dozen more, over at least 100 ms.
 Index count_cuda_descriptors();
 
+/// CUDA cannot list a process's contexts, but its driver runs a thread for each.
+Index count_cuda_contexts();
+
 /// The mappings that hold those pages. Nothing unless all are readable, private and anonymous:
 /// others may write any other kind.
 std::optional<std::vector<AddressRange>> private_mappings_of(AddressRange pages);

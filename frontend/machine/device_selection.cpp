@@ -6,6 +6,7 @@
 #include <iterator>
 
 #include "frontend/machine/process_cores.hpp"
+#include "runtime/devices/cuda/other_processes.hpp"
 #include "runtime/devices/host/host_device.hpp"
 #include "runtime/support/address_space.hpp"
 #include "runtime/support/path.hpp"
@@ -170,6 +171,9 @@ std::vector<DeviceSpec> select_devices(const Settings& settings, const Machine& 
                      .default_cap = {.share = default_gpu_share / static_cast<double>(sharers)},
                      .timeout = settings.timeout});
     if (machine.cuda.module == nullptr) continue;
+    specs.back().is_shared = [address = machine.cuda.pci_addresses[device]] {
+      return has_other_processes(address);
+    };
     if (const auto [status, card] = machine.cuda.module->model(device); status.ok()) {
       DeviceSpec& spec = specs.back();
       spec.card = CardRates::of(card);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "frontend/keeping/process_survey.hpp"
 #include "frontend/loader/loader.hpp"
 #include "frontend/machine/device_selection.hpp"
 #include "frontend/machine/host_memory.hpp"
@@ -54,6 +55,7 @@ Route route_after(Outcome outcome) {
     case Outcome::done: return Route::offloaded;
     case Outcome::no_device: return Route::no_device;
     case Outcome::no_memory: return Route::no_memory;
+    case Outcome::busy: return Route::busy;
     case Outcome::tiny_tiles: return Route::tiny_tiles;
     case Outcome::unsupported: return Route::unsupported;
     case Outcome::check_failed: return Route::check_failed;
@@ -72,12 +74,13 @@ Offloader::Offloader(const LiveSettings& settings, Lifecycle& lifecycle, Telemet
       renew_exit_handler_(renew_exit_handler),
       engine_({.before_cpu = [this] { lifecycle_.let_the_process_end(); }}) {}
 
-Route Offloader::run(const Description& call, CpuKernel cpu_kernel, Keeping* keeping) {
+Route Offloader::run(const Description& call, CpuKernel cpu_kernel, Keeping* keeping,
+                     bool wants_card_alone) {
   const bool is_kept = keeping != nullptr && keeping->is_kept();
   const auto attempt = [&](Stages stages) {
-    return stages.empty()
-               ? Route::no_memory
-               : run(call, {std::move(stages), cpu_kernel, is_kept ? &keeping->operand : nullptr});
+    return stages.empty() ? Route::no_memory
+                          : run(call, {std::move(stages), cpu_kernel,
+                                       is_kept ? &keeping->operand : nullptr, wants_card_alone});
   };
   if (is_kept && keeping->is_thin) return attempt({call.thin_stage()});
   // A whole task comes first, unless TILEBLAS_TILE asks for tiles that would cut it.
@@ -112,8 +115,10 @@ Clearance Offloader::prepare_for_watching() {
   const std::optional<MemoryCap> cap = settings_.get()->memory;
   const Stopwatch opening(ThreadState::get().startup_time);
   ++calls_in_flight_;
-  const char* const obstacle = engine_.open_for_watching(cap);
+  const char* obstacle = engine_.open_for_watching(cap);
   --calls_in_flight_;
+  if (obstacle == nullptr && count_cuda_contexts() != cuda_.get().module->open_contexts())
+    obstacle = programs_kernels;
   return {obstacle, /*yields_to_cuda=*/true};
 }
 

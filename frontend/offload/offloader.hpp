@@ -32,7 +32,8 @@ class Offloader {
 
   /// Uses the devices that were last found. Unless the route is `offloaded`, the CPU must make the
   /// call.
-  Route run(const Description& call, CpuKernel cpu_kernel, Keeping* keeping = nullptr);
+  Route run(const Description& call, CpuKernel cpu_kernel, Keeping* keeping = nullptr,
+            bool wants_card_alone = false);
 
   /// It may open the devices that were last found.
   Clearance prepare_for_watching();

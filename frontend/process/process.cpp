@@ -69,7 +69,8 @@ Attempt Process::try_devices(const Description& call, const Binding& cpu,
     if (!advice && shows_predictions) advice = advisor.foresee(call, cpu.function);
     if (!objection)
       route = offloader.run(call, cpu_kernel_beside(cpu.function),
-                            consulted.keeping ? &*consulted.keeping : nullptr);
+                            consulted.keeping ? &*consulted.keeping : nullptr,
+                            is_queued && advice->wants_card_alone);
   } catch (const std::exception& error) {
     log::setback(log::on_the_cpu, "cannot start: ", error.what());
   }

@@ -15,6 +15,9 @@ constexpr double least_gain = 1.15;
 /// For about this long after a call, OpenBLAS's threads spin on the cores that do the staging.
 constexpr double spinning_seconds = 0.1;
 
+/// A kind's first offload may have to load its kernels, and to allocate memory.
+constexpr double first_offload_seconds = 0.02;
+
 /// Predictions that are within this factor of each other may be in the wrong order.
 constexpr double reach = 3;
 
@@ -101,6 +104,10 @@ Advice CostModel::foresee(const Description& call, Circumstances when) {
   advice.expected = {advice.cpu_guess * ratio(kind, &History::cpu),
                      guess.seconds() * ratio(kind, &History::gpus)};
 
+  const double slowdown = call.serial_work().slowdown_if_shared;
+  advice.wants_card_alone =
+      slowdown > 1 && least_gain * slowdown * advice.expected.gpus > advice.expected.cpu;
+
   // The staging threads spin through a short call, and otherwise sleep when they have no copying.
   const int cores_of_others = std::min((callers - 1) * cores, cores_ - cores);
   const int contested = std::clamp(gpus_.threads + cores_of_others - cores_, 0, cores_of_others);
@@ -144,9 +151,10 @@ Objection CostModel::objection_to(const Advice& advice, bool gpus_are_open) {
   // Open GPUs would have closed during so long a pause.
   if (advice.when.now - last_missed_at_ > default_idle_release.count()) missed_savings_ = 0;
   if (!gpus_are_open && missed_savings_ + gain < startup_seconds) return Route::startup;
-  // Likewise a close case moves once it has repaid the spinning. The CPU is timed meanwhile.
-  const bool is_close = on_cpu < reach * on_gpus;
-  if (!is_close || history.missed_savings + gain >= spinning_seconds) return std::nullopt;
+  // Likewise a kind moves once it has repaid its first offload, or in a close case the spinning.
+  // The CPU is timed meanwhile, and the other threads of a parallel region show themselves.
+  const double cost_to_move = on_cpu < reach * on_gpus ? spinning_seconds : first_offload_seconds;
+  if (history.missed_savings + gain >= cost_to_move) return std::nullopt;
   return gpus_are_open ? Route::trial : Route::startup;
 }
 

@@ -55,6 +55,7 @@ struct Advice {
   /// The cores' time that copying for the GPUs would take from other threads, for each second of
   /// the offload, and for each core that the call would otherwise have.
   double cost_to_others = 0;
+  bool wants_card_alone = false;  ///< Whether it would lose on a card that other processes use.
 
   bool is_chosen = false;  ///< Whether the model chose the route, and so set the rest.
   Objection objection;

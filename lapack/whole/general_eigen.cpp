@@ -185,8 +185,9 @@ Cost geev_cost(const Call& call) {
   const double share = call.vectors.rows > 0 ? 1 : 0.5;
   return {.products = share * 12 * n * n * n,
           .passes = share * 500,
-          .kernels_per_column = 2.6 * (65 + n * n / 450e3),
-          .solver_products = 12 * n * n * n};
+          .kernels_per_column = 65 + n * n / 450e3,
+          .solver_products = 12 * n * n * n,
+          .slowdown_if_shared = 4};
 }
 
 template <bool is_expert>

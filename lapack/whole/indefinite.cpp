@@ -117,14 +117,14 @@ bool can_divide_by_d(const Call& call) {
          std::isfinite(call.norm);
 }
 
-// LAPACK solves with level 2, so each few right-hand sides cost it another pass. cuSOLVER's SYTRF
-// is many times slower on a card that other processes use, so the first guess is for such a card.
+// LAPACK solves with level 2, so each few right-hand sides cost it another pass.
 template <bool factors>
 Cost indefinite_cost(const Call& call) {
   const auto n = static_cast<double>(call.a.rows), columns = static_cast<double>(call.b.cols);
   return {.products = (factors ? n / 6 + columns : columns) * n * n,
           .passes = factors ? 20 : 1 + columns / 8,
-          .kernels_per_column = factors ? 190 : 0.5};
+          .kernels_per_column = factors ? 11 : 0.5,
+          .slowdown_if_shared = factors ? 17.0 : 1.0};
 }
 
 constexpr Driver factoring(void (*read)(Reader&)) {

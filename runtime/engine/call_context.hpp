@@ -14,6 +14,7 @@ enum class Outcome : std::uint8_t {
   done,
   no_device,
   no_memory,
+  busy,
   tiny_tiles,
   unsupported,
   check_failed,
@@ -33,6 +34,7 @@ struct CallContext {
   Tuning tuning;
   CpuKernel cpu_kernel;
   KeptOperand* kept = nullptr;  ///< The input that may stay on the devices, if any.
+  bool wants_card_alone = false;
 
   std::vector<DevicePool::Id> tried;  ///< By its stages so far.
   std::chrono::nanoseconds time_opening{};

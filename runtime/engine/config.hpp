@@ -33,6 +33,8 @@ struct DeviceSpec {
   std::string label;  ///< For messages: "GPU 0".
   bool is_host = false;
   std::function<OpenedDevice()> open;
+  /// Whether another process has a context on its card. It must be open.
+  std::function<bool()> is_shared = [] { return false; };
   int staging_threads = 1;
   Cores cores;  ///< For the staging threads; none means the engine's own.
   /// Applies where the user set no cap.

@@ -30,16 +30,18 @@ void Engine::select(const std::vector<DeviceSpec>& specs) {
 
 Outcome Engine::run(const Problem& problem, const Tuning& tuning,
                     std::chrono::nanoseconds* opening) noexcept {
-  CallContext call{pool_, is_shut_down_, tuning, problem.cpu_kernel, problem.kept};
+  CallContext call{pool_,        is_shut_down_,           tuning, problem.cpu_kernel,
+                   problem.kept, problem.wants_card_alone};
   Execution execution(problem.stages, call);
   Outcome outcome = Outcome::failed;
   try {
     const auto job = [&] {
       use_cap(tuning.memory);
       outcome = execution.run_on_devices();
-      is_warm_ = outcome == Outcome::done ||
-                 (is_warm_ && (outcome == Outcome::no_memory || outcome == Outcome::unsupported ||
-                               outcome == Outcome::check_failed));
+      is_warm_ =
+          outcome == Outcome::done ||
+          (is_warm_ && (outcome == Outcome::no_memory || outcome == Outcome::busy ||
+                        outcome == Outcome::unsupported || outcome == Outcome::check_failed));
     };
     const bool is_thin =
         !problem.stages.empty() && std::holds_alternative<ThinStage>(problem.stages.front());

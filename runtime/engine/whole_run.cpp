@@ -54,6 +54,10 @@ Outcome on_a_device_with_room(const WholeStage& stage, CallContext& call, bool r
   log::Line shortage;
   for (workers.fill(1); !workers.all.empty() && !call.is_shut_down; workers.fill(1)) {
     const Worker worker = std::exchange(workers.all, {}).front();
+    if (call.wants_card_alone && call.pool.spec(worker.id).is_shared()) {
+      setback = Outcome::busy;
+      continue;
+    }
     try {
       ActiveDevice& active = call.pool.active(worker.id);
       const std::optional<Index> bytes = bytes_for(stage.outline(), active.device());

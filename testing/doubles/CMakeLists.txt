@@ -24,6 +24,7 @@ add_module(strict_cuda_module tileblas-cuda ${folder}/tileblas tileblas_cuda_obj
 
 set(copies COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:tileblas>
                    ${folder}/$<TARGET_SONAME_FILE_NAME:tileblas>)
+list(APPEND copies COMMAND ${CMAKE_COMMAND} -E create_symlink libcuda.so.1 ${folder}/libnvidia-ml.so.1)
 if(TARGET tileblas_hwloc)
   list(APPEND copies COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:tileblas_hwloc>
                              ${folder}/tileblas)

@@ -12,6 +12,7 @@
 //   STRICT_CUDA_INT8_SPLITS      into how many parts the first, algorithm 66, cuts the depth
 //   STRICT_CUDA_EXCLUSIVE        1: each GPU allows only one context
 //   STRICT_CUDA_PAGEABLE         1: GPUs can use any memory; 2: and the program is using them
+//   STRICT_CUDA_SHARED           how many GPUs, from the first on, another process uses
 //   STRICT_CUDA_REGISTERED_PAGE  the number of a 4 KiB page that the program has registered
 //   STRICT_CUDA_OLD              which GPU cuBLAS does not support
 //   STRICT_CUDA_HANG, _HANG_AT   which GPU stops answering, and at which kernel; 0 for on opening
@@ -21,6 +22,7 @@
 //   STRICT_CUDA_TOGETHER         how many contexts must be in the making before any is made
 //   STRICT_CUDA_VERBOSE          1: print each context's GPU, and the cores that allocate its ring
 #include <cuda_runtime_api.h>
+#include <pthread.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -43,6 +45,12 @@ int create_context(Object** context, int device) {
   create(Kind::context, context);
   (*context)->ordinal = device;
   state().make_current(*context);
+  if (setting("PAGEABLE", 0) != 0) {
+    (*context)->thread = std::jthread([](const std::stop_token& stop) {
+      while (!stop.stop_requested()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    });
+    pthread_setname_np((*context)->thread.native_handle(), "cuda-EvtHandlr");
+  }
   if (setting("VERBOSE", 0) != 0) std::printf("context on GPU %d\n", device);
   return 0;
 }
@@ -150,6 +158,21 @@ int cuCtxEnablePeerAccess(Object* peer, unsigned /*flags*/) {
     require(setting("PEERS", 1) != 0 && peer->ordinal != state().current().ordinal, "no such link");
     const bool is_new = state().current().readable.insert(&state().use(peer, Kind::context)).second;
     return is_new ? cudaSuccess : cudaErrorPeerAccessAlreadyEnabled;
+  });
+}
+
+int nvmlInit_v2() { return 0; }
+
+int nvmlDeviceGetHandleByPciBusId_v2(const char* address, long* card) {
+  return *card = std::strtol(address + 5, nullptr, 16) / 0x20, 0;
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v3(long card, unsigned* room, void* /*processes*/) {
+  return state().call(__func__, [&] {
+    constexpr int insufficient_size = 7;
+    const unsigned count = (state().live_contexts(static_cast<int>(card)) > 0 ? 1 : 0) +
+                           (card < setting("SHARED", 0) ? 1 : 0);
+    return std::exchange(*room, count) < count ? insufficient_size : 0;
   });
 }
 

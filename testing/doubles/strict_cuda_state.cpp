@@ -96,6 +96,7 @@ void State::destroy(Object& object) {
   }
   require(object.pending.empty() || sticky_errors_[current().ordinal] != 0,
           "a stream was destroyed with work in it");
+  object.thread = {};
   object.alive = false;
 }
 

@@ -11,6 +11,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <thread>
 #include <vector>
 
 namespace strict_cuda {
@@ -34,6 +35,7 @@ struct Object {
   int ordinal = 0;             ///< Contexts.
   bool is_hung = false;        ///< Contexts: no work ever finishes.
   std::set<Object*> readable;  ///< Contexts: those whose memory it may read.
+  std::jthread thread;         ///< Contexts: the driver's.
 
   std::deque<std::function<void()>> pending;  ///< Streams. Work runs only when it is waited for.
   Object* stream = nullptr;                   ///< Events, handles and workspaces.

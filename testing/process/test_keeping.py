@@ -174,12 +174,20 @@ class Rules(WatchingTest):
         register = """char page[32];
           sprintf(page, "%ld", (long)(a + 1000 * N) / 4096);
           setenv("STRICT_CUDA_REGISTERED_PAGE", page, 1);"""
+        context = """void* make(void* context) {
+            int (*create)() = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuCtxCreate_v2");
+            return create(&context, 0, 0), context;
+          }
+          pthread_t maker;
+          pthread_create(&maker, NULL, make, NULL), pthread_join(maker, NULL);"""
         settings = {"LD_LIBRARY_PATH": STRICT_CUDA, "preload": STRICT_CUDA / "libtileblas.so.0"}
         settings |= {"TILEBLAS_DEVICES": "0,1", "TILEBLAS_KEEP": "always", "TILEBLAS_LOG": "info"}
         for start, pageable, cause in [
             ("", 1, ""),
             (register, 0, "registered"),
             ("", 2, "own CUDA"),
+            (context, 0, ""),
+            (context, 1, "own CUDA"),
         ]:
             run = self.loop(start + "apply(2);", STRICT_CUDA_PAGEABLE=pageable, **settings)
             self.assertEqual(reused(run), 0 if cause else LOOP_BYTES)

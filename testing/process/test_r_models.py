@@ -1,8 +1,9 @@
 """R's lm, glm and qr, which call LINPACK routines of its own."""
 
 import shutil
+import unittest
 
-from harness import FORCED, ProcessTest, needs
+from harness import FORCED, ProcessTest, machine_has_gpu, needs
 
 R_MODELS = """
 set.seed(1)
@@ -32,10 +33,12 @@ void dqrls_(double* a, int* lda, int* m, int* n, double* tol, int* rank, double*
 
 
 class RModels(ProcessTest):
+    devices = "host,host"
+
     @needs(shutil.which("Rscript"), "r-base-core")
     def test_lm_glm_and_qr_agree_with_r_alone(self):
         alone = self.launch(["Rscript", "-"], stdin=R_MODELS, preload=None)
-        ours = self.launch(["Rscript", "-"], FORCED, stdin=R_MODELS)
+        ours = self.launch(["Rscript", "-"], FORCED, stdin=R_MODELS, TILEBLAS_DEVICES=self.devices)
         self.assertEqual(len(alone.stdout.splitlines()), 10)
         for got, want in zip(ours.stdout.split(), alone.stdout.split(), strict=True):
             if got != want:
@@ -44,6 +47,13 @@ class RModels(ProcessTest):
         for routine in ("dqrls", "dqrdc2", "dqrqy", "dqrqty"):
             self.assertGreater(ours.counts(routine)["offloaded"], 1, routine)
 
+
+@unittest.skipUnless(machine_has_gpu(), "this machine has no GPU")
+class RModelsOnTheGpu(RModels):
+    devices = "0"
+
+
+class Namesakes(ProcessTest):
     def test_another_routine_of_the_same_name_gets_its_own_call(self):
         source = """int main(void) {
           static double x[9], tol = 0x1.00000001p0;

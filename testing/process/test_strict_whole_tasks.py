@@ -173,6 +173,25 @@ class WholeTasks(ProcessTest):
                 self.assertEqual(run.counts(f"d{job}"), routes)
                 self.assert_one_line(run.stderr, "GPU 0")
 
+    def test_auto_keeps_sytrf_off_a_card_that_another_process_uses(self):
+        client = self.program("""__attribute__((weak)) int tileblas_set();
+          enum { N = 2600 };
+          static double a[N][N], work[64 * N];
+          int main(void) {
+            int n = N, pivots[N], size = 64 * N, info;
+            tileblas_set("OFFLOAD", "always"), multiply(64), tileblas_set("OFFLOAD", "auto");
+            for (int i = 0; i < N; ++i) a[i][i] = 1;
+            dsytrf_("L", &n, a, &n, pivots, work, &size, &info, 1L);
+            return info;
+          }""")
+        # The double would be slow at that size, so a card fails as soon as it gets the call.
+        settings = {"LD_LIBRARY_PATH": FOLDER, "STRICT_CUDA_FAIL": "cusolverDnDsytrf_bufferSize"}
+        settings |= {"STRICT_CUDA_ERROR": 700, "preload": FOLDER / "libtileblas.so.0"}
+        for gpus, shared, route in [(1, 0, "failed"), (1, 1, "busy"), (2, 1, "failed")]:
+            run = self.launch([client], STRICT_CUDA_GPUS=gpus, STRICT_CUDA_SHARED=shared, **settings)
+            self.assertEqual(run.counts("dsytrf"), {route: 1})
+            self.assertEqual(f"GPU {shared}" in run.stderr, route == "failed")
+
     def test_a_singular_matrix_has_an_accurate_svd(self):
         run = self.decompose("singular_gesdd", "gesdd", "singular_gesdd")
         self.assertEqual((run.counts("dgesdd"), run.stderr), ({"offloaded": 3}, ""))

@@ -76,6 +76,15 @@ TEST(CostModel, StartUpIsPaidOnceTheCallsSoFarWouldHaveRepaidIt) {
   EXPECT_EQ(before_the_start().run(square(8192)), to_devices);
 }
 
+TEST(CostModel, TheFirstThreadOfAParallelRegionDoesNotOffloadAShortCall) {
+  Routed routed;
+  routed.library_threads = 1;
+  const Call call = shape_only(256, 256, 640);
+  ASSERT_GT(routed.expected(call).cpu, 3 * routed.expected(call).gpus);
+  EXPECT_EQ(routed.run(call), Route::trial);
+  EXPECT_LT(routed.calls_before_an_offload(call, 100), 10) << "it has stayed the only thread";
+}
+
 TEST(CostModel, CallsTooFarApartToFindTheGpusOpenDoNotStartThem) {
   Routed routed = before_the_start();
   ASSERT_LT(routed.calls_before_an_offload(square(3000), 100), 100);
@@ -147,7 +156,7 @@ TEST(CostModel, TheCpuHasOnlyTheCoresThatItsLibraryMayUse) {
   EXPECT_EQ(routed.run(square(384)), Route::small);
   routed.library_threads = 1;
   routed.now += 1;
-  EXPECT_EQ(routed.run(square(384)), to_devices);
+  EXPECT_LT(routed.calls_before_an_offload(square(384), 100), 100);
 }
 
 TEST(CostModel, CopyingTakesCoresFromOtherThreads) {
@@ -157,7 +166,8 @@ TEST(CostModel, CopyingTakesCoresFromOtherThreads) {
   for (const char& thread : threads) routed.begin(square(128), &thread);
   EXPECT_EQ(routed.begin(square(512)).objection, Route::small);
   routed.now += 1;
-  EXPECT_EQ(routed.begin(square(512)).objection, to_devices) << "they are gone, without a word";
+  EXPECT_LT(routed.calls_before_an_offload(square(512), 100), 100)
+      << "they are gone, without a word";
 }
 
 TEST(CostModel, NoCallJoinsAQueueThatHangs) {
@@ -200,7 +210,7 @@ TEST(CostModel, AnOffloadJustAfterAnotherKindOfCallOnTheCpuMustGainMore) {
     Routed routed;
     routed.run(square(256));
     routed.now += pause;
-    EXPECT_EQ(routed.run(square(1024)) == to_devices, pause > 0);
+    EXPECT_EQ(routed.run(shape_only(8192, 8192, 256)) == to_devices, pause > 0);
     EXPECT_EQ(routed.run(square(4096)), to_devices);
   }
 }

@@ -1,6 +1,8 @@
 // What the engine keeps on the devices from call to call.
 #include <gtest/gtest.h>
 
+#include <set>
+
 #include "testing/support/test_engine.hpp"
 
 namespace tileblas::test {
@@ -25,6 +27,15 @@ class RepeatedProduct {
     EXPECT_TRUE(same(problem_.c, outcome == Outcome::done ? problem_.want : old_c_));
     return outcome;
   }
+
+  /// Changes A where it lies, and alpha so that only a stale copy gives another result.
+  void change(Version version) {
+    const View<double> a = problem_.a.view();
+    std::transform(a.data, a.data + problem_.a.values().size(), a.data, std::negate());
+    problem_.alpha = -problem_.alpha;
+    version_ = version;
+  }
+  Version version() const { return version_; }
 
   /// The bytes that a call finds on the devices.
   Index reused(TestEngine& engine) {
@@ -104,6 +115,42 @@ TEST(KeptEngine, ALargeCallCopiesItsTilesFromWhatIsKept) {
   EXPECT_EQ(product.reused(engine), 0);
   EXPECT_EQ(product.reused(engine), matrix_bytes);
   EXPECT_EQ(engine.stats().front().bytes_up, 64 * 48 * 8);
+}
+
+// The model is the set of versions that may be on a device.
+TEST(KeptEngine, AnySequenceOfCallsChangesAndFaultsKeepsWithinTheModel) {
+  const Messages hidden;
+  Index reuses = 0;
+  for (unsigned seed = 0; seed < 60; seed += fault_stride) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    const int devices = pick(random, 1, 3);
+    const Index cap = pick(random, 1, 12) * matrix_bytes / 2;
+    Sabotage sabotage;
+    TestEngine engine(sabotage, devices, 16, MemoryCap{.bytes = cap});
+    std::array<RepeatedProduct, 3> products{{{1, thin_shape}, {2, {40, 3, 90}}, {3, {32, 24, 32}}}};
+    std::set<Version> uploaded;
+    for (Version turn = 4; turn < 44; ++turn) {
+      RepeatedProduct& product = products[pick(random, 0, 2)];
+      switch (pick(random, 0, 15)) {
+        case 0: engine.release(), uploaded.clear(); break;
+        case 1: engine.drop_soon(product.version()), uploaded.erase(product.version()); break;
+        case 2: sabotage.failing_operation = sabotage.operations + pick(random, 1, 30); break;
+        case 3:
+        case 4: product.change(turn); break;
+        default:
+          engine.reset_stats();
+          product.run(engine);
+          const bool is_reused = std::ranges::any_of(engine.stats(), &DeviceStats::bytes_reused);
+          EXPECT_FALSE(uploaded.insert(product.version()).second && is_reused);
+          reuses += is_reused ? 1 : 0;
+      }
+    }
+    engine.release();
+    EXPECT_EQ(sabotage.tile_bytes, 0);
+    EXPECT_LE(sabotage.peak_tile_bytes, devices * cap);
+  }
+  EXPECT_GT(reuses, 200 / fault_stride);
 }
 
 TEST(KeptEngine, NoFaultLeavesAWrongResultOrAHalfFilledCopy) {

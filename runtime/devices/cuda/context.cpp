@@ -88,12 +88,14 @@ Context::Context(int ordinal, std::chrono::seconds timeout) : ordinal_(ordinal),
     id_ = id_of(handle_);
   } else {
     check(driver().create(&handle_, CU_CTX_SCHED_AUTO, device_), "cuCtxCreate");
+    ++count_;
   }
 }
 
 Context::~Context() {
   if (health_ == Health::hung) return;
   static_cast<void>(is_primary_ ? driver().release_primary(device_) : driver().destroy(handle_));
+  if (!is_primary_) --count_;
 }
 
 void Context::make_current() const {

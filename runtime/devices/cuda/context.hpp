@@ -26,6 +26,8 @@ class Context {
   using Clock = std::chrono::steady_clock;
 
   static std::shared_ptr<Context> for_gpu(int ordinal, std::chrono::seconds timeout);
+  /// How many exist that are not primary ones.
+  static int count() { return count_; }
 
   Context(int ordinal, std::chrono::seconds timeout);
   Context(const Context&) = delete;
@@ -70,6 +72,8 @@ class Context {
   enum class Health : std::uint8_t { good, reset, hung };
 
   void make_current() const;
+
+  static inline constinit std::atomic<int> count_ = 0;
 
   int ordinal_;
   std::chrono::seconds timeout_;

@@ -109,9 +109,7 @@ class CudaDevice final : public Device {
 
   Result<const char*> obstacle_to_watching(ConstMatrix memory) override {
     return context_->run([&]() -> const char* {
-      if (program_may_use_pageable_memory())
-        return "the program's own CUDA kernels could use ordinary memory, which a watch would "
-               "hinder";
+      if (program_may_use_pageable_memory()) return programs_kernels;
       if (has_registered_pages(memory.data, memory.span_bytes()))
         return "an operand is registered with CUDA, so a GPU could write it unseen";
       return nullptr;
@@ -277,6 +275,6 @@ OpenedDevice open(int ordinal, GpuOptions options) {
 }  // namespace
 
 extern "C" [[gnu::visibility("default")]] const CudaModule tileblas_module{
-    {}, CUDART_VERSION, list_gpus, describe, model, open};
+    {}, CUDART_VERSION, list_gpus, describe, model, open, Context::count};
 
 }  // namespace tileblas::cuda

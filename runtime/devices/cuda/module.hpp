@@ -31,6 +31,7 @@ struct CudaModule : Module {
   Result<GpuInfo> (*describe)(int ordinal);
   Result<CardModel> (*model)(int ordinal);
   OpenedDevice (*open)(int ordinal, GpuOptions options);
+  int (*open_contexts)();  ///< Counts those that the module has made.
 };
 
 }  // namespace tileblas
