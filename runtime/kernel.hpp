@@ -39,12 +39,7 @@ inline double lu_products(double m, double n) {
   return m * n * k - (m + n) * k * k / 2 + k * k * k / 3;
 }
 
-/// Likewise in making the first n columns of a product of k reflectors of length m.
-inline double reflector_products(double m, double n, double k) {
-  return 2 * m * n * k - (m + n) * k * k + 2 * k * k * k / 3;
-}
-
-/// Likewise in applying those reflectors to n vectors.
+/// Likewise in applying k reflectors of length m to n vectors.
 inline double applying_products(double m, double n, double k) { return (2 * m - k) * n * k; }
 
 /// A kernel and the memory that it works on.
@@ -79,7 +74,6 @@ struct Launch {
       case Operation::sytrf:
       case Operation::potrf: return n * n * n / 6;
       case Operation::geqrf: return 2 * lu_products(m, n);
-      case Operation::orgqr: return reflector_products(m, n, reflectors);
       case Operation::ormqr:
         return kernel.side == Side::left ? applying_products(m, n, reflectors)
                                          : applying_products(n, m, reflectors);

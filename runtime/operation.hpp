@@ -59,13 +59,11 @@ namespace tileblas {
 /// scalar factors in `values`.
 ///
 ///   geqrf           factors c in place
-///   orgqr           c = the first columns of the Q whose reflectors c holds
 ///   ormqr           c = op_a(Q) * c, or c * op_a(Q), where a holds the reflectors
 ///   syevd           `values` = the eigenvalues of the `uplo` triangle of c, and c = the vectors
 ///   gesdd           a = c * diag(values) * right_vectors, for a square a
 ///   geev            `values` and `right_vectors` = those of c, which is left in its Schur form.
-///   For
-///                   a real c, all the imaginary parts follow the real ones.
+///                   For a real c, all the imaginary parts follow the real ones.
 ///   sytrf           factors the `uplo` triangle of c in place; `values` = the pivots, as `Note`s
 ///   gebal           balances c; `values` = SCALE, and it notes ILO and IHI. Only a CPU runs it.
 ///
@@ -111,7 +109,6 @@ enum class Operation : std::uint8_t {
   getrf,
   potrf,
   geqrf,
-  orgqr,
   ormqr,
   syevd,
   gesdd,
@@ -125,13 +122,12 @@ enum class Operation : std::uint8_t {
 
 /// The operations that a GPU runs with cuSOLVER. No switch over these has a default, so the
 /// compiler names every place that a new one needs.
-enum class SolverKernel : std::uint8_t { potrf, geqrf, orgqr, ormqr, syevd, gesdd, geev, sytrf };
+enum class SolverKernel : std::uint8_t { potrf, geqrf, ormqr, syevd, gesdd, geev, sytrf };
 
 constexpr std::optional<SolverKernel> solver_kernel_of(Operation operation) {
   switch (operation) {
     case Operation::potrf: return SolverKernel::potrf;
     case Operation::geqrf: return SolverKernel::geqrf;
-    case Operation::orgqr: return SolverKernel::orgqr;
     case Operation::ormqr: return SolverKernel::ormqr;
     case Operation::syevd: return SolverKernel::syevd;
     case Operation::gesdd: return SolverKernel::gesdd;
@@ -177,7 +173,6 @@ constexpr std::string_view name_of(Operation operation, Precision precision) {
     case Operation::getrf: return "getrf";
     case Operation::potrf: return "potrf";
     case Operation::geqrf: return "geqrf";
-    case Operation::orgqr: return is_complex(precision) ? "ungqr" : "orgqr";
     case Operation::ormqr: return is_complex(precision) ? "unmqr" : "ormqr";
     case Operation::syevd: return is_complex(precision) ? "heevd" : "syevd";
     case Operation::gesdd: return "gesdd";

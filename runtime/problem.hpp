@@ -26,7 +26,7 @@ struct TiledStage {
   std::optional<Index> depth;
   /// Set if the tiles are strips, as long as the matrix: the width that suits it.
   std::optional<Index> strip_width;
-  bool replaces_a_whole_task = false;  ///< If so, it is no setback that it does not fit.
+  bool may_well_not_fit = false;  ///< Its tiles may be huge, so that is no setback.
 };
 
 /// Where a whole task is to run.

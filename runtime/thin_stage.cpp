@@ -50,6 +50,13 @@ Vectors Vectors::of(ConstMatrix stored, Op op) {
   return {data, stored.precision, stored.cols, stored.rows, stored.ld, 1, op == Op::adjoint};
 }
 
+Vectors Vectors::columns(Index first, Index count) const {
+  Vectors some = *this;
+  some.data += first * col_step * element_bytes(precision);
+  some.cols = count;
+  return some;
+}
+
 Matrix Vectors::dense(std::byte* address) const {
   return device_layout({nullptr, precision, rows, cols, rows}, address);
 }

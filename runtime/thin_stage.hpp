@@ -21,6 +21,7 @@ struct Vectors {
   /// op(stored)
   static Vectors of(ConstMatrix stored, Op op = Op::none);
 
+  Vectors columns(Index first, Index count) const;
   /// Their shape as a device stores it, at `address`.
   Matrix dense(std::byte* address) const;
   void copy_to(Matrix dense) const;

@@ -54,9 +54,6 @@ class CpuSolver {
       case SolverKernel::potrf: return call<potrf>(kernel.uplo, c.rows, c.data, c.ld);
       case SolverKernel::geqrf:
         return call_with_workspace<geqrf>(std::tuple(c.rows, c.cols, c.data, c.ld, tau.data));
-      case SolverKernel::orgqr:
-        return call_with_workspace<orgqr>(
-            std::tuple(c.rows, c.cols, tau.rows, c.data, c.ld, tau.data));
       case SolverKernel::ormqr:
         return call_with_workspace<ormqr>(std::tuple(kernel.side, kernel.op_a, c.rows, c.cols,
                                                      tau.rows, a.data, a.ld, tau.data, c.data,

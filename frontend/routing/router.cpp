@@ -5,6 +5,7 @@
 #include "frontend/loader/loader.hpp"
 #include "frontend/machine/device_selection.hpp"
 #include "frontend/state/caller_state.hpp"
+#include "frontend/state/thread_state.hpp"
 
 namespace tileblas {
 namespace {
@@ -26,6 +27,16 @@ bool needs_the_cpus_answer(const Description& call, const CallSite& site) {
          site.symbol->is_called_from(site.code, call.name(), routine.demanding_caller);
 }
 
+/// Threads that all make short calls would wait for the advisor's lock. So for this long, a thread
+/// that is one of several leaves like calls on the CPU without asking.
+constexpr std::chrono::milliseconds repeating_time{10};
+
+bool may_be_repeated(const Consulted& consulted) {
+  const std::optional<Advice>& advice = consulted.advice;
+  return !consulted.keeping && advice && advice->callers > 1 &&
+         (advice->objection == Route::small || advice->objection == Route::thin);
+}
+
 }  // namespace
 
 Objection judge_arguments(const Description& call, OffloadRule rule) {
@@ -42,11 +53,22 @@ Objection judge_arguments(const Description& call, OffloadRule rule) {
 Objection Router::decide(const Description& call, const Binding& cpu, const CallSite& site,
                          Consulted& consulted) noexcept {
   if (cpu.width == IntWidth::unknown) return Route::unknown_width;
-  if (const Objection objection = judge_arguments(call, settings_.offload(call.routine().api)))
-    return objection;
+  const OffloadRule rule = settings_.offload(call.routine().api);
+  if (const Objection objection = judge_arguments(call, rule)) return objection;
+
+  const auto [m, n, k] = call.shape();
+  const RecentDecision::Call like{&call.routine(), call.precision(), m, n, k};
+  RecentDecision& recent = ThreadState::get().recent_decision;
+  const auto now = std::chrono::steady_clock::now();
+  if (rule.mode == OffloadRule::automatic && recent.call == like && now < recent.expires)
+    return recent.route;
+
   const CallerState preserved;
   try {
-    if (const Objection objection = judge_circumstances(call, cpu, consulted)) return objection;
+    if (const Objection objection = judge_circumstances(call, cpu, consulted)) {
+      if (may_be_repeated(consulted)) recent = {like, *objection, now + repeating_time};
+      return objection;
+    }
     return needs_the_cpus_answer(call, site) ? Route::unsupported : Objection();
   } catch (const std::exception& error) {
     log::setback(log::on_the_cpu, "cannot start: ", error.what());

@@ -3,8 +3,10 @@
 #include <chrono>
 #include <functional>
 #include <optional>
+#include <tuple>
 
 #include "frontend/route.hpp"
+#include "runtime/matrix.hpp"
 
 namespace tileblas {
 
@@ -33,12 +35,22 @@ struct Forwarded {
   bool is_going_in_circles() const { return returns >= 8; }
 };
 
+/// A decision to stay on the CPU, which a thread may repeat without asking.
+struct RecentDecision {
+  using Call = std::tuple<const void*, Precision, Index, Index, Index>;  ///< Its routine and shape.
+
+  Call call;
+  Route route = Route::small;
+  std::chrono::steady_clock::time_point expires;
+};
+
 /// All that is kept per thread, in one place, since finding a thread-local variable costs a call.
 struct ThreadState {
   Forwarded forwarded;
   /// What the call that is entering would have reached without us, if a stub has said so.
   const void* own_definition = nullptr;
   std::optional<Route> last_route;
+  RecentDecision recent_decision;
   unsigned number = 0;  ///< From 1, once the thread has been counted.
   /// The CPU library is computing a tile. Calls that it makes are not the program's, and must not
   /// wait for the engine, which is waiting for them.

@@ -1,4 +1,4 @@
-// QR in strips, for matrices that one device cannot hold. Its reflectors are LAPACK's.
+// QR in strips. Its reflectors are LAPACK's.
 #pragma once
 
 #include <memory>
@@ -18,6 +18,9 @@ std::unique_ptr<TileProgram> cut_extension(const Call& call, Index width);
 
 /// The stage of one of those. `owner` keeps alive any of the call's arrays that are ours.
 Stage householder_stage(const Call& call, Cut* cut, std::shared_ptr<void> owner = {});
+
+/// Of QR, and of Q' * B.
+Cost qr_cost(const Call& call);
 
 /// Whether strips of A's length can be counted in 32 bits.
 bool has_strips(const Call& call);

@@ -115,17 +115,6 @@ class Check {
     };
   }
 
-  /// C = the first columns of Q
-  Rest formed_q() const {
-    const Matrix c = launch_.c, x = random(c.cols), expected = steps_.matrix(c.rows, probes_);
-    steps_.clear(expected);
-    steps_.copy(x, expected.block(0, 0, x.rows, x.cols));
-    Reflectors(steps_, c, launch_.values).apply(Op::none, expected);
-    return [=, *this] {
-      expect_equal(expected, steps_.product(Op::none, c, x), for_vectors_, "Q is wrong");
-    };
-  }
-
   /// The new C = op(Q) * C, or C * op(Q)
   Rest applied_q() const {
     const Matrix c = launch_.c, x = random(c.cols);
@@ -259,7 +248,6 @@ std::function<void()> begin_check(Steps& steps, const Launch& launch) {
   switch (solver_kernel_of(launch.kernel.operation).value()) {
     case SolverKernel::potrf: return check.cholesky();
     case SolverKernel::geqrf: return check.qr();
-    case SolverKernel::orgqr: return check.formed_q();
     case SolverKernel::ormqr: return check.applied_q();
     case SolverKernel::syevd: return check.eigenproblem();
     case SolverKernel::gesdd: return check.svd();

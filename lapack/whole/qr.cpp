@@ -1,4 +1,4 @@
-// The QR factorisation, its Q, and least squares of full rank.
+// QR as steps of a whole task, and least squares of full rank.
 #include "lapack/whole/qr.hpp"
 
 #include <cmath>
@@ -11,29 +11,6 @@
 
 namespace tileblas::lapack {
 namespace {
-
-void add_geqrf_steps(Steps& steps, const Call& call) {
-  const auto [factors, tau] = Qr::of(steps, steps.upload(call.a));
-  steps.download(factors, call.a);
-  steps.download(tau, call.values);
-}
-
-void add_orgqr_steps(Steps& steps, const Call& call) {
-  const Index m = call.a.rows, n = call.a.cols, k = call.values.rows;
-  const Matrix q = steps.matrix(m, n);
-  steps.upload_reflectors(call.a.block(0, 0, m, k), q.block(0, 0, m, k));
-  steps.clear(q.block(0, k, m, n - k));
-  steps.run({.kernel = {Operation::orgqr}, .c = q, .values = steps.upload(call.values)});
-  steps.download(q, call.a);
-}
-
-void add_ormqr_steps(Steps& steps, const Call& call) {
-  const Qr given{steps.matrix(call.a.rows, call.a.cols), steps.upload(call.values)};
-  steps.upload_reflectors(call.a, given.factors);
-  const Matrix c = steps.upload(call.b);
-  given.apply_q(steps, call.op, c, call.side);
-  steps.download(c, call.b);
-}
 
 /// GELS fails on an exact zero in R's diagonal, which the CPU may find where we have a rounding
 /// error.
@@ -74,67 +51,15 @@ void add_gels_steps(Steps& steps, const Call& call) {
   });
 }
 
-void read_geqrf(Reader& in) {
-  const Matrix& a = in.sizes().a().tau().call.a;
-  in.work(a.rows > 0 ? a.cols : 1);
-}
-
-void read_orgqr(Reader& in) {
-  Call& call = in.call;
-  call.a.rows = in.size();
-  call.a.cols = in.size(call.a.rows);
-  call.values.rows = in.size(call.a.cols);
-  in.a().tau().work(call.a.cols);
-}
-
-void read_ormqr(Reader& in) {
-  Call& call = in.call;
-  const bool is_left = in.choice("LR") == 'L';
-  call.side = is_left ? Side::left : Side::right;
-  call.b.rows = in.adjoint_or_not().size();
-  call.b.cols = in.size();
-  call.a.rows = is_left ? call.b.rows : call.b.cols;
-  call.a.cols = call.values.rows = in.size(call.a.rows);
-  in.a().tau().b().work(is_left ? call.b.cols : call.b.rows);
-}
-
 void read_gels(Reader& in) {
   const Call& call = read_system(in.adjoint_or_not()).call;
   in.work(call.values.rows + std::max(call.values.rows, call.b.cols));
 }
 
-/// A card's method is LAPACK's.
-Cost cost_of_reflectors(double products, double passes, double kernels_per_column) {
-  return {.products = products,
-          .passes = passes,
-          .kernels_per_column = kernels_per_column,
-          .solver_products = products};
-}
-
-Cost orgqr_cost(const Call& call) {
-  const auto m = static_cast<double>(call.a.rows), n = static_cast<double>(call.a.cols);
-  return cost_of_reflectors(reflector_products(m, n, static_cast<double>(call.values.rows)), 28, 1);
-}
-
-Cost ormqr_cost(const Call& call) {
-  const auto m = static_cast<double>(call.a.rows), k = static_cast<double>(call.a.cols);
-  const Index vectors = call.side == Side::left ? call.b.cols : call.b.rows;
-  return cost_of_reflectors(applying_products(m, static_cast<double>(vectors), k), 2, 0.5);
-}
-
-template <Cut* cut>
-Stages in_strips(const Call& call) {
-  return has_strips(call) ? Stages{householder_stage(call, cut)} : Stages();
-}
-
 Stages gels_in_strips(const Call& call) {
-  return call.op == Op::none && !is_wide(call.a) ? in_strips<cut_gels>(call) : Stages();
-}
-
-/// Without reflectors, Q is the identity.
-bool sets_identity_if_empty(const Call& call) {
-  if (!call.has_work) set_elements({.kernel = {Operation::set_diagonal}, .c = call.a});
-  return !call.has_work;
+  return call.op == Op::none && !is_wide(call.a) && has_strips(call)
+             ? Stages{householder_stage(call, cut_gels)}
+             : Stages();
 }
 
 }  // namespace
@@ -181,13 +106,6 @@ Matrix upload_right_hand_sides(Steps& steps, ConstMatrix b, Index rows) {
   return to;
 }
 
-Cost qr_cost(const Call& call) {
-  const auto m = static_cast<double>(call.a.rows), n = static_cast<double>(call.a.cols);
-  const double on_b =
-      applying_products(std::max(m, n), static_cast<double>(call.b.cols), std::min(m, n));
-  return cost_of_reflectors(2 * lu_products(m, n) + on_b, 28, 2);
-}
-
 Reader& read_system(Reader& in) {
   Call& call = in.sizes().call;
   call.b.rows = std::max(call.a.rows, call.a.cols);
@@ -207,32 +125,6 @@ bool clears_b_if_zero(const Call& call) {
     set_elements({.kernel = {.operation = Operation::set_diagonal, .alpha = 0}, .c = x});
   return true;
 }
-
-constinit const Driver drivers::geqrf{.read = read_geqrf,
-                                      .stages = in_turn<add_geqrf_steps>,
-                                      .cost = qr_cost,
-                                      .shape = shape_of_decomposition,
-                                      .writes_a = true,
-                                      .in_tiles = in_strips<cut_geqrf>,
-                                      .suits_tiles = has_moderate_columns};
-
-constinit const Driver drivers::orgqr{.read = read_orgqr,
-                                      .stages = in_turn<add_orgqr_steps>,
-                                      .cost = orgqr_cost,
-                                      .shape = shape_of_decomposition,
-                                      .writes_a = true,
-                                      .returns_early = sets_identity_if_empty,
-                                      .in_tiles = in_strips<cut_orgqr>};
-
-constinit const Driver drivers::ormqr{
-    .read = read_ormqr,
-    .stages = in_turn<add_ormqr_steps>,
-    .cost = ormqr_cost,
-    .shape =
-        [](const Call& call) {
-          return Shape{call.b.rows, call.b.cols, call.values.rows};
-        },
-    .in_tiles = in_strips<cut_ormqr>};
 
 constinit const Driver drivers::gels{.read = read_gels,
                                      .stages = in_turn<add_gels_steps>,

@@ -29,9 +29,6 @@ Matrix upload_as_tall(Steps& steps, ConstMatrix a);
 /// The first `rows` of B, with zeros below them to make room for a longer solution.
 Matrix upload_right_hand_sides(Steps& steps, ConstMatrix b, Index rows);
 
-/// Of factoring A or its adjoint, and applying Q to B.
-Cost qr_cost(const Call& call);
-
 /// From M to LDB of a least-squares problem, whose B has room for the solution too.
 Reader& read_system(Reader& in);
 

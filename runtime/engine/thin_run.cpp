@@ -75,10 +75,22 @@ ThinRun::ThinRun(ThinStage stage, CpuKernel cpu_kernel)
       input_(stage_.is_solve() ? result_ : stage_.x.dense(memory_.get() + slot_bytes_)),
       cpu_share_(stage_.is_solve() ? result_ : result_.at(memory_.get() + 2 * slot_bytes_)) {}
 
+// One thread would take longer over many vectors than the card takes for the whole call.
+void ThinRun::copy_vectors(const Vectors& vectors, Matrix dense, auto copy) {
+  constexpr Index chunks_for_one_thread = 4;
+  if (stager_ == nullptr || chunk_count(dense) <= chunks_for_one_thread)
+    return copy(vectors, dense);
+  const auto copy_chunk = [&](Index chunk, ConstMatrix part) {
+    copy(vectors.columns(chunk * columns_per_chunk(dense), part.cols), chunk_of(dense, chunk));
+  };
+  stager_->write_back(dense, copy_chunk, [](Status /*status*/) {});
+  stager_->cancel();  // This waits for it.
+}
+
 void ThinRun::begin() {
   if (!stage_.is_solve() && !is_in_place_) std::memset(result_.data, 0, result_.span_bytes());
   if (stage_.kernels.empty()) return;
-  stage_.x.copy_to(input_);
+  copy_vectors(stage_.x, input_, [](const Vectors& x, Matrix to) { x.copy_to(to); });
   if (stage_.kernels.front().op_a == Op::none)
     swap_rows(input_, stage_.pivots, /*in_reverse=*/false);
 }
@@ -86,7 +98,8 @@ void ThinRun::begin() {
 void ThinRun::end() {
   if (stage_.is_solve() && stage_.kernels.front().op_a != Op::none)
     swap_rows(result_, stage_.pivots, /*in_reverse=*/true);
-  stage_.y.update(result_, stage_.beta);
+  copy_vectors(stage_.y, result_,
+               [this](const Vectors& y, Matrix from) { y.update(from, stage_.beta); });
   stage_.finish();
 }
 
@@ -112,7 +125,9 @@ void ThinRun::run(DevicePool& pool, std::span<const PlacedPart> parts) {
 
   is_in_place_ = pieces.size() == 1 && !stage_.kernels.empty();
   if (is_in_place_) {
-    std::byte* const pinned = pool.active(parts.front().device).result_buffer(0);
+    ActiveDevice& active = pool.active(parts.front().device);
+    stager_ = &active.stager();
+    std::byte* const pinned = active.result_buffer(0);
     input_ = input_.at(pinned);
     result_ = result_.at(pinned);
   }

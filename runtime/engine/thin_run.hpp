@@ -11,7 +11,7 @@ namespace tileblas {
 Outcome run_thin_stage(const ThinStage& stage, CallContext& call);
 
 /// Applies each range of the matrix's columns where it lies: on a device, or else on the CPU. Only
-/// the vectors travel, and with no scheduler or staging thread, since a call may take under a
+/// the vectors travel, and with no scheduler, since a call may take under a
 /// millisecond.
 class ThinRun final : public CpuRun {
  public:
@@ -30,6 +30,7 @@ class ThinRun final : public CpuRun {
     PlacedPart placed;  ///< With no part, the CPU has it.
   };
 
+  void copy_vectors(const Vectors& vectors, Matrix dense, auto copy);
   void begin();
   void end();
   void multiply(const Kernel& kernel, std::span<const Piece> pieces);
@@ -43,6 +44,7 @@ class ThinRun final : public CpuRun {
   ThinStage stage_;
   CpuKernel cpu_kernel_;
   DevicePool* pool_ = nullptr;
+  Stager* stager_ = nullptr;  ///< Only if one device has all the work, so that the cores are free.
   Index slot_bytes_;
   std::unique_ptr<std::byte[]> memory_;
   Matrix result_;

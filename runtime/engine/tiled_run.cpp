@@ -152,9 +152,8 @@ std::optional<Outcome> TiledRun::cut() {
     return std::nullopt;
   }
   const auto tell = [this](const auto&... shortage) {
-    stage_.replaces_a_whole_task
-        ? log::limit("no room on a device", shortage..., "; ", log::on_the_cpu)
-        : log::setback(log::on_the_cpu, shortage...);
+    stage_.may_well_not_fit ? log::limit("no room on a device", shortage..., "; ", log::on_the_cpu)
+                            : log::setback(log::on_the_cpu, shortage...);
   };
   tell("only ", budget,
        " bytes of device memory are free within TILEBLAS_MEMORY, and a call of size ", stage_.size,

@@ -13,14 +13,6 @@ Routine geqrf(Array a, Array tau, cudaDataType compute) {
           }};
 }
 
-Routine orgqr(Array a, Array tau) {
-  require(a.rows >= a.cols && a.cols >= tau.rows, "Q is wide, or has too many reflectors");
-  return {{a, tau}, 2, [=](const Object& context) {
-            a.write(times_q(a.read(context), tau.read(context), wide::identity(a.rows, a.cols)),
-                    context);
-          }};
-}
-
 Routine ormqr(cublasSideMode_t side, cublasOperation_t op, const void* reflectors, long lda,
               Array tau, Array c) {
   require(op != (is_complex(c.type) ? CUBLAS_OP_T : CUBLAS_OP_C),
@@ -104,17 +96,7 @@ Routine gesvdp(cusolverEigMode_t job, int is_thin, Array a, Array values, Array 
 
 using namespace strict_cuda::decompositions;
 
-#define ROUTINES_OF_Q(forming, applying, T, type)                                                  \
-  cusolverStatus_t cusolverDn##forming##_bufferSize(cusolverDnHandle_t handle, int m, int n,       \
-                                                    int k, const T* a, int lda, const T* tau,      \
-                                                    int* size) {                                   \
-    return measure(__func__, handle, orgqr({type, a, m, n, lda}, {type, tau, k}), size);           \
-  }                                                                                                \
-  cusolverStatus_t cusolverDn##forming(cusolverDnHandle_t handle, int m, int n, int k, T* a,       \
-                                       int lda, const T* tau, T* workspace, int size, int* info) { \
-    return run(__func__, handle, orgqr({type, a, m, n, lda}, {type, tau, k}), workspace, size,     \
-               info);                                                                              \
-  }                                                                                                \
+#define PRODUCT_WITH_Q(applying, T, type)                                                          \
   cusolverStatus_t cusolverDn##applying##_bufferSize(                                              \
       cusolverDnHandle_t handle, cublasSideMode_t side, cublasOperation_t op, int m, int n, int k, \
       const T* a, int lda, const T* tau, const T* c, int ldc, int* size) {                         \
@@ -135,10 +117,10 @@ using namespace strict_cuda::decompositions;
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
-ROUTINES_OF_Q(Sorgqr, Sormqr, float, CUDA_R_32F)
-ROUTINES_OF_Q(Dorgqr, Dormqr, double, CUDA_R_64F)
-ROUTINES_OF_Q(Cungqr, Cunmqr, cuComplex, CUDA_C_32F)
-ROUTINES_OF_Q(Zungqr, Zunmqr, cuDoubleComplex, CUDA_C_64F)
+PRODUCT_WITH_Q(Sormqr, float, CUDA_R_32F)
+PRODUCT_WITH_Q(Dormqr, double, CUDA_R_64F)
+PRODUCT_WITH_Q(Cunmqr, cuComplex, CUDA_C_32F)
+PRODUCT_WITH_Q(Zunmqr, cuDoubleComplex, CUDA_C_64F)
 
 cusolverStatus_t cusolverDnXgeqrf_bufferSize(HANDLE, int64_t m, int64_t n, MATRIX(a, const void),
                                              COLUMN(tau, const void), SIZES) {

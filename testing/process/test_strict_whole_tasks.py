@@ -152,7 +152,7 @@ class WholeTasks(ProcessTest):
         return self.launch(command, forced | settings, preload=FOLDER / "libtileblas.so.0")
 
     def test_any_function_may_fail(self):
-        jobs = {"Xsyevd": "syevd", "Dorgqr": "orgqr", "Xgeev": "geev", "Dsytrf": "sysv"}
+        jobs = {"Xsyevd": "syevd", "Xgeev": "geev", "Dsytrf": "sysv"}
         jobs |= dict.fromkeys(["Xgeqrf", "Dormqr", "Xgesvdp", "Xgesvd"], "gelsd")
         # A size is asked for when the task is planned, and again before the kernel.
         steps = [("", 1), ("_bufferSize", 1), ("_bufferSize", 2)]
@@ -222,9 +222,7 @@ class WholeTasks(ProcessTest):
             ("singular_gesdd", "dgesdd", "Xgesvd", {1: of_values, 2: "repeated", 3: "slight"}),
             ("gesdd", "dgesdd", "Xgeqrf", {0: "slight top"}),
             ("gesdd", "dgesdd", "Dormqr", {0: of_vectors}),
-            ("orgqr", "dgeqrf", "Xgeqrf", {0: of_vectors, 1: of_values}),
-            ("orgqr", "dorgqr", "Dorgqr", {0: of_vectors}),
-            ("gels", "dgels", "Xgeqrf", {0: "slight top", 1: "slight"}),
+            ("gels", "dgels", "Xgeqrf", {0: of_vectors, 1: of_values}),
             ("gels", "dgels", "Dormqr", {0: "slight"}),
             ("gelsd", "dgelsd", "Xgesvd", {1: "slight", 3: "slight"}),
             ("geev", "dgeev", "Xgeev", {1: of_values, 2: of_vectors}),

@@ -153,6 +153,16 @@ TEST(KeptEngine, AnySequenceOfCallsChangesAndFaultsKeepsWithinTheModel) {
   EXPECT_GT(reuses, 200 / fault_stride);
 }
 
+TEST(KeptEngine, ManyLongVectorsAreCopiedInChunks) {
+  Sabotage sabotage;
+  TestEngine engine(sabotage, 1, 16);
+  for (const Shape sizes : {Shape{30000, 8, 32}, Shape{32, 8, 30000}}) {
+    RepeatedProduct product(sizes.m, sizes);
+    product.run(engine);
+    EXPECT_EQ(product.reused(engine), 30000 * 32 * 8);
+  }
+}
+
 TEST(KeptEngine, NoFaultLeavesAWrongResultOrAHalfFilledCopy) {
   const Messages hidden;
   for (const Shape sizes : {Shape{32, 2, 32}, Shape{16, 16, 32}}) {

@@ -11,17 +11,18 @@ namespace {
 
 constexpr int n = 7;
 
-/// Three stages that each need the one before: a product, GEQRF of that, and R times the first
+/// Three stages that each need the one before: a product, QR of that, and R times the first
 /// factor. So a tile program and a whole task each come after the other.
 class Chain {
  public:
   Stages stages() {
     const Matrix a = matrix_of(a_), x = matrix_of(x_), y = matrix_of(y_);
-    const lapack::Call qr{
-        .routine = &lapack::geqrf, .a = x, .values = matrix_of(tau_), .info = {&info_}};
-    auto whole = std::get<WholeStage>(qr.describe().stages().front());
-    whole.has_form_in_tiles = false;
-    return {Call{{{}, a, a, x}}.stage(), whole,
+    const lapack::Call qr{.routine = &lapack::qrdc2,
+                          .a = x,
+                          .values = matrix_of(tau_),
+                          .info = {&info_},
+                          .found = {&rank_}};
+    return {Call{{{}, a, a, x}}.stage(), qr.describe().stages().front(),
             Call{{{Operation::trmm}, x, y, y}, &blas::trmm}.stage()};
   }
 
@@ -52,6 +53,7 @@ class Chain {
   Dense<double> y_ = a_;
   Dense<double> tau_ = random_matrix<double>(random_, n, 1);
   int info_ = -1;
+  int rank_ = 0;
 };
 
 TEST(Stages, AFaultInAnyOfThemLeavesTheWholeResultOrNone) {

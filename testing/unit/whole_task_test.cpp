@@ -127,10 +127,10 @@ Example orgqr(int m, int n) {
           }};
 }
 
-Example ormqr(int m, int k) {
+Example ormqr(int m, int k, int columns) {
   Array a = matrix(m, k);
   return {{.routine = &lapack::ormqr},
-          {a, matrix(m, 2), scalar_factors(a.view(), k), none(), none()},
+          {a, matrix(m, columns), scalar_factors(a.view(), k), none(), none()},
           [](Arrays& given, Arrays& after) {
             expect_close(after.b.view(),
                          times_q(given.a.view(), given.values.view(), given.b.view()));
@@ -179,10 +179,9 @@ Outcome run(Example& example, TestEngine& engine, bool in_tiles = false) {
   Arrays& given = example.given;
   Arrays after = given;
   const lapack::Call call = call_on(after, example.options);
-  const Outcome outcome =
-      in_tiles ? engine.Engine::run({call.describe().stages_in_tiles(), cpu_kernel_beside()},
-                                    engine.tuning)
-               : engine.run(call);
+  Stages stages = in_tiles ? call.describe().stages_in_tiles() : Stages();
+  if (stages.empty()) stages = call.describe().stages();
+  const Outcome outcome = engine.Engine::run({stages, cpu_kernel_beside()}, engine.tuning);
   for (const auto array :
        {&Arrays::a, &Arrays::b, &Arrays::values, &Arrays::vectors, &Arrays::right_vectors}) {
     const std::span now((after.*array).values()), before((given.*array).values());
@@ -272,9 +271,6 @@ TEST_P(EachFamily, TakesJustTheMemoryThatItReports) {
 INSTANTIATE_TEST_SUITE_P(WholeTasks, EachFamily,
                          ::testing::Values(Driver{"sygvx", sygvx},
                                            Driver{"gesdd", [] { return gesdd(5, 9, 5); }},
-                                           Driver{"geqrf", [] { return geqrf(9, 5); }},
-                                           Driver{"orgqr", [] { return orgqr(9, 5); }},
-                                           Driver{"ormqr", [] { return ormqr(9, 5); }},
                                            Driver{"gels", [] { return gels(9, 5); }},
                                            Driver{"gelsd", [] { return gelsd(9); }}),
                          [](const auto& driver) { return std::string(driver.param.name); });
@@ -302,13 +298,14 @@ TEST_P(InStrips, AFaultLeavesTheRightResultOrNone) {
 INSTANTIATE_TEST_SUITE_P(Qr, InStrips,
                          ::testing::Values(Driver{"geqrf", [] { return geqrf(9, 7); }},
                                            Driver{"orgqr", [] { return orgqr(11, 10); }},
+                                           Driver{"ormqr", [] { return ormqr(9, 5, 7); }},
                                            Driver{"gels", [] { return gels(9, 5); }},
                                            Driver{"gesdd", [] { return gesdd(11, 5, 5); }},
                                            Driver{"gelsd", [] { return gelsd(13); }}),
                          [](const auto& driver) { return std::string(driver.param.name); });
 
 TEST(WholeTasks, LongColumnsTravelInBands) {
-  for (const auto example_of_size : {geqrf, orgqr, ormqr, gels}) {
+  for (const auto example_of_size : {geqrf, orgqr, gels}) {
     Example example = example_of_size(2 * max_tile_edge + 7, 3);
     Sabotage sabotage;
     TestEngine engine(sabotage, 1, 4);
@@ -318,12 +315,12 @@ TEST(WholeTasks, LongColumnsTravelInBands) {
 }
 
 TEST(WholeTasks, AnyBandMayFail) {
-  fail_each_operation(geqrf(max_tile_edge + 7, 2), 1, Fault::recoverable);
+  fail_each_operation(gels(max_tile_edge + 7, 2), 1, Fault::recoverable);
 }
 
 TEST(WholeTasks, ANanInAnyBandLeavesTheCallToTheCpu) {
   for (const Index row : {Index{0}, max_tile_edge}) {
-    Example example = geqrf(max_tile_edge + 1, 2);
+    Example example = gels(max_tile_edge + 1, 2);
     example.given.a.view()(row, 1) = not_a_number<double>();
     Sabotage sabotage;
     TestEngine engine(sabotage, 1, 4);

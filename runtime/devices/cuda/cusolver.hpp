@@ -50,7 +50,6 @@ struct Functions {
   TILEBLAS_MEMBER(destroy, TILEBLAS_FIND(Destroy));
   TILEBLAS_MEMBER(set_stream, TILEBLAS_FIND(SetStream));
   TILEBLAS_ROUTINE_32(potrf, potrf);
-  TILEBLAS_ROUTINE_32(orgqr, ungqr);
   TILEBLAS_ROUTINE_32(ormqr, unmqr);
   TILEBLAS_ROUTINE_32(sytrf, sytrf);
   TILEBLAS_ROUTINE_64(geqrf);

@@ -45,10 +45,6 @@ class Solver::Calls {
         call_64(functions().geqrf, "cusolverDnXgeqrf",
                 std::tuple(c.rows, c.cols, type_of(c), c.data, c.ld, type_of(c), values.data));
         break;
-      case SolverKernel::orgqr:
-        call_32(functions().orgqr, "cusolverDnOrgqr", c.rows, c.cols, values.rows, c.data, c.ld,
-                values.data);
-        break;
       case SolverKernel::ormqr:
         call_32(functions().ormqr, "cusolverDnOrmqr", kernel.side, kernel.op_a, c.rows, c.cols,
                 values.rows, a.data, a.ld, values.data, c.data, c.ld);
