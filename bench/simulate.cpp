@@ -39,8 +39,35 @@ void print_emulation() {
   row(blas::gemm, Precision::d, 50000, 10);
   row(blas::gemm, Precision::d, 50000, 10, 22);
   row(blas::syrk, Precision::d, 32768, 60);
+  for (const Index gib : {60, 10}) {
+    for (const blas::Routine* routine : {&blas::symm, &blas::trmm, &blas::trsm})
+      row(*routine, Precision::d, 32768, gib);
+  }
   row(blas::gemm, Precision::s, 32768, 60);
   row(blas::gemm, Precision::z, 24576, 60);
+}
+
+void print_solvers() {
+  std::puts(
+      "\nOn one card, natively and with emulation:\n\n| Card | Call | n | Tile memory, GiB | "
+      "Native seconds | Times as fast |\n|---|---|---|---|---|---|");
+  const auto row = [](const char* name, const CardModel& model, const auto& routine, Index n,
+                      Index gib) {
+    const CardRates card = CardRates::of(model);
+    SimulatedMachine machine{
+        {{0.8 * card.flops[1], gib << 30, 1.25 * card.link_bytes}}, 0, 1.1 * card.link_bytes};
+    const double native = simulate(machine, n, routine).seconds;
+    machine.card = card;
+    std::printf("| %s | %s | %ld | %ld | %.2f | %.2f |\n", name, concat('d', routine.name).c_str(),
+                n, gib, native, native / simulate(machine, n, routine).seconds);
+  };
+  for (const Index n : {24576, 32768, 49152, 65536, 105000})
+    row("H100", h100, lapack::potrf, n, 60);
+  for (const Index n : {32768, 49152}) row("H100", h100, lapack::potrf, n, 10);
+  for (const auto* routine : {&blas::symm, &blas::trmm, &blas::trsm})
+    row("RTX 4090", rtx_4090, *routine, 32768, 19);
+  for (const auto* routine : {&lapack::potrf, &lapack::getrf})
+    row("RTX 4090", rtx_4090, *routine, 32768, 19);
 }
 
 void print_table() {
@@ -73,4 +100,5 @@ void print_table() {
 int main() {
   tileblas::bench::print_table();
   tileblas::bench::print_emulation();
+  tileblas::bench::print_solvers();
 }

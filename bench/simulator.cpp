@@ -52,8 +52,12 @@ double panel_seconds(const Launch& launch) {
 
 class Simulator {
  public:
-  Simulator(const SimulatedMachine& machine, const TileProgram& program, Scheduler& scheduler)
-      : machine_(machine), program_(program), scheduler_(scheduler), queues_(machine.gpus.size()) {}
+  Simulator(const SimulatedMachine& machine, const Tiling& tiling, Scheduler& scheduler)
+      : machine_(machine),
+        program_(*tiling.program),
+        emulation_(tiling.emulation),
+        scheduler_(scheduler),
+        queues_(machine.gpus.size()) {}
 
   Simulation run() {
     std::vector<Command> done;
@@ -88,8 +92,9 @@ class Simulator {
     double flops = 1;
     const double rate = machine_.gpus[compute.device].flops;
     for (const Launch& launch : launches.all()) {
-      flops += program_.is_deep()
-                   ? speed().emulated(launch.c.rows, launch.c.cols, launch.depth()) * rate
+      const bool is_deep = program_.is_deep(program_.step(compute.task, compute.step));
+      flops += is_deep || (emulation_ && emulation_->cuts_into_pieces(launch))
+                   ? emulation_->seconds_for(launch, is_deep, speed()) * rate
                    : std::max(launch.flops(), panel_seconds(launch) * rate);
     }
     queues_[compute.device][compute.lane].entries.push_back({compute, flops});
@@ -141,7 +146,9 @@ class Simulator {
       queues[writes].rate = machine_.staging_bytes;
       queues[uploads].rate = queues[downloads].rate = machine_.gpus[gpu].link_bytes * served;
       if (Queue& copies = queues[peer_copies]; copies.busy()) {
-        copies.rate = machine_.peer_bytes / readers[peer_of(copies)];
+        const bool is_local = peer_of(copies) == static_cast<int>(gpu);
+        copies.rate = is_local ? machine_.card->memory_bytes / 2
+                               : machine_.peer_bytes / readers[peer_of(copies)];
       }
     }
   }
@@ -183,6 +190,7 @@ class Simulator {
 
   const SimulatedMachine& machine_;
   const TileProgram& program_;
+  std::optional<emulation::Plan> emulation_;
   Scheduler& scheduler_;
   std::vector<GpuQueues> queues_;
   Simulation result_;
@@ -214,7 +222,7 @@ Simulation simulate(const SimulatedMachine& machine, const Description& call, co
   }
 
   Scheduler scheduler(program, tasks, plans);
-  Simulation result = Simulator(machine, program, scheduler).run();
+  Simulation result = Simulator(machine, tiling, scheduler).run();
   result.seconds += seconds_afterwards;
   result.share_of_peak = call.flops() / result.seconds / peak;
   result.host_reads /= input_bytes;
@@ -239,8 +247,7 @@ Simulation simulate(const SimulatedMachine& machine, Index n, const lapack::Rout
   const auto bytes = static_cast<double>(call.a.value_bytes());
   // LU ends with the host's row swaps, which read and write half of the matrix.
   const double afterwards = &routine == &lapack::getrf ? bytes / 2 / machine.staging_bytes : 0;
-  const Stages tiled = routine.driver.in_tiles(call);
-  return simulate(machine, call.describe(), tiled.empty() ? call.describe().stages() : tiled,
+  return simulate(machine, call.describe(), call.describe().stages(),
                   bytes * routine.driver.triangles / 2, afterwards);
 }
 

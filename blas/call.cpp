@@ -17,7 +17,7 @@ bool Call::operands_exist() const {
 TiledStage Call::stage() const {
   return {.size = describe().shape().size(),
           .cut = [call = *this](TileSizes sizes) { return call.routine->cut(call, sizes); },
-          .depth = has_side(kernel.operation) ? std::nullopt : std::optional(depth())};
+          .depth = has_side(kernel.operation) ? a.rows : depth()};
 }
 
 std::string CallDescription::flags() const {

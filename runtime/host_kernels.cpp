@@ -29,12 +29,13 @@ void set_elements(const Launch& launch) {
   });
 }
 
-void copy_adjoint(ConstMatrix from, Matrix to) {
+void transpose(Op op, ConstMatrix from, Matrix to) {
   with_element_type(to.precision, [&]<class T>(T /*zero*/) {
     for (Index j = 0; j < to.cols; ++j) {
       for (Index i = 0; i < to.rows; ++i) {
         const Scalar value = reinterpret_cast<const T*>(from.column(i))[j];
-        reinterpret_cast<T*>(to.column(j))[i] = scalar_as<T>(std::conj(value));
+        reinterpret_cast<T*>(to.column(j))[i] =
+            scalar_as<T>(op == Op::adjoint ? std::conj(value) : value);
       }
     }
   });

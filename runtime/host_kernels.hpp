@@ -9,7 +9,7 @@ namespace tileblas {
 void set_elements(const Launch& launch);
 
 /// to = from'
-void copy_adjoint(ConstMatrix from, Matrix to);
+void transpose(Op op, ConstMatrix from, Matrix to);
 
 void run_on_host(const portable::ElementArgs& args);
 

@@ -29,7 +29,7 @@ namespace tileblas {
 ///
 ///   copy            c = b
 ///   copy_triangle   c = the `uplo` triangle of b, with its `diag`, and zeros elsewhere
-///   copy_adjoint    c = b'
+///   transpose       c = op_b(b), where that is a transpose or an adjoint
 ///   set_diagonal    c = alpha * I, where alpha is 0 or 1
 ///   swap_rows       swaps each row i of c, in turn, with the row that note i names
 ///   unswap_rows     undoes that
@@ -38,7 +38,7 @@ namespace tileblas {
 ///
 /// These serve whole tasks, and their checks.
 ///
-///   mirror          makes c Hermitian, from its `uplo` triangle
+///   mirror          makes c equal to op_a(c), from its `uplo` triangle
 ///   scale_rows      multiplies row i of c by op_a(value i); the values may be real
 ///   randomise       fills c with numbers in (-1, 1), which are the same on every run
 ///   measure_columns c = a `portable::Column` for each column of a, or of a - b if there is a b
@@ -89,7 +89,7 @@ enum class Operation : std::uint8_t {
   trsv,
   copy,
   copy_triangle,
-  copy_adjoint,
+  transpose,
   set_diagonal,
   swap_rows,
   unswap_rows,
@@ -157,7 +157,7 @@ constexpr std::string_view name_of(Operation operation, Precision precision) {
     case Operation::mirror:
     case Operation::copy:
     case Operation::copy_triangle:
-    case Operation::copy_adjoint: return "lacpy";
+    case Operation::transpose: return "lacpy";
     case Operation::set_diagonal: return "laset";
     case Operation::unfold: return "syconv";
     case Operation::permute:

@@ -14,7 +14,7 @@ namespace tileblas {
 
 struct TileSizes {
   Index edge = 0;
-  std::optional<Index> depth;  ///< Makes a deep program, with steps of this depth.
+  std::optional<Index> depth;  ///< Asks for deep steps, of about this depth.
 };
 
 /// A tile program whose tiles the runtime has yet to choose.
@@ -43,9 +43,7 @@ struct WholeStage {
   bool has_form_in_tiles = false;          ///< If so, it needs no warning that it does not fit.
 
   /// The task for its sizes alone. Its matrices have addresses but no memory.
-  WholeTask outline() const {
-    return lay_out({reinterpret_cast<std::byte*>(std::uintptr_t{1} << 48)});
-  }
+  WholeTask outline() const { return lay_out({nowhere()}); }
 };
 
 using Stage = std::variant<TiledStage, WholeStage, ThinStage>;

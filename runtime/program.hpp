@@ -3,11 +3,13 @@
 
 #include <array>
 #include <initializer_list>
+#include <limits>
 #include <optional>
 #include <span>
 
 #include "runtime/kernel.hpp"
 #include "runtime/matrix.hpp"
+#include "runtime/support/short_list.hpp"
 
 namespace tileblas {
 
@@ -50,8 +52,8 @@ struct Operands {
   Note* notes = nullptr;        ///< Of the accumulator.
 };
 
-/// The kernels of one step, in their order.
-class Launches {
+/// The kernels of one step, in their order. One that ends in a panel of QR has the most.
+class Launches : public ShortList<Launch, 28> {
  public:
   Launches() = default;
   Launches(std::initializer_list<Launch> launches) {
@@ -60,14 +62,8 @@ class Launches {
 
   /// One with nothing to write is left out.
   void add(const Launch& launch) {
-    if (launch.c.rows > 0 && launch.c.cols > 0) items_.at(size_++) = launch;
+    if (launch.c.rows > 0 && launch.c.cols > 0) ShortList::add(launch);
   }
-  std::span<const Launch> all() const { return {items_.data(), size_}; }
-  std::span<Launch> all() { return {items_.data(), size_}; }
-
- private:
-  std::array<Launch, 28> items_;  ///< A step that ends in a panel of QR has the most.
-  std::size_t size_ = 0;
 };
 
 /// Where a finished accumulator goes: tile = accumulator + beta * tile.
@@ -106,6 +102,25 @@ struct InputTile {
   Op lines = Op::none;           ///< A deep step sums along the rows of op(matrix), for this op.
 };
 
+/// A part of an ordinary input, and its place in the slot of a deep one.
+struct Piece {
+  Input from;
+  Matrix to;
+};
+
+/// A deep input is at most this many tiles long.
+inline constexpr Index most_pieces = 16;
+
+/// How a deep input is put together on a device: its pieces are copied, and then the kernels run.
+/// One that has no pieces is fetched like any other.
+struct Gathering {
+  ShortList<Piece, most_pieces> pieces;
+  Launches kernels;
+};
+
+/// Stands for a device's address, where only sizes matter.
+inline std::byte* nowhere() { return reinterpret_cast<std::byte*>(std::uintptr_t{1} << 48); }
+
 /// What holds for the whole of a program.
 struct ProgramTraits {
   Index task_rows = 0;
@@ -118,13 +133,18 @@ struct ProgramTraits {
   /// may read the results of those above it, and the old values of its own tile and those below.
   bool is_in_place = false;
 
-  // A slot of device memory holds the largest tile, then its notes, then its planes.
+  // A slot of device memory holds the largest tile, then its notes.
   Index tile_bytes = 0;
   Index note_bytes = 0;
-  /// Only a deep program has planes. It is cut for emulation: each step is one GEMM on two long
-  /// strips. Its accumulators are far smaller than those, and have slots of their own.
+
+  /// A deep program is cut for emulation. Its inputs from this one on are deep: each is as long as
+  /// many tiles, and a step that reads two of them is one GEMM.
+  TileId first_deep_input = std::numeric_limits<TileId>::max();
+  // They have slots of their own, which hold the largest of them, then its planes.
+  Index deep_tile_bytes = 0;
   Index planes_bytes = 0;
-  Index accumulator_bytes = 0;
+  /// Whether a deep program has ordinary steps too, as near a triangle's diagonal.
+  bool is_mixed = false;
 
   int lanes = 2;  ///< That keep a GPU busy with the steps that are not urgent.
   bool has_urgent_steps = false;
@@ -134,9 +154,11 @@ struct ProgramTraits {
 
   Index grid_size() const { return task_rows * task_cols; }
   Index number_of(Task task) const { return task.row + task.col * task_rows; }
-  bool is_deep() const { return planes_bytes > 0; }
+  bool is_deep() const { return first_deep_input < input_count; }
+  bool is_deep(TileId tile) const { return tile >= first_deep_input; }
+  bool is_deep(const Step& step) const { return is_deep(step.inputs[0].tile); }
   Index slot_bytes() const { return tile_bytes + note_bytes; }
-  Index general_slot_bytes() const { return slot_bytes() + planes_bytes; }
+  Index deep_slot_bytes() const { return deep_tile_bytes + planes_bytes; }
   Note* notes_in(std::byte* slot) const { return reinterpret_cast<Note*>(slot + tile_bytes); }
   /// The device memory to leave for a solver's workspace, which may be as large as a slot.
   Index solver_bytes() const { return needs_solver ? slot_bytes() : 0; }
@@ -173,6 +195,12 @@ class TileProgram : public ProgramTraits {
     const ConstMatrix tile = input(part.tile).matrix;
     return {0, 0, tile.rows, tile.cols};
   }
+
+  /// For a deep input that is to lie at `slot`. `scratch` has room for another.
+  virtual Gathering gather(TileId /*tile*/, std::byte* /*slot*/, std::byte* /*scratch*/) const {
+    return {};
+  }
+  Gathering outline(TileId tile) const { return gather(tile, nowhere(), nowhere()); }
 
   // The program's own work on the host. Neither may throw.
 

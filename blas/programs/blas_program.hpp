@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
 #include "blas/programs/programs.hpp"
 #include "blas/programs/tiled_matrix.hpp"
@@ -14,7 +15,8 @@ struct Product {
   std::array<TileId, inputs_per_step> tiles{};
 };
 
-/// What the routines have in common: their operands in tiles, and a task for each tile of C.
+/// What the routines have in common: their operands in tiles, and a task for each tile of C. Given
+/// a depth, all the inputs are deep.
 class BlasProgram : public TileProgram {
  public:
   BlasProgram(const Launch& call, TileSizes sizes)
@@ -31,8 +33,9 @@ class BlasProgram : public TileProgram {
     tile_bytes = std::max({a_.slot_bytes(), b_.slot_bytes(), c_.slot_bytes()});
     if (!sizes.depth) return;
     const Matrix c = c_.tile(0, 0);
+    first_deep_input = 0;
+    deep_tile_bytes = std::exchange(tile_bytes, c_.slot_bytes());
     planes_bytes = emulation::planes_bytes(std::max(c.rows, c.cols), *sizes.depth, c.precision);
-    accumulator_bytes = c_.slot_bytes();
   }
 
   Index step_count(Task /*task*/) const override { return depth_; }

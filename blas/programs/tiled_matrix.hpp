@@ -25,6 +25,7 @@ class TiledMatrix {
         cols_(ceil_div(matrix.cols, shape.cols)),
         first_id_(first_id) {}
 
+  BasicMatrix<Byte> whole() const { return matrix_; }
   Index rows() const { return rows_; }
   Index cols() const { return cols_; }
   TileId end_id() const { return first_id_ + rows_ * cols_; }

@@ -56,7 +56,7 @@ void run_on_cpu(const Launch& launch, const void* neighbour) {
     case Operation::unswap_rows:
       swap_rows(launch.c, launch.notes, launch.kernel.operation == Operation::unswap_rows);
       break;
-    case Operation::copy_adjoint: copy_adjoint(launch.b, launch.c); break;
+    case Operation::transpose: transpose(launch.kernel.op_b, launch.b, launch.c); break;
     default:
       is_of_lapack(launch.kernel.operation) ? solve_on_cpu(launch, neighbour)
                                             : run_blas(launch, neighbour);

@@ -17,7 +17,7 @@ class Factorisation : public Solve {
     has_urgent_steps = true;
   }
 
-  Index step_count(Task task) const final {
+  Index step_count(Task task) const override {
     return is_of_a(task) ? 1 + std::min(task.row, panels_) : Solve::step_count(task);
   }
 
@@ -31,7 +31,7 @@ class Factorisation : public Solve {
  protected:
   bool is_of_a(Task task) const { return task.row < a_.count(); }
   bool ends_in_a_panel(Task task, Index step) const {
-    return task.row < panels_ && step == task.row;
+    return task.row < panels_ && step == step_count(task) - 1;
   }
 };
 

@@ -16,6 +16,14 @@ std::unique_ptr<TileProgram> cut_as(const Call& call, Index width) {
   return std::make_unique<Program>(call, width);
 }
 
+/// The same for a program that can have deep steps.
+using DeepCut = std::unique_ptr<TileProgram>(const Call& call, TileSizes sizes);
+
+template <class Program>
+std::unique_ptr<TileProgram> cut_deep(const Call& call, TileSizes sizes) {
+  return std::make_unique<Program>(call, sizes);
+}
+
 /// The widest strips give the fastest updates, and the narrowest the shortest start and end.
 inline Index strip_width_for(Index order) { return order < 1536 ? 256 : order < 6144 ? 512 : 1024; }
 
@@ -23,6 +31,14 @@ inline Stage stage_of(const Call& call, Cut* cut) {
   const Shape shape = call.describe().shape();
   return TiledStage{.size = shape.size(),
                     .cut = [call, cut](TileSizes sizes) { return cut(call, sizes.edge); },
+                    .strip_width = strip_width_for(shape.k)};
+}
+
+inline Stage stage_of(const Call& call, DeepCut* cut) {
+  const Shape shape = call.describe().shape();
+  return TiledStage{.size = shape.size(),
+                    .cut = [call, cut](TileSizes sizes) { return cut(call, sizes); },
+                    .depth = shape.k,
                     .strip_width = strip_width_for(shape.k)};
 }
 

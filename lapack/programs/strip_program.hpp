@@ -21,6 +21,7 @@ class StripProgram : public TileProgram {
             .producer = Task{is_backwards_ ? strip_count() - 1 - number : number - first_written_}};
   }
   Block block_of(Input part) const final {
+    if (is_deep(part.tile)) return TileProgram::block_of(part);
     const Index number = part.tile % strip_count();
     return strips_of(number).block_of(strip(number), part.part);
   }

@@ -85,7 +85,7 @@ Matrix Steps::copy(ConstMatrix x) {
 
 Matrix Steps::adjoint(ConstMatrix x) {
   const Matrix to = matrix(x.cols, x.rows);
-  run({.kernel = {Operation::copy_adjoint}, .b = x, .c = to});
+  run({.kernel = {.operation = Operation::transpose, .op_b = Op::adjoint}, .b = x, .c = to});
   return to;
 }
 

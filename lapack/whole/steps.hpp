@@ -47,7 +47,7 @@ class Steps {
   void scale_rows(Matrix x, Matrix factors, Op op = Op::none);
   /// Fills the other triangle of a Hermitian matrix.
   void mirror(Matrix x, Uplo uplo) {
-    run({.kernel = {.operation = Operation::mirror, .uplo = uplo}, .c = x});
+    run({.kernel = {.operation = Operation::mirror, .op_a = Op::adjoint, .uplo = uplo}, .c = x});
   }
 
   /// Results are written in the order in which they are named.

@@ -16,8 +16,9 @@ namespace emulation {
 
 /// How the GEMM kernels of one call are emulated.
 struct Plan {
-  /// 0 if the planes lie in the slots of the inputs. Otherwise a kernel is cut into pieces that are
-  /// no longer than this on any side, and their operands are packed into the lane's workspace.
+  /// A deep step's planes lie in the slots of its inputs. Any other kernel is cut into pieces that
+  /// are no longer than this on any side, and their operands are packed into the lane's workspace.
+  /// With 0, it is native.
   Index piece = 0;
   /// Judges whether a kernel's pieces gain. Without it, all are taken to.
   std::optional<Speed> speed;
@@ -26,8 +27,11 @@ struct Plan {
   /// Whether refused steps would be noticeably slower than native ones, as where FP64 is fast.
   bool refusals_are_costly = false;
 
-  bool caches_planes() const { return piece == 0; }
   Index workspace_bytes() const { return lanes * lane_bytes; }
+  /// For a kernel that is not deep.
+  bool cuts_into_pieces(const Launch& launch) const;
+  /// If the guard accepts it.
+  double seconds_for(const Launch& launch, bool is_deep, const Speed& on) const;
 };
 
 }  // namespace emulation

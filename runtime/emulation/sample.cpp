@@ -71,9 +71,12 @@ bool sample_is_refused(const TileProgram& program) {
     const Task task{below(program.task_rows), below(program.task_cols)};
     if (program.step_count(task) == 0) continue;
     const Launches launches = program.outline(task, below(program.step_count(task)));
-    const Launch& product = launches.all().front();
-    const Index row = below(product.c.rows);
-    if (is_refused(product, row, below(product.c.cols))) ++refusals;
+    const auto product =
+        std::ranges::find(launches.all(), Operation::gemm,
+                          [](const Launch& launch) { return launch.kernel.operation; });
+    if (product == launches.all().end()) continue;
+    const Index row = below(product->c.rows);
+    if (is_refused(*product, row, below(product->c.cols))) ++refusals;
     ++taken;
   }
   return refusals > most_refusals;

@@ -18,7 +18,10 @@ constexpr double least_uncached_gain = 2.5;
 }  // namespace
 
 double Speed::native(Index m, Index n, Index depth) const {
-  const auto flops = static_cast<double>((is_complex(precision_) ? 8 : 2) * m * n * depth);
+  return native(static_cast<double>((is_complex(precision_) ? 8 : 2) * m * n * depth));
+}
+
+double Speed::native(double flops) const {
   return flops / (usual_share * card_.flops[real_part(precision_) == Precision::s ? 0 : 1]);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/card.hpp"
-#include "runtime/matrix.hpp"
+#include "runtime/kernel.hpp"
 
 namespace tileblas::emulation {
 
@@ -17,17 +17,20 @@ class Speed {
   /// Between pageable memory and the card.
   double copying(Index bytes) const { return static_cast<double>(bytes) / card_.link_bytes; }
   double native(Index m, Index n, Index depth) const;
+  double native(const Launch& launch) const { return native(launch.flops()); }
   double packing(Index lines, Index depth) const;
   /// Of ordinary data, which the quick guard accepts.
   double emulated(Index m, Index n, Index depth) const;
+  /// The same, if both operands are packed just for this product.
+  double uncached(Index m, Index n, Index depth) const;
 
-  /// Whether emulation is clearly faster even if both operands are packed just for this product.
+  /// Whether even that is clearly faster than native arithmetic.
   bool gains_uncached(Index m, Index n, Index depth) const;
   /// How many times as fast as native that is for the largest piece, or 1 if it does not gain.
   double uncached_gain() const;
 
  private:
-  double uncached(Index m, Index n, Index depth) const;
+  double native(double flops) const;
 
   CardRates card_;
   Precision precision_;

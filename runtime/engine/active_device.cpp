@@ -10,13 +10,17 @@ namespace tileblas {
 
 ActiveDevice::ActiveDevice(const DeviceSpec& spec)
     : device_(check(spec.open())), stager_(*device_, spec.staging_threads) {
-  for (int queue = 0; queue < polled_queues; ++queue) {
-    // A tile's notes are a copy of their own.
-    fences_[queue].resize(queue == peer_queue     ? 2 * max_fetches_in_flight
-                          : queue == result_queue ? 2 * max_result_buffers
-                                                  : max_lane_depth);
-    for (auto& fence : fences_[queue]) fence = check(device_->make_fence(Timing::off));
+  for (int queue = 0; queue < polled_queues; ++queue) check(fence(queue, 0));
+}
+
+Result<Fence*> ActiveDevice::fence(int queue, Index place) {
+  std::vector<std::unique_ptr<Fence>>& fences = fences_[queue];
+  if (place == std::ssize(fences)) {
+    auto [status, made] = device_->make_fence(Timing::off);
+    if (!status.ok()) return {status};
+    fences.push_back(std::move(made));
   }
+  return {{}, fences[place].get()};
 }
 
 Index ActiveDevice::budget(MemoryCap cap) {
@@ -50,9 +54,10 @@ void ActiveDevice::reserve(ArenaLayout layout) {
     } else if (status.fault == Fault::out_of_memory && kept_.bytes() > 0) {
       kept_.shrink_to(0);
     } else if (status.fault == Fault::out_of_memory &&
-               (slots.general > min_slots || slots.accumulators > 1)) {
+               (slots.general > min_slots || slots.deep > inputs_per_step)) {
       // Another process was quicker.
-      slots = {std::max(slots.general / 2, min_slots), (slots.accumulators + 1) / 2};
+      slots = {std::max(slots.general / 2, min_slots),
+               std::max(slots.deep / 2, std::min(slots.deep, inputs_per_step))};
     } else {
       throw DeviceError(status);
     }

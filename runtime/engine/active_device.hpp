@@ -13,17 +13,17 @@
 
 namespace tileblas {
 
-/// How a device's one allocation is divided: general slots, accumulators' slots, then a workspace.
+/// How a device's one allocation is divided: general slots, deep ones, then a workspace.
 struct ArenaLayout {
   Slots slots;
   Index slot_bytes = 0;
-  Index accumulator_bytes = 0;
+  Index deep_slot_bytes = 0;
   Index workspace_bytes = 0;
   Index spare_bytes = 0;  ///< Not in it, but to be left free for a solver.
 
   Index offset_of(Slot slot) const {
     const Slot general = std::min(slot, slots.general);
-    return general * slot_bytes + (slot - general) * accumulator_bytes;
+    return general * slot_bytes + (slot - general) * deep_slot_bytes;
   }
   Index bytes() const { return offset_of(slots.total()) + workspace_bytes; }
 };
@@ -45,10 +45,12 @@ class ActiveDevice {
   static constexpr int result_queue = compute_lanes + 1;
   static constexpr int polled_queues = compute_lanes + 2;
 
-  /// The fence for the `number`th operation on a queue. A queue's fences are used in rotation.
-  Fence& fence(int queue, Index number) {
-    return *fences_[queue][number % std::ssize(fences_[queue])];
-  }
+  /// The fence of the operation at that place among those in flight on a queue. It is made if the
+  /// queue has never been so long.
+  Result<Fence*> fence(int queue, Index place);
+  Fence& first_fence(int queue) { return *fences_[queue].front(); }
+  /// Once the queue's first operation has ended.
+  void advance(int queue) { std::ranges::rotate(fences_[queue], fences_[queue].begin() + 1); }
 
   /// The tile memory that a call may use now, under `cap`. What is kept gives way to it.
   Index budget(MemoryCap cap);

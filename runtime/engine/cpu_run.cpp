@@ -77,7 +77,7 @@ std::unique_ptr<CpuRun> CpuRun::of(const Stage& stage, CpuKernel cpu_kernel) {
 TiledCpuRun::TiledCpuRun(std::shared_ptr<TileProgram> program, CpuKernel cpu_kernel)
     : program_(std::move(program)),
       cpu_kernel_(cpu_kernel),
-      scratch_(std::make_unique_for_overwrite<std::byte[]>(min_slots * program_->slot_bytes())),
+      scratch_(std::make_unique_for_overwrite<std::byte[]>((min_slots + 1) * slot_bytes())),
       ledger_(*program_) {}
 
 bool TiledCpuRun::finish() noexcept {
@@ -113,12 +113,24 @@ void TiledCpuRun::run(Task task) {
 }
 
 Matrix TiledCpuRun::in_slot(int slot, ConstMatrix tile) const {
-  return device_layout(tile, scratch_.get() + slot * program_->slot_bytes());
+  return device_layout(tile, scratch_.get() + slot * slot_bytes());
 }
 
-// A tile is copied only if the CPU BLAS's integers may be too narrow for its leading dimension.
+// A tile is copied only if kernels must make it, or if the CPU BLAS's integers may be too narrow
+// for its leading dimension.
 ConstMatrix TiledCpuRun::fetch(int slot, Input input) const {
   const ConstMatrix tile = program_->input(input.tile).matrix;
+  if (program_->is_deep(input.tile)) {
+    const Gathering gathering =
+        program_->gather(input.tile, in_slot(slot, tile).data, in_slot(min_slots, tile).data);
+    if (!gathering.kernels.all().empty()) {
+      for (const auto& [from, to] : gathering.pieces.all())
+        pack(program_->input(from.tile).matrix.block(program_->block_of(from)), to,
+             Stores::through_cache);
+      for (const Launch& launch : gathering.kernels.all()) cpu_kernel_(launch);
+      return in_slot(slot, tile);
+    }
+  }
   if (tile.ld <= std::numeric_limits<std::int32_t>::max()) return tile;
   const Block part = program_->block_of(input);
   pack(tile.block(part), in_slot(slot, tile).block(part), Stores::through_cache);

@@ -34,6 +34,7 @@ class TiledCpuRun final : public CpuRun {
 
  private:
   void run(Task task);
+  Index slot_bytes() const { return std::max(program_->slot_bytes(), program_->deep_tile_bytes); }
   Matrix in_slot(int slot, ConstMatrix tile) const;
   ConstMatrix fetch(int slot, Input input) const;
 

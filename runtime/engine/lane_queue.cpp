@@ -8,15 +8,6 @@
 namespace tileblas {
 namespace {
 
-bool is_worth_emulating(const Launch& launch, const emulation::Plan& plan) {
-  const Kernel& kernel = launch.kernel;
-  if (kernel.operation != Operation::gemm || launch.depth() == 0) return false;
-  if (kernel.beta != 0.0 && kernel.beta != 1.0) return false;
-  const auto cut = [&](Index size) { return std::min(size, plan.piece); };
-  return !plan.speed ||
-         plan.speed->gains_uncached(cut(launch.c.rows), cut(launch.c.cols), cut(launch.depth()));
-}
-
 /// The stored block that holds that block of op(x).
 ConstMatrix block_under(Op op, ConstMatrix x, Block at) {
   return op == Op::none ? x.block(at) : x.block(at.col, at.row, at.cols, at.rows);
@@ -42,17 +33,17 @@ void LaneQueue::add(Batch batch) {
   waiting_.push_back(batch);
 }
 
-void LaneQueue::add_emulated(const Batch& step, const emulation::Plan& plan) {
+void LaneQueue::add_emulated(const Batch& step, const emulation::Plan& plan, bool is_deep) {
   const Batch empty{.command = step.command, .resources = step.resources};
   const std::size_t earlier = waiting_.size();
   for (const Launch& launch : step.launches.all()) {
-    if (!is_worth_emulating(launch, plan)) {
+    if (is_deep) {
+      add_guarded(empty, launch);
+    } else if (plan.cuts_into_pieces(launch)) {
+      add_pieces(empty, launch, plan.piece);
+    } else {
       if (waiting_.size() == earlier || waiting_.back().is_guarded) waiting_.push_back(empty);
       waiting_.back().launches.add(launch);
-    } else if (plan.caches_planes()) {
-      add_guarded(empty, launch);
-    } else {
-      add_pieces(empty, launch, plan.piece);
     }
   }
   if (waiting_.size() == earlier)

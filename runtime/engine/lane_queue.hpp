@@ -25,8 +25,8 @@ class LaneQueue {
  public:
   void add(Batch batch);
   /// The same under a plan. The resources give the lane's scratch memory and verdict, and the
-  /// planes if they are cached.
-  void add_emulated(const Batch& step, const emulation::Plan& plan);
+  /// planes of a deep step.
+  void add_emulated(const Batch& step, const emulation::Plan& plan, bool is_deep);
 
   /// The batch to launch now, if any, on a lane that has that many in flight.
   std::optional<Batch> take_next(Index in_flight, DeviceStats& stats);

@@ -60,7 +60,7 @@ LinkState try_link(ActiveDevice& from, ActiveDevice& to) {
   store(sent, from);
   store(received, to);  // Else a copy that does nothing could pass on an earlier test's data.
 
-  Fence& copied = to.fence(ActiveDevice::peer_queue, 0);
+  Fence& copied = to.first_fence(ActiveDevice::peer_queue);
   check(to.device().copy(Link::peer, as_tile(sent, from.address_of(0)),
                          as_tile(sent, to.address_of(0)), copied));
   check(copied.wait());

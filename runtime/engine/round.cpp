@@ -82,11 +82,11 @@ DeviceStats Round::stats(int device) const {
 template <class Start>
 void Round::enqueue(const Part& part, int queue, Start start_on_device) {
   Member& member = members_[device_of(part.command)];
-  auto& [in_flight, finished] = member.queues[queue];
-  Fence& fence = member.active->fence(queue, finished + std::ssize(in_flight));
-  if (!failure_ && succeeded(part, start_on_device(member.active->device(), fence))) {
+  if (failure_) return;
+  std::deque<Part>& in_flight = member.in_flight[queue];
+  const auto [status, fence] = member.active->fence(queue, std::ssize(in_flight));
+  if (succeeded(part, status) && succeeded(part, start_on_device(member.active->device(), *fence)))
     in_flight.push_back(part);
-  }
 }
 
 void Round::copy(const Part& part, Link link, ConstMatrix from, Matrix to) {
@@ -99,8 +99,11 @@ void Round::start(const Fetch& fetch) {
   const InputTile input = program_.input(fetch.tile);
   const ConstMatrix tile = input.matrix;
   const Block block = program_.block_of({fetch.tile, fetch.part});
-  const Matrix to = on_device(fetch.device, fetch.slot, tile).block(block);
-  const bool is_strided = block.rows < tile.rows;
+  const Matrix to = fetch.piece ? gathering(fetch.device, fetch.slot, fetch.piece->tile)
+                                      .pieces.all()[fetch.piece->number]
+                                      .to
+                                : on_device(fetch.device, fetch.slot, tile).block(block);
+  const bool is_strided = fetch.piece || block.rows < tile.rows;
   const std::span<const Note> notes = fetch.is_first ? input.notes : std::span<const Note>();
   const Matrix notes_to = as_column({notes_at(fetch.device, fetch.slot), notes.size()});
 
@@ -111,7 +114,7 @@ void Round::start(const Fetch& fetch) {
            as_column({notes_at(peer->device, peer->slot), notes.size()}), notes_to);
     }
     copy({fetch}, Link::peer, is_strided ? from : from.flat(), is_strided ? to : to.flat());
-    member.stats.bytes_peer += to.value_bytes();
+    if (peer->device != fetch.device) member.stats.bytes_peer += to.value_bytes();
     return;
   }
 
@@ -140,10 +143,10 @@ void Round::start(const Fetch& fetch) {
 void Round::start(const Pack& pack) {
   Member& member = members_[pack.device];
   const InputTile input = program_.input(pack.tile);
-  member.lanes[urgent_lane].add(
-      {pack,
-       {emulation::pack_launch(on_device(pack.device, pack.slot, input.matrix), input.lines,
-                               planes_at(pack.device, pack.slot))}});
+  Batch batch{pack, gathering(pack.device, pack.slot, pack.tile).kernels, {cpu_kernel_}};
+  batch.launches.add(emulation::pack_launch(on_device(pack.device, pack.slot, input.matrix),
+                                            input.lines, planes_at(pack.device, pack.slot)));
+  member.lanes[urgent_lane].add(batch);
   feed_lane(member, urgent_lane);
 }
 
@@ -161,7 +164,7 @@ void Round::start(const Compute& compute) {
   Batch step{compute, program_.kernels(compute.task, compute.step, operands), {cpu_kernel_}};
   if (emulation_) {
     step.resources.emulation = memory_for(compute);
-    member.lanes[compute.lane].add_emulated(step, *emulation_);
+    member.lanes[compute.lane].add_emulated(step, *emulation_, program_.is_deep(inputs[0].tile));
   } else {
     for (const Launch& launch : step.launches.all())
       member.stats.refused_flops += is_refused_ ? launch.flops() : 0;
@@ -173,7 +176,7 @@ void Round::start(const Compute& compute) {
 void Round::feed_lane(Member& member, int lane) {
   while (!failure_) {
     const std::optional<Batch> batch =
-        member.lanes[lane].take_next(std::ssize(member.queues[lane].in_flight), member.stats);
+        member.lanes[lane].take_next(std::ssize(member.in_flight[lane]), member.stats);
     if (!batch) return;
     enqueue({batch->command, batch->is_last}, lane, [&](Device& device, Fence& done) {
       return device.launch(lane, batch->launches.all(), batch->resources, done);
@@ -189,7 +192,12 @@ EmulationMemory Round::memory_for(const Compute& compute) const {
 }
 
 std::byte* Round::planes_at(int device, Slot slot) const {
-  return members_[device].active->address_of(slot) + program_.slot_bytes();
+  return members_[device].active->address_of(slot) + program_.deep_tile_bytes;
+}
+
+// The planes are made last, so until then their place is free.
+Gathering Round::gathering(int device, Slot slot, TileId tile) const {
+  return program_.gather(tile, members_[device].active->address_of(slot), planes_at(device, slot));
 }
 
 void Round::start(const Download& download) {
@@ -259,8 +267,7 @@ Stager::Done Round::when_staged(const Part& part) {
 
 bool Round::has_anything_to_poll() const {
   return std::ranges::any_of(members_, [](const Member& member) {
-    return std::ranges::any_of(member.queues,
-                               [](const Queue& queue) { return !queue.in_flight.empty(); });
+    return std::ranges::any_of(member.in_flight, [](const auto& queue) { return !queue.empty(); });
   });
 }
 
@@ -268,13 +275,13 @@ bool Round::poll_queues() {
   bool progressed = false;
   for (Member& member : members_) {
     for (int queue = 0; queue < ActiveDevice::polled_queues; ++queue) {
-      auto& [in_flight, finished] = member.queues[queue];
+      std::deque<Part>& in_flight = member.in_flight[queue];
       while (!in_flight.empty()) {
-        const auto [status, done] = member.active->fence(queue, finished).poll();
+        const auto [status, done] = member.active->first_fence(queue).poll();
         if (!succeeded(in_flight.front(), status) || !done) break;
         if (in_flight.front().is_last) scheduler_.complete(in_flight.front().command);
         in_flight.pop_front();
-        ++finished;
+        member.active->advance(queue);
         progressed = true;
       }
       if (queue < compute_lanes) feed_lane(member, queue);
@@ -302,7 +309,8 @@ bool Round::succeeded(const Part& part, Status status) {
   if (status.ok() || failure_) return status.ok();
   failure_ = {.device = device_of(part.command), .status = status};
   const auto* fetch = std::get_if<Fetch>(&part.command);
-  if (fetch != nullptr && fetch->peer) failure_->peer = fetch->peer->device;
+  if (fetch != nullptr && fetch->peer && fetch->peer->device != fetch->device)
+    failure_->peer = fetch->peer->device;
   return false;
 }
 

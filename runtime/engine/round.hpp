@@ -51,15 +51,10 @@ class Round {
     bool is_last = true;
   };
 
-  /// Operations that finish in order, each behind a fence.
-  struct Queue {
-    std::deque<Part> in_flight;
-    Index finished = 0;
-  };
-
   struct Member {
     ActiveDevice* active = nullptr;
-    std::array<Queue, ActiveDevice::polled_queues> queues;
+    /// Each queue's operations finish in order, and each has a fence.
+    std::array<std::deque<Part>, ActiveDevice::polled_queues> in_flight;
     std::array<LaneQueue, compute_lanes> lanes;
     DeviceStats stats;
   };
@@ -81,6 +76,7 @@ class Round {
   void feed_lane(Member& member, int lane);
   EmulationMemory memory_for(const Compute& compute) const;
   std::byte* planes_at(int device, Slot slot) const;
+  Gathering gathering(int device, Slot slot, TileId tile) const;
   Note* notes_at(int device, Slot slot) const;
   Stager::Deliver to_ledger(Task task);
   Matrix on_device(int device, Slot slot, ConstMatrix tile) const;

@@ -11,7 +11,7 @@
 namespace tileblas {
 namespace {
 
-Fence& only_fence(ActiveDevice& active) { return active.fence(ActiveDevice::result_queue, 0); }
+Fence& only_fence(ActiveDevice& active) { return active.first_fence(ActiveDevice::result_queue); }
 
 void copy_and_wait(ActiveDevice& active, Link link, Matrix from, Matrix to) {
   check(active.device().copy(link, from.flat(), to.flat(), only_fence(active)));

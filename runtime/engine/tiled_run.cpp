@@ -8,6 +8,14 @@
 #include "runtime/schedule/emulation_choice.hpp"
 
 namespace tileblas {
+namespace {
+
+/// A deep input that is gathered may not exist on the host.
+const Tiling& as_on_host(const Tiling& deep, const Tiling& native) {
+  return deep.program->first_deep_input > 0 ? native : deep;
+}
+
+}  // namespace
 
 Outcome TiledRun::run(std::unique_ptr<CpuRun>& rest) {
   const std::optional<Outcome> refusal = cut();
@@ -102,7 +110,7 @@ void TiledRun::choose_arithmetic() {
   }
   if (!emulated) return;
   if (emulated->emulation->refusals_are_costly &&
-      emulation::sample_is_refused(*emulated->program)) {
+      emulation::sample_is_refused(*as_on_host(*emulated, *tiling_).program)) {
     log::info("computing natively, since the guard refuses a sample of the data");
     tiling_->is_refused = true;
     return;
@@ -179,7 +187,7 @@ void TiledRun::run_round(const Tasks& tasks) {
     try {
       devices.push_back(&pool_.active(working[i].id));
       devices[i]->reserve({slots_to_reserve(program, shares[i], working[i].budget - kept),
-                           program.general_slot_bytes(), program.accumulator_bytes,
+                           program.slot_bytes(), program.deep_slot_bytes(),
                            tiling_->workspace_bytes(), program.solver_bytes()});
       if (program.is_in_place)
         devices[i]->reserve_result_buffers(result_buffers_for(program.slot_bytes()));

@@ -152,7 +152,7 @@ std::optional<Refusal> WholeRun::run(const std::atomic<bool>& interrupted) {
 void WholeRun::compute(std::size_t step) {
   start_landings(step - waiting_.size());
   if (!waiting_.empty()) {
-    Fence& fence = active_.fence(urgent_lane, 0);
+    Fence& fence = active_.first_fence(urgent_lane);
     check(active_.device().launch(urgent_lane, waiting_, resources_, fence));
     check(fence.wait());
     waiting_.clear();

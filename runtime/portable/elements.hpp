@@ -17,8 +17,9 @@ TILEBLAS_PORTABLE T random_element(Uint64 seed, Int64 place) {
 template <class T>
 struct Mirror : ElementArgs {
   TILEBLAS_PORTABLE void operator()(Int64 i, Int64 j) const {
-    if (i == j) c.at<T>(i, j) = {{c.at<T>(i, j).parts[0]}};
-    if (is_upper ? i > j : i < j) c.at<T>(i, j) = c.at<T>(j, i).conjugate();
+    if (i == j && conjugates) c.at<T>(i, j) = {{c.at<T>(i, j).parts[0]}};
+    if (is_upper ? i > j : i < j)
+      c.at<T>(i, j) = conjugates ? c.at<T>(j, i).conjugate() : c.at<T>(j, i);
   }
 };
 

@@ -2,6 +2,7 @@
 #include "runtime/schedule/blocks.hpp"
 
 #include <cmath>
+#include <set>
 #include <tuple>
 
 namespace tileblas {
@@ -14,13 +15,46 @@ Index most_inputs_used(const Box& box) {
   return std::min(most_layers_used, box.steps) * (box.rows + box.cols);
 }
 
-/// As many general slots as are both useful and affordable.
-Slots slots_within(const TileProgram& program, Index budget, Index useful, Index accumulators = 0) {
-  const Index affordable =
-      (budget - accumulators * program.accumulator_bytes) / program.general_slot_bytes();
+/// As many slots of `bytes` each as are both useful and affordable, but at least `least`.
+int slots_within(Index budget, Index bytes, Index useful, int least = min_slots) {
   constexpr Index most = std::numeric_limits<Slot>::max() / 2;
-  return {static_cast<int>(std::clamp<Index>(std::min(useful, affordable), min_slots, most)),
-          static_cast<int>(std::min(accumulators, most))};
+  return static_cast<int>(std::clamp<Index>(std::min(useful, budget / bytes), least, most));
+}
+
+/// That many deep slots, or as many as fit beside the general ones.
+Slots with_deep_slots(const TileProgram& program, Index budget, Index general, Index deep) {
+  const Index least_deep_bytes = inputs_per_step * program.deep_slot_bytes();
+  const int taken = slots_within(budget - least_deep_bytes, program.slot_bytes(), general);
+  return {taken, slots_within(budget - taken * program.slot_bytes(), program.deep_slot_bytes(),
+                              deep, inputs_per_step)};
+}
+
+Index count_deep_inputs(const TileProgram& program, const Tasks& tasks) {
+  std::set<TileId> tiles;
+  for (const Task task : tasks) {
+    for (Index index = 0; index < program.step_count(task); ++index) {
+      for (const Input input : program.step(task, index).inputs) {
+        if (program.is_deep(input.tile)) tiles.insert(input.tile);
+      }
+    }
+  }
+  return std::ssize(tiles);
+}
+
+Index last_layer_of(const TileProgram& program, Task task) {
+  return program.step(task, program.step_count(task) - 1).layer;
+}
+
+Index last_layer_of(const TileProgram& program, const Tasks& block) {
+  Index last = 0;
+  for (const Task task : block) last = std::max(last, last_layer_of(program, task));
+  return last;
+}
+
+/// If a chain's first task needs the last layer, as TRMM's does, the whole chain would wait for it.
+bool begins_with_its_longest_task(const TileProgram& program, const Tasks& block) {
+  return program.is_in_place &&
+         last_layer_of(program, block.front()) == last_layer_of(program, block);
 }
 
 struct Cuts {
@@ -89,8 +123,8 @@ constexpr Index most_layers_reserved = 8;
 constexpr Index tail_layers = 3;
 
 Slots reserve(const TileProgram& program, const Tasks& share, Index budget) {
-  return slots_within(program, budget,
-                      most_inputs_used(box_around(program, share)) + std::ssize(share));
+  return {slots_within(budget, program.slot_bytes(),
+                       most_inputs_used(box_around(program, share)) + std::ssize(share))};
 }
 
 std::vector<Tasks> cut(const TileProgram& program, const Tasks& share, Slots slots) {
@@ -103,18 +137,11 @@ std::vector<Tasks> cut(const TileProgram& program, const Tasks& share, Slots slo
   });
 }
 
-LayerOrder order(const TileProgram& program, const Tasks& block, int slots) {
-  const auto last_layer_of = [&](Task task) {
-    return program.step(task, program.step_count(task) - 1).layer;
-  };
-  const Index last_layer = last_layer_of(std::ranges::max(block, {}, last_layer_of));
+LayerOrder order(const TileProgram& program, const Tasks& block, Slots slots) {
   const Box box = box_around(program, block);
-  const bool holds_all = std::ssize(block) + box.steps * (box.rows + box.cols) <= slots;
-  // If a chain's first task needs the last layer, as TRMM's does, the whole chain would wait for
-  // it.
-  if (holds_all && program.is_in_place && last_layer_of(block.front()) == last_layer)
-    return {.first_tail_layer = 0};
-  return {.first_tail_layer = last_layer + 1 - (holds_all ? tail_layers : 1)};
+  const bool holds_all = std::ssize(block) + box.steps * (box.rows + box.cols) <= slots.general;
+  if (holds_all && begins_with_its_longest_task(program, block)) return {.first_tail_layer = 0};
+  return {.first_tail_layer = last_layer_of(program, block) + 1 - (holds_all ? tail_layers : 1)};
 }
 
 }  // namespace square
@@ -131,38 +158,53 @@ Index inputs_of(Index height, Index width) {
   return height + std::min(width + spare_inputs, first_columns + 1);
 }
 
-/// The accumulators of the best block that `budget` bytes hold beside that block's inputs.
-Index accumulators_within(const TileProgram& program, const Box& box, Index budget) {
-  if (box.rows == 0) return 1;
+/// The layers of ordinary inputs that a block has room for, beside its accumulators.
+Index ordinary_layers(const TileProgram& program) { return program.is_mixed ? 2 : 0; }
+
+Index general_slots_of(const TileProgram& program, Index height, Index width) {
+  return height * width + ordinary_layers(program) * (height + width);
+}
+
+// The general slots are those of the best block that fits beside its deep inputs.
+Slots reserve(const TileProgram& program, const Tasks& share, Index budget) {
+  const Box box = box_around(program, share);
+  if (box.rows == 0) return with_deep_slots(program, budget, 0, 0);
+  const Index useful = count_deep_inputs(program, share) + spare_inputs;
+  const Index plenty = std::ssize(share) + (program.is_mixed ? most_inputs_used(box) : 0);
+  if (plenty * program.slot_bytes() + useful * program.deep_slot_bytes() <= budget)
+    return with_deep_slots(program, budget, plenty, useful);
+
   const auto bytes = [&](Index height, Index width) {
-    return inputs_of(height, width) * program.general_slot_bytes() +
-           height * width * program.accumulator_bytes;
+    return inputs_of(height, width) * program.deep_slot_bytes() +
+           general_slots_of(program, height, width) * program.slot_bytes();
   };
   const Cuts cuts = best_cuts(box, [&](Index height) {
     Index width = box.cols;
     while (width > 0 && bytes(height, width) > budget) --width;
     return width;
   });
-  return ceil_div(box.rows, cuts.down) * ceil_div(box.cols, cuts.across);
-}
-
-Slots reserve(const TileProgram& program, const Tasks& share, Index budget) {
-  const Box box = box_around(program, share);
-  return slots_within(program, budget, most_inputs_used(box) + spare_inputs,
-                      accumulators_within(program, box, budget));
+  return with_deep_slots(
+      program, budget,
+      general_slots_of(program, ceil_div(box.rows, cuts.down), ceil_div(box.cols, cuts.across)),
+      std::min(useful, most_inputs_used(box) + spare_inputs));
 }
 
 std::vector<Tasks> cut(const TileProgram& program, const Tasks& share, Slots slots) {
+  const Index layers = ordinary_layers(program);
   return cut_as_grid(program, share, first_columns, [&](Index height) {
-    const Index width = slots.accumulators / height;
-    return inputs_of(height, width) <= slots.general ? width
-                                                     : slots.general - height - spare_inputs;
+    const Index width = (slots.general - layers * height) / (height + layers);
+    return inputs_of(height, width) <= slots.deep
+               ? width
+               : std::min(width, slots.deep - height - spare_inputs);
   });
 }
 
 // One step lasts long enough to hide a download. And a task that ran ahead would have the next
 // layer's inputs evicted before this one's slots are free.
-LayerOrder order(const TileProgram& /*program*/, const Tasks& /*block*/, int /*slots*/) {
+LayerOrder order(const TileProgram& program, const Tasks& block, Slots slots) {
+  if (begins_with_its_longest_task(program, block) &&
+      count_deep_inputs(program, block) <= slots.deep)
+    return {.first_tail_layer = 0};
   return {.finishes_tasks_early = false};
 }
 
@@ -176,7 +218,7 @@ constexpr Index most_private_inputs = 4;
 /// The most tiles that a run of a chain shares, beside its own results.
 Index shared_inputs(const TileProgram& program, const Tasks& run) {
   Index count = 0;
-  for (TileId id = 0; id < program.input_count; ++id) {
+  for (TileId id = 0; id < program.input_count && !program.is_deep(id); ++id) {
     const InputTile tile = program.input(id);
     const std::optional<Task>& producer = tile.producer;
     const bool is_earlier_result = producer && producer->col == run.back().col &&
@@ -187,27 +229,53 @@ Index shared_inputs(const TileProgram& program, const Tasks& run) {
   return count;
 }
 
+/// A run keeps a deep input for each of its tasks while the others stream past. A longer one would
+/// save little packing, and would start later.
+constexpr Index most_deep_inputs_streamed = 32;
+
 Slots reserve(const TileProgram& program, const Tasks& share, Index budget) {
-  return slots_within(program, budget,
-                      shared_inputs(program, share) + most_private_inputs + std::ssize(share));
+  const Index useful = shared_inputs(program, share) + most_private_inputs + std::ssize(share);
+  if (!program.is_deep()) return {slots_within(budget, program.slot_bytes(), useful)};
+  Index deep = count_deep_inputs(program, share) + inputs_per_step;
+  if (useful * program.slot_bytes() + deep * program.deep_slot_bytes() > budget) {
+    deep = std::min({deep, most_deep_inputs_streamed,
+                     budget / (program.slot_bytes() + program.deep_slot_bytes())});
+  }
+  const Index general = (budget - deep * program.deep_slot_bytes()) / program.slot_bytes();
+  return with_deep_slots(program, budget, std::min(useful, general), deep);
+}
+
+bool holds_deep_inputs(const TileProgram& program, const Tasks& run, Slots slots) {
+  return !program.is_deep() || count_deep_inputs(program, run) <= slots.deep;
+}
+
+bool holds_all(const TileProgram& program, const Tasks& run, Slots slots) {
+  return std::ssize(run) + shared_inputs(program, run) + inputs_per_step <= slots.general &&
+         holds_deep_inputs(program, run, slots);
+}
+
+/// The slots that limit a run's length.
+Index scarce_slots(const TileProgram& program, const Tasks& run, Slots slots) {
+  return holds_deep_inputs(program, run, slots) ? slots.general
+                                                : std::min(slots.general, slots.deep);
 }
 
 /// Runs of equal length, in the chain's order. Each reads every earlier result once, so they are as
 /// long as the slots allow, beside some room for prefetch.
 std::vector<Tasks> cut(const TileProgram& program, const Tasks& share, Slots slots) {
-  const Index length = std::ssize(share);
-  if (length + shared_inputs(program, share) + inputs_per_step <= slots.general) return {share};
-  const Index spare = std::clamp<Index>(slots.general / 3, inputs_per_step, most_layers_used);
-  std::vector<Tasks> runs(ceil_div(length, slots.general - spare));
+  if (holds_all(program, share, slots)) return {share};
+  const Index length = std::ssize(share), room = scarce_slots(program, share, slots);
+  const Index spare = std::clamp<Index>(room / 3, inputs_per_step, most_layers_used);
+  std::vector<Tasks> runs(ceil_div(length, std::max<Index>(room - spare, 1)));
   for (Index i = 0; i < length; ++i) runs[i * std::ssize(runs) / length].push_back(share[i]);
   return runs;
 }
 
 // Task by task, a chain starts and finishes soonest. Half the spare slots are left for prefetch.
-LayerOrder order(const TileProgram& program, const Tasks& block, int slots) {
-  const Index spare = slots - std::ssize(block);
-  if (shared_inputs(program, block) + inputs_per_step <= spare) return {.first_tail_layer = 0};
-  return {.window = std::max<Index>(1, spare / 2)};
+LayerOrder order(const TileProgram& program, const Tasks& block, Slots slots) {
+  if (holds_all(program, block, slots)) return {.first_tail_layer = 0};
+  return {.window =
+              std::max<Index>(1, (scarce_slots(program, block, slots) - std::ssize(block)) / 2)};
 }
 
 }  // namespace chain
@@ -234,7 +302,7 @@ std::vector<Tasks> cut_into_blocks(const TileProgram& program, const Tasks& shar
   return share.empty() ? std::vector<Tasks>() : kind_for(program, share).cut(program, share, slots);
 }
 
-LayerOrder layer_order(const TileProgram& program, const Tasks& block, int slots) {
+LayerOrder layer_order(const TileProgram& program, const Tasks& block, Slots slots) {
   return kind_for(program, block).order(program, block, slots);
 }
 

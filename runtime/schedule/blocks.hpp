@@ -30,6 +30,6 @@ struct LayerOrder {
   Index turn_of(Index layer) const { return std::min(layer, first_tail_layer) / window; }
 };
 
-LayerOrder layer_order(const TileProgram& program, const Tasks& block, int slots);
+LayerOrder layer_order(const TileProgram& program, const Tasks& block, Slots slots);
 
 }  // namespace tileblas

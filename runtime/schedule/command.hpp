@@ -20,6 +20,12 @@ struct Place {
   friend bool operator==(const Place&, const Place&) = default;
 };
 
+/// One of the pieces of a deep input.
+struct PieceOf {
+  TileId tile = 0;
+  Index number = 0;
+};
+
 /// Copy an input tile, or a part of it, into a slot.
 struct Fetch {
   int device = 0;
@@ -28,9 +34,11 @@ struct Fetch {
   Range part;
   bool is_first = true;       ///< The slot holds nothing of the tile yet, so its notes come too.
   std::optional<Place> peer;  ///< Where from, if not from the host.
+  /// Set if the slot is that of a deep input. Such a fetch may also be from the device itself.
+  std::optional<PieceOf> piece;
 };
 
-/// Deep programs only: make the planes of a tile that has been fetched. It has arrived only then.
+/// Make the planes of a deep input that has been fetched. It has arrived only then.
 struct Pack {
   int device = 0;
   TileId tile = 0;
@@ -72,7 +80,8 @@ inline int device_of(const Command& command) {
 /// Kernels in flight per lane: enough to cover the time that completions take to be noticed.
 inline constexpr int max_lane_depth = 4;
 
-/// Enough to keep every staging thread supplied when tiles are only a few chunks each.
+/// Enough to keep every staging thread supplied when tiles are only a few chunks each. Pieces do
+/// not count, since they may wait long for results.
 inline constexpr int max_fetches_in_flight = 16;
 
 /// An in-place result comes down whole, into a result buffer in host memory, before any of it is
@@ -91,11 +100,9 @@ inline constexpr int min_slots = inputs_per_step + 1;
 /// How many slots a device has.
 struct Slots {
   int general = min_slots;
-  /// Only a deep program has these. They are numbered after the others, which then hold only
-  /// inputs.
-  int accumulators = 0;
+  int deep = 0;  ///< For deep inputs. They are numbered after the others.
 
-  int total() const { return general + accumulators; }
+  int total() const { return general + deep; }
 };
 
 /// A part of a tile that a slot holds.

@@ -32,7 +32,7 @@ Pipeline::Pipeline(const TileProgram& program, CommitOrder& order, int device,
 void Pipeline::take_on(const Tasks& tasks) {
   const Slots slots = cache_.slots();
   for (const Tasks& block : cut_into_blocks(program_, tasks, slots)) {
-    const LayerOrder order = layer_order(program_, block, slots.general);
+    const LayerOrder order = layer_order(program_, block, slots);
     for (const Task task : block) {
       if (program_.is_in_place) chains_[task.col].push_back(std::ssize(jobs_));
       jobs_.push_back({.task = task,
@@ -66,11 +66,13 @@ void Pipeline::issue(std::vector<Command>& commands) {
 }
 
 void Pipeline::complete(const Fetch& fetch) {
-  program_.is_deep() ? packs_.push_back({device_, fetch.tile, fetch.slot}) : arrive(fetch.slot);
+  if (fetch.piece && --slots_[fetch.slot].pieces_left > 0) return;
+  const TileId tile = fetch.piece ? fetch.piece->tile : fetch.tile;
+  program_.is_deep(tile) ? packs_.push_back({device_, tile, fetch.slot}) : arrive(fetch.slot);
 }
 
 void Pipeline::arrive(Slot slot) {
-  --fetches_in_flight_;
+  if (!std::exchange(slots_[slot].is_gathered, false)) --fetches_in_flight_;
   --slots_[slot].fetches;
   wake_readers(slot);
   take_back(slot);
@@ -181,7 +183,8 @@ std::deque<JobId> Pipeline::spare_jobs() {
   // A chain moves only while this device neither writes nor reads its tiles on the host.
   const std::deque<JobId>& chain = chains_[jobs_[spare_end_ - 1].task.col];
   bool is_busy = will_finish(chain.front());
-  for (auto id = chain.begin(); id != chain.end() && !is_busy && fetches_in_flight_ > 0; ++id) {
+  const bool may_be_fetching = fetches_in_flight_ > 0 || program_.is_deep();
+  for (auto id = chain.begin(); id != chain.end() && !is_busy && may_be_fetching; ++id) {
     for_each_input_ahead(jobs_[*id], [&](Slot slot) { is_busy |= slots_[slot].fetches > 0; });
   }
   return is_busy ? std::deque<JobId>{} : chain;
@@ -236,15 +239,15 @@ Priority Pipeline::launch_priority(JobId id) const {
 }
 
 bool Pipeline::has_room_for(const Job& job, const Inputs& inputs) const {
-  int slots = 0;
+  Slots slots{job.admitted == 0 ? 1 : 0};
   int fetches = fetches_in_flight_;
   for (const auto& [tile, part] : inputs) {
     const auto slot = cache_.find(tile);
-    if (!slot || !cache_.is_in_use(*slot)) ++slots;
+    if (!slot || !cache_.is_in_use(*slot)) ++(program_.is_deep(tile) ? slots.deep : slots.general);
     if (!slot || part.first < slots_[*slot].held.first) ++fetches;
     if (slot && part.end > slots_[*slot].held.end) ++fetches;
   }
-  return cache_.has_room_for(slots, job.admitted == 0 ? 1 : 0) && fetches <= max_fetches_in_flight;
+  return cache_.has_room_for(slots) && fetches <= max_fetches_in_flight;
 }
 
 bool Pipeline::admit_next(std::vector<Command>& commands) {
@@ -264,7 +267,7 @@ bool Pipeline::admit_next(std::vector<Command>& commands) {
 
   acquire_inputs(inputs, commands);
   if (job.admitted == 0) {
-    job.accumulator = cache_.claim_accumulator();
+    job.accumulator = cache_.claim();
     slots_[job.accumulator].accumulating = id;
   }
 
@@ -295,9 +298,9 @@ void Pipeline::acquire_inputs(const Inputs& inputs, std::vector<Command>& comman
   for (const auto& [tile, part] : sorted) {
     const std::optional<Slot> found = cache_.find(tile);
     if (!found) {
-      const Slot slot = cache_.claim_for(tile);
+      const Slot slot = cache_.claim_for(tile, program_.is_deep(tile));
       slots_[slot].held = part;
-      fetch(slot, {tile, part}, /*is_first=*/true, commands);
+      if (!gather(slot, tile, commands)) fetch(slot, {tile, part}, /*is_first=*/true, commands);
       continue;
     }
     cache_.acquire(*found);
@@ -317,6 +320,27 @@ void Pipeline::fetch(Slot slot, Input input, bool is_first, std::vector<Command>
   ++misses_;
   ++fetches_in_flight_;
   commands.emplace_back(Fetch{device_, input.tile, slot, input.part, is_first});
+}
+
+bool Pipeline::gather(Slot slot, TileId tile, std::vector<Command>& commands) {
+  if (!program_.is_deep(tile)) return false;
+  SlotState& state = slots_[slot];
+  const Gathering gathering = program_.outline(tile);
+  for (const Piece& piece : gathering.pieces.all()) {
+    commands.emplace_back(Fetch{device_,
+                                piece.from.tile,
+                                slot,
+                                piece.from.part,
+                                /*is_first=*/false,
+                                {},
+                                PieceOf{tile, state.pieces_left++}});
+  }
+  if (state.pieces_left == 0) return false;
+  cache_.acquire(slot);
+  state.is_gathered = true;
+  ++state.fetches;
+  ++misses_;
+  return true;
 }
 
 void Pipeline::await_inputs(JobId id) {

@@ -93,8 +93,10 @@ class Pipeline {
   };
 
   struct SlotState {
-    Range held;  ///< Once it has arrived.
-    int fetches = 0;
+    Range held;       ///< Once it has arrived.
+    int fetches = 0;  ///< All of a deep input's pieces count as one.
+    Index pieces_left = 0;
+    bool is_gathered = false;
     bool is_being_computed = false;
     std::vector<JobId> waiting;  ///< For the input to arrive.
     JobId accumulating = 0;
@@ -106,6 +108,8 @@ class Pipeline {
   bool admit_next(std::vector<Command>& commands);
   void acquire_inputs(const Inputs& inputs, std::vector<Command>& commands);
   void fetch(Slot slot, Input input, bool is_first, std::vector<Command>& commands);
+  /// Fetches a tile piece by piece, if it has pieces.
+  bool gather(Slot slot, TileId tile, std::vector<Command>& commands);
   void await_inputs(JobId id);
   void arrive(Slot slot);
   void wake_readers(Slot slot);

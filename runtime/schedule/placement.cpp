@@ -94,7 +94,8 @@ Index useful_devices(const TileProgram& program, const Tasks& tasks) {
   Index steps = 0;
   for (const Task task : tasks) steps += program.step_count(task);
   // A deep step does the work of as many as its inputs are larger than its accumulator.
-  if (program.is_deep()) steps *= program.slot_bytes() / program.accumulator_bytes;
+  if (program.is_deep() && !program.is_mixed)
+    steps *= std::max<Index>(program.deep_tile_bytes / program.slot_bytes(), 1);
   constexpr int steps_to_fill_a_device = 2 * max_lane_depth;
   return std::min(pieces, ceil_div(steps, steps_to_fill_a_device));
 }

@@ -31,6 +31,7 @@ Scheduler::Scheduler(const TileProgram& program, const Tasks& tasks, std::vector
       order_(program, tasks),
       may_steal_(!is_one_chain(program, tasks)),
       uncommitted_(std::ssize(tasks)),
+      pieces_(plans_.size()),
       loans_(plans_.size()) {
   const int devices = static_cast<int>(plans_.size());
   const std::vector<Tasks> shares = share_out(program, tasks, devices);
@@ -51,6 +52,8 @@ std::span<const Command> Scheduler::issue() {
     return find_source(fetch, /*may_follow_a_peer=*/false);
   });
 
+  for (int device = 0; device < std::ssize(pipelines_); ++device) start_pieces(device);
+
   // One device at a time, so that a peer that is receiving a tile has already chosen its source.
   for (Pipeline& pipeline : pipelines_) {
     wanted_.clear();
@@ -59,6 +62,9 @@ std::span<const Command> Scheduler::issue() {
       const auto* fetch = std::get_if<Fetch>(&command);
       if (fetch == nullptr) {
         commands_.push_back(command);
+      } else if (fetch->piece) {
+        pieces_[fetch->device].push_back(*fetch);
+        start_pieces(fetch->device);
       } else if (!find_source(*fetch, fetch->is_first)) {
         unready_.push_back(*fetch);
       }
@@ -83,6 +89,12 @@ void Scheduler::complete(const Command& command) {
     pipelines_[fetch->peer->device].take_back(fetch->peer->slot);
     --loans_[fetch->peer->device];
   }
+}
+
+void Scheduler::start_pieces(int device) {
+  std::deque<Fetch>& waiting = pieces_[device];
+  while (!waiting.empty() && find_source(waiting.front(), /*may_follow_a_peer=*/false))
+    waiting.pop_front();
 }
 
 // Only a slot's first fetch, when it is new, may wait for a peer that is still receiving. The
@@ -110,6 +122,10 @@ std::optional<Place> Scheduler::find_peer(const Fetch& fetch) const {
   const auto delay = [this](Place place) {
     return std::pair(!has_arrived(place), loans_[place.device]);
   };
+  if (fetch.piece) {
+    const auto slot = pipelines_[fetch.device].find({fetch.tile, fetch.part});
+    if (slot && has_arrived({fetch.device, *slot})) return Place{fetch.device, *slot};
+  }
   std::optional<Place> best;
   for (const int device : plans_[fetch.device].peers) {
     const auto slot = pipelines_[device].find({fetch.tile, fetch.part});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <span>
 #include <vector>
 
@@ -32,6 +33,7 @@ class Scheduler {
 
  private:
   void steal_for(Pipeline& thief);
+  void start_pieces(int device);
   bool find_source(Fetch fetch, bool may_follow_a_peer);
   std::optional<Place> find_peer(const Fetch& fetch) const;
   bool has_arrived(Place place) const { return !pipelines_[place.device].is_arriving(place.slot); }
@@ -45,6 +47,8 @@ class Scheduler {
 
   std::vector<Fetch> relayed_;  ///< From peers, not yet issued: the peer may still be receiving.
   std::vector<Fetch> unready_;  ///< Of results that neither the host nor a peer has yet.
+  /// Likewise for pieces, by device. They are many, so they start in their order.
+  std::vector<std::deque<Fetch>> pieces_;
   bool relays_may_start_ = false;
   std::vector<int> loans_;  ///< By device, the copies from it that are not done.
   std::vector<Command> wanted_;

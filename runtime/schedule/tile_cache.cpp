@@ -13,18 +13,12 @@ TileCache::TileCache(Slots slots, Index tiles)
   }
 }
 
-bool TileCache::has_room_for(int inputs, int accumulators) const {
-  if (slots_.accumulators == 0) return inputs + accumulators <= std::ssize(free_);
-  return inputs <= std::ssize(free_) && accumulators <= std::ssize(free_accumulators_);
+bool TileCache::has_room_for(Slots wanted) const {
+  return wanted.general <= std::ssize(free_) && wanted.deep <= std::ssize(free_deep_);
 }
 
-Slot TileCache::claim() { return claim_from(free_); }
-
-Slot TileCache::claim_accumulator() {
-  return claim_from(slots_.accumulators == 0 ? free_ : free_accumulators_);
-}
-
-Slot TileCache::claim_from(std::list<Slot>& free) {
+Slot TileCache::claim(bool is_deep) {
+  const std::list<Slot>& free = is_deep ? free_deep_ : free_;
   if (free.empty()) throw std::logic_error("every slot of the tile cache is in use");
   const Slot slot = free.front();
   if (forget(slot)) ++evictions_;
@@ -32,8 +26,8 @@ Slot TileCache::claim_from(std::list<Slot>& free) {
   return slot;
 }
 
-Slot TileCache::claim_for(TileId tile) {
-  const Slot slot = claim();
+Slot TileCache::claim_for(TileId tile, bool is_deep) {
+  const Slot slot = claim(is_deep);
   label(slot, tile);
   return slot;
 }

@@ -21,16 +21,14 @@ class TileCache {
     return entries_[slot].tile == none ? std::nullopt : std::optional(entries_[slot].tile);
   }
   bool is_in_use(Slot slot) const { return entries_[slot].users > 0; }
-  bool has_room_for(int inputs, int accumulators) const;
+  bool has_room_for(Slots wanted) const;
   Slots slots() const { return slots_; }
   Index evictions() const { return evictions_; }
 
   /// Takes an empty slot, else the least recently used one, and acquires it. One must be free.
-  Slot claim();
-  /// As `claim`, but from the accumulators' own slots if there are any.
-  Slot claim_accumulator();
+  Slot claim(bool is_deep = false);
   /// As `claim`, for a tile that `find` will know from now on.
-  Slot claim_for(TileId tile);
+  Slot claim_for(TileId tile, bool is_deep = false);
 
   /// Lets `find` know what a claimed slot holds.
   void label(Slot slot, TileId tile);
@@ -50,16 +48,13 @@ class TileCache {
     std::list<Slot>::iterator node;
   };
 
-  Slot claim_from(std::list<Slot>& free);
-  std::list<Slot>& free_list_of(Slot slot) {
-    return slot < slots_.general ? free_ : free_accumulators_;
-  }
+  std::list<Slot>& free_list_of(Slot slot) { return slot < slots_.general ? free_ : free_deep_; }
 
   Slots slots_;
   std::vector<Entry> entries_;
   std::vector<Slot> slot_of_;
   std::list<Slot> free_;  ///< The next to be claimed comes first.
-  std::list<Slot> free_accumulators_;
+  std::list<Slot> free_deep_;
   std::list<Slot> in_use_;  ///< Keeps the nodes, so that `acquire` never allocates.
   Index evictions_ = 0;
 };

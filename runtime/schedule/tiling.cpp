@@ -69,7 +69,8 @@ Index first_edge(const TiledStage& stage, std::optional<Index> requested) {
 }  // namespace
 
 Index Tiling::least_bytes() const {
-  return min_slots * program->general_slot_bytes() + program->accumulator_bytes + workspace_bytes();
+  return min_slots * program->slot_bytes() + inputs_per_step * program->deep_slot_bytes() +
+         workspace_bytes();
 }
 
 std::optional<Tiling> choose_tiling(const TiledStage& stage, std::optional<Index> requested,

@@ -41,6 +41,10 @@ ModelDevices::Places ModelDevices::places_of(Range part) {
   return places;
 }
 
+ModelDevices::Places ModelDevices::target_of(const Fetch& fetch) {
+  return places_of(fetch.piece ? Range{fetch.piece->number, fetch.piece->number + 1} : fetch.part);
+}
+
 ModelDevices::HostTile* ModelDevices::host_tile(ConstMatrix tile) {
   const auto found = outputs_.find(tile.data);
   return found != outputs_.end() ? &found->second : nullptr;
@@ -50,7 +54,7 @@ bool ModelDevices::holds(Place place, Input input) const {
   const SlotState& slot = slots_.at(place.device).at(place.slot);
   if (slot.content != SlotState::accumulator) {
     return slot.content == SlotState::input && slot.tile == input.tile && slot.has_notes &&
-           (slot.is_packed || !program_.is_deep()) &&
+           (slot.is_packed || !program_.is_deep(input.tile)) &&
            (places_of(input.part) & ~slot.arrived).none();
   }
   return slot.steps_done == program_.step_count(slot.task) &&
@@ -79,7 +83,7 @@ void ModelDevices::require_enough_fences() const {
   std::vector<std::array<int, compute_lanes>> kernels(plans_.size());
   for (const Command& command : in_flight_) {
     const int device = device_of(command);
-    if (std::holds_alternative<Fetch>(command)) {
+    if (const auto* fetch = std::get_if<Fetch>(&command); fetch != nullptr && !fetch->piece) {
       require(++fetches[device] <= max_fetches_in_flight, "too many fetches in flight");
     } else if (const auto* compute = std::get_if<Compute>(&command)) {
       require(++kernels[device].at(compute->lane) <= plans_[device].lane_depth,
@@ -114,10 +118,14 @@ ModelDevices::SlotState& ModelDevices::overwrite(int device, Slot slot) {
 
 // A slot's first fetch may wait for its source, so one that extends the slot can start before it.
 void ModelDevices::start(const Fetch& fetch) {
-  const Places part = places_of(fetch.part);
+  const Places part = target_of(fetch);
+  const TileId id = fetch.piece ? fetch.piece->tile : fetch.tile;
+  require(program_.is_deep(id) == (fetch.slot >= plans_[fetch.device].slots.general),
+          "a tile has the wrong kind of slot");
   SlotState& target = at(fetch.device, fetch.slot);
-  if (target.content != SlotState::input || target.tile != fetch.tile)
-    overwrite(fetch.device, fetch.slot) = {.content = SlotState::input, .tile = fetch.tile};
+  if (target.content != SlotState::input || target.tile != id ||
+      (fetch.piece && fetch.piece->number == 0))
+    overwrite(fetch.device, fetch.slot) = {.content = SlotState::input, .tile = id};
   require(std::ranges::none_of(target.uses, [&](Places use) { return (use & part).any(); }),
           "a part was fetched while in use");
   target.uses.push_back(part);
@@ -126,7 +134,10 @@ void ModelDevices::start(const Fetch& fetch) {
   target.is_packed = false;
   extensions_ += fetch.is_first ? 0 : 1;
   fingerprint_ += fetch.tile * fetch.slot;
+  read_source(fetch);
+}
 
+void ModelDevices::read_source(const Fetch& fetch) {
   HostTile* tile = host_tile(program_.input(fetch.tile).matrix);
   const bool wants_result = tile != nullptr && program_.result(tile->task) == fetch.tile;
   require(program_.input(fetch.tile).producer ==
@@ -141,19 +152,21 @@ void ModelDevices::start(const Fetch& fetch) {
     return;
   }
   ++peer_fetches_;
-  require(std::ranges::count(plans_[fetch.device].peers, fetch.peer->device) == 1, "no such link");
+  require(std::ranges::count(plans_[fetch.device].peers, fetch.peer->device) == 1 ||
+              (fetch.piece && fetch.peer->device == fetch.device),
+          "no such link");
   require(holds(*fetch.peer, {fetch.tile, fetch.part}), "a peer lacks the tile");
-  at(fetch.peer->device, fetch.peer->slot).uses.push_back(part);
+  at(fetch.peer->device, fetch.peer->slot).uses.push_back(places_of(fetch.part));
 }
 
 void ModelDevices::finish(const Fetch& fetch) {
-  const Places part = places_of(fetch.part);
+  const Places part = target_of(fetch);
   SlotState& target = at(fetch.device, fetch.slot);
   target.end_use(part);
   target.arrived |= part;
-  target.has_notes |= fetch.is_first;
+  target.has_notes |= fetch.is_first || fetch.piece;
   if (fetch.peer) {
-    at(fetch.peer->device, fetch.peer->slot).end_use(part);
+    at(fetch.peer->device, fetch.peer->slot).end_use(places_of(fetch.part));
   } else if (HostTile* tile = host_tile(program_.input(fetch.tile).matrix)) {
     --tile->readers;
   }
@@ -161,7 +174,10 @@ void ModelDevices::finish(const Fetch& fetch) {
 
 void ModelDevices::start(const Pack& pack) {
   SlotState& slot = at(pack.device, pack.slot);
-  require(program_.is_deep() && slot.tile == pack.tile && slot.arrived.any() && !slot.is_packed,
+  const std::size_t pieces =
+      std::max<std::size_t>(program_.outline(pack.tile).pieces.all().size(), 1);
+  require(program_.is_deep(pack.tile) && slot.tile == pack.tile && slot.arrived.count() == pieces &&
+              !slot.is_packed,
           "a tile was packed before it arrived, or twice");
   slot.uses.push_back(~Places());
 }

@@ -67,11 +67,14 @@ class ModelDevices {
   };
 
   static Places places_of(Range part);
+  /// A deep input has a place for each of its pieces.
+  static Places target_of(const Fetch& fetch);
   HostTile* host_tile(ConstMatrix tile);
   SlotState& at(int device, Slot slot) { return slots_.at(device).at(slot); }
   SlotState& overwrite(int device, Slot slot);
   void read_sum(Place place, Task task);
   void start(const Fetch& fetch);
+  void read_source(const Fetch& fetch);
   void start(const Pack& pack);
   void start(const Compute& compute);
   void start(const Download& download);

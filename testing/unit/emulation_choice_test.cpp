@@ -48,25 +48,26 @@ TEST(CardRates, AreThoseOfTheDataSheets) {
 
 TEST(Arithmetic, AnH100EmulatesLargeProductsWithCachedPlanes) {
   for (const Precision precision : precisions) {
-    for (const Routine* routine : {&blas::gemm, &blas::syrk, &blas::syr2k}) {
+    for (const Routine* routine : blas::routines) {
+      if (is_hermitian(routine->operation) && !is_complex(precision)) continue;
       const auto tiling = choice(blas_stage(32768, 32768, 32768, *routine, precision), h100);
       ASSERT_TRUE(tiling) << letter(precision) << routine->name;
       EXPECT_TRUE(tiling->program->is_deep());
-      EXPECT_GE(tiling->depth, 8192);
+      EXPECT_GE(tiling->depth, 4096);
     }
   }
 }
 
-TEST(Arithmetic, AnH100LeavesSmallAndSkinnyCallsAndTheFactorisationsNative) {
+TEST(Arithmetic, AnH100LeavesSmallAndSkinnyCallsAndLuNative) {
   EXPECT_FALSE(choice(blas_stage(8192, 8192, 8192), h100));
   EXPECT_FALSE(choice(blas_stage(4096, 4096, 4096, blas::gemm, Precision::c), h100));
-  EXPECT_FALSE(choice(blas_stage(32768, 32768, 32768, blas::trsm, Precision::c), h100));
   EXPECT_FALSE(choice(blas_stage(32768, 32768, 1024), h100));
   EXPECT_FALSE(choice(blas_stage(4096, 4096, 262144), h100));
   EXPECT_FALSE(choice(blas_stage(262144, 2048, 2048), h100));
-  EXPECT_FALSE(choice(blas_stage(32768, 32768, 32768, blas::trsm), h100));
+  EXPECT_FALSE(choice(blas_stage(32768, 2048, 32768, blas::trsm), h100));
   EXPECT_FALSE(choice(lapack_stage(49152, lapack::getrf), h100));
-  EXPECT_FALSE(choice(lapack_stage(49152, lapack::potrf), h100));
+  EXPECT_FALSE(choice(lapack_stage(16384, lapack::potrf), h100));
+  EXPECT_TRUE(choice(lapack_stage(49152, lapack::potrf), h100));
 }
 
 TEST(Arithmetic, AGeForceEmulatesEveryRoutineInDoublePrecision) {
@@ -135,8 +136,8 @@ TEST(Arithmetic, SlotsAndWorkspaceStayWithinTheBudget) {
     const TileProgram& program = *tiling->program;
     const Slots slots =
         slots_to_reserve(program, all_tasks(program), budget - tiling->workspace_bytes());
-    ASSERT_LE(slots.general * (program.slot_bytes() + program.planes_bytes) +
-                  slots.accumulators * program.accumulator_bytes + tiling->workspace_bytes(),
+    ASSERT_LE(slots.general * program.slot_bytes() + slots.deep * program.deep_slot_bytes() +
+                  tiling->workspace_bytes(),
               budget)
         << trial;
   }

@@ -34,7 +34,8 @@ class RandomProgram {
                                                  .rcond = &rcond_,
                                                  .witness = work_.data()});
     program_ =
-        std::get<TiledStage>(stages[pick(random, 0, static_cast<int>(stages.size()) - 1)]).cut({3});
+        std::get<TiledStage>(stages[pick(random, 0, static_cast<int>(stages.size()) - 1)])
+            .cut(pick(random, 0, 1) == 0 ? TileSizes{3} : TileSizes{3, 3 * pick(random, 1, 3)});
   }
 
   TileProgram& get() { return *program_; }
@@ -55,6 +56,7 @@ std::vector<DevicePlan> random_plans(Random& random) {
   std::vector<DevicePlan> plans(count);
   for (int device = 0; device < count; ++device) {
     plans[device].slots.general = min_slots + pick(random, 0, most_spare_slots);
+    plans[device].slots.deep = inputs_per_step + pick(random, 0, most_spare_slots);
     plans[device].lane_depth = pick(random, 1, max_lane_depth);
     plans[device].result_buffers = pick(random, 1, max_result_buffers);
     for (int peer = 0; peer < count; ++peer) {

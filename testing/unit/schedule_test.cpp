@@ -72,15 +72,15 @@ TEST(TileCache, ReusesAFreedAccumulatorBeforeEvicting) {
   EXPECT_EQ(cache.evictions(), 0);
 }
 
-TEST(TileCache, AccumulatorsWithSlotsOfTheirOwnNeitherEvictNorTakeInputs) {
-  TileCache cache({.general = 2, .accumulators = 1}, 10);
+TEST(TileCache, DeepInputsNeitherEvictOtherTilesNorTakeTheirSlots) {
+  TileCache cache({.general = 2, .deep = 1}, 10);
   for (const TileId tile : {0, 1}) cache.release(cache.claim_for(tile));
-  EXPECT_EQ(cache.claim_accumulator(), 2);
+  EXPECT_EQ(cache.claim_for(2, /*is_deep=*/true), 2);
   EXPECT_EQ(cache.evictions(), 0);
-  EXPECT_FALSE(cache.has_room_for(0, 1));
+  EXPECT_FALSE(cache.has_room_for({0, 1}));
   cache.release(2);
-  EXPECT_TRUE(cache.has_room_for(2, 1));
-  EXPECT_FALSE(cache.has_room_for(3, 0));
+  EXPECT_TRUE(cache.has_room_for({2, 1}));
+  EXPECT_FALSE(cache.has_room_for({3, 0}));
 }
 
 class AnyRoutine : public ::testing::TestWithParam<const Routine*> {};
@@ -99,7 +99,8 @@ TEST_P(AnyRoutine, CommitsEachTaskOnceUnderAnyOrderAndCap) {
     std::vector<DevicePlan> plans(count);
     for (int device = 0; device < count; ++device) {
       plans[device].slots.general = min_slots + pick(random, 0, seed % 2 == 0 ? 3 : 90);
-      if (program->is_deep()) plans[device].slots.accumulators = pick(random, 1, 30);
+      if (program->is_deep())
+        plans[device].slots.deep = inputs_per_step + pick(random, 0, seed % 4 < 2 ? 2 : 60);
       plans[device].lane_depth = pick(random, 1, max_lane_depth);
       plans[device].result_buffers = pick(random, 1, max_result_buffers);
       for (int peer = 0; peer < count; ++peer) {

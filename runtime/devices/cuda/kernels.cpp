@@ -69,9 +69,7 @@ void Lane::run(const Launch& launch) {
       return check(
           set_elements(stream_, array_of(launch.b), array_of(launch.c), mask_of(launch.kernel)),
           "a copying kernel");
-    case Operation::copy_adjoint:
-      return add_b_to_c(handle_.get(),
-                        {.kernel = {.op_b = Op::adjoint}, .b = launch.b, .c = launch.c});
+    case Operation::transpose: return add_b_to_c(handle_.get(), launch);
     case Operation::getrf: return factor_panel(launch.c, launch.notes.data());
     case Operation::swap_rows:
     case Operation::unswap_rows:

@@ -69,9 +69,9 @@ class Solver::Calls {
     const Matrix& c = launch_.c;
     const bool is_upper = launch_.kernel.uplo == Uplo::upper;
     const Matrix lower = is_upper ? take(c) : c;
-    if (is_upper) copy(Operation::copy_adjoint, c, lower);
+    if (is_upper) copy(Operation::transpose, c, lower);
     call_32(functions().potrf, "cusolverDnPotrf", Uplo::lower, c.rows, lower.data, lower.ld);
-    if (is_upper) copy(Operation::copy_adjoint, lower, c);
+    if (is_upper) copy(Operation::transpose, lower, c);
   }
 
   // The polar method is several times as fast as QR iteration. But it perturbs a matrix that is
@@ -94,7 +94,7 @@ class Solver::Calls {
     if (status != CUSOLVER_STATUS_SUCCESS) {
       check_for_sticky_error("cusolverDnXgesvdp");
     } else if (lane_ != nullptr && perturbation == 0) {
-      return copy(Operation::copy_adjoint, v, vt);
+      return copy(Operation::transpose, v, vt);
     }
     copy(Operation::copy, launch_.a, a);
     call_64(functions().gesvd, "cusolverDnXgesvd", operands('S', 'S', vt));
@@ -169,7 +169,8 @@ class Solver::Calls {
   }
 
   void copy(Operation operation, ConstMatrix from, Matrix to) const {
-    if (lane_ != nullptr) lane_->run({.kernel = {operation}, .b = from, .c = to});
+    if (lane_ != nullptr)
+      lane_->run({.kernel = {.operation = operation, .op_b = Op::adjoint}, .b = from, .c = to});
   }
 
   std::byte* rest() const { return workspace_ + taken_; }

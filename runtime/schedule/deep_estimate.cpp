@@ -1,0 +1,100 @@
+#include "runtime/schedule/deep_estimate.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "runtime/schedule/blocks.hpp"
+
+namespace tileblas {
+namespace {
+
+/// For judging a sample of the data, and for the last tile's guard and way down.
+constexpr double seconds_per_call = 3e-3;
+
+/// Some of the uploading always counts, so that a near tie goes to the tiling that suits a slow
+/// host.
+constexpr double unhidden_share = 0.05;
+
+/// The seconds that each resource of one card spends on a deep tiling.
+class Estimate {
+ public:
+  Estimate(const Tiling& tiling, Index budget, const emulation::Speed& speed)
+      : program_(*tiling.program), plan_(*tiling.emulation), speed_(speed) {
+    const Tasks tasks = all_tasks(program_);
+    const Slots slots = slots_to_reserve(
+        program_, tasks, budget - tiling.workspace_bytes() - program_.solver_bytes());
+    for (const Tasks& block : cut_into_blocks(program_, tasks, slots)) add(block);
+  }
+
+  double share_of_native_time() const {
+    // The first 2s inputs feed s * s steps, so the card is short of work until s = upload / step. A
+    // mixed program starts on ordinary steps, as a native one does.
+    const double start =
+        program_.is_mixed ? 0 : longest_upload_ * (1 + longest_upload_ / longest_step_);
+    return (seconds_per_call + start + std::max({computing_, uploading_, downloading_}) +
+            unhidden_share * uploading_) /
+           native_;
+  }
+
+ private:
+  void add(const Tasks& block) {
+    cached_.clear();
+    for (const Task task : block) {
+      if (const std::optional<TileId> result = program_.result(task)) cached_.insert(*result);
+    }
+    for (const Task task : block) {
+      const Output output = program_.output(task);
+      downloading_ += speed_.copying(output.written().value_bytes());
+      for (Index index = 0; index < program_.step_count(task); ++index) {
+        const Step step = program_.step(task, index);
+        for (const Input input : step.inputs) fetch(input);
+        const Launches launches = program_.outline(task, index);
+        for (const Launch& launch : launches.all()) {
+          // Natively, a rank update computes only half of a diagonal tile.
+          native_ += speed_.native(launch) / (output.triangle && !program_.is_mixed ? 2 : 1);
+          const double seconds = plan_.seconds_for(launch, program_.is_deep(step), speed_);
+          computing_ += seconds;
+          longest_step_ = std::max(longest_step_, seconds);
+        }
+      }
+    }
+  }
+
+  double copying(Input input) const {
+    return speed_.copying(
+        program_.input(input.tile).matrix.block(program_.block_of(input)).value_bytes());
+  }
+
+  void fetch(Input input) {
+    if (!cached_.insert(input.tile).second) return;
+    double seconds = copying(input);
+    if (program_.is_deep(input.tile)) {
+      const ConstMatrix tile = program_.input(input.tile).matrix;
+      computing_ += speed_.packing(std::min(tile.rows, tile.cols), std::max(tile.rows, tile.cols));
+      const Gathering gathering = program_.outline(input.tile);
+      for (const Piece& piece : gathering.pieces.all())
+        seconds -= cached_.contains(piece.from.tile) ? copying(piece.from) : 0;
+    }
+    uploading_ += seconds;
+    longest_upload_ = std::max(longest_upload_, seconds);
+  }
+
+  const TileProgram& program_;
+  const emulation::Plan& plan_;
+  const emulation::Speed& speed_;
+  std::set<TileId> cached_;  ///< Within a block.
+  double native_ = 0;
+  double computing_ = 0;
+  double uploading_ = 0;
+  double downloading_ = 0;
+  double longest_step_ = 0;
+  double longest_upload_ = 0;
+};
+
+}  // namespace
+
+double share_of_native_time(const Tiling& tiling, Index budget, const emulation::Speed& speed) {
+  return Estimate(tiling, budget, speed).share_of_native_time();
+}
+
+}  // namespace tileblas
