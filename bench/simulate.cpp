@@ -66,7 +66,7 @@ void print_solvers() {
   for (const Index n : {32768, 49152}) row("H100", h100, lapack::potrf, n, 10);
   for (const auto* routine : {&blas::symm, &blas::trmm, &blas::trsm})
     row("RTX 4090", rtx_4090, *routine, 32768, 19);
-  for (const auto* routine : {&lapack::potrf, &lapack::getrf})
+  for (const auto* routine : {&lapack::potrf, &lapack::trtri, &lapack::lauum, &lapack::getrf})
     row("RTX 4090", rtx_4090, *routine, 32768, 19);
 }
 

@@ -21,6 +21,7 @@ if(TILEBLAS_HAS_CUDA)
     devices/cuda/emulator.cpp
     devices/cuda/fence.cpp
     devices/cuda/kernels.cpp
+    devices/cuda/pinned_memory.cpp
     devices/cuda/solver.cpp)
   target_link_libraries(tileblas_cuda_objects PRIVATE tileblas_internal CUDA::toolkit)
   target_compile_definitions(tileblas_cuda_objects PRIVATE

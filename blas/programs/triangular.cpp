@@ -131,9 +131,9 @@ class Trmm final : public Triangular {
 
   Index step_count(Task task) const override { return term_count(tile_for(task)) + 1; }
   Step step(Task task, Index index) const override {
-    const Index i = tile_for(task);
-    return {Triangular::step(task, index).inputs,
-            depth_ - 1 - end_of_term(i, term_count(i) - index)};
+    const Index i = tile_for(task), term = term_count(i) - index;
+    const Index first = term > 0 ? end_of_term(i, term - 1) + 1 : 0;
+    return {Triangular::step(task, index).inputs, depth_ - 1 - first};
   }
 
   Product product(Task task, Index index) const override {

@@ -2,7 +2,6 @@
 #include <cmath>
 
 #include "lapack/programs/factorisation.hpp"
-#include "runtime/emulation/deep_inputs.hpp"
 
 namespace tileblas::lapack {
 namespace {
@@ -13,25 +12,20 @@ namespace {
 ///
 /// where L(j, j) is the factor of that difference's diagonal block. The upper triangle is its
 /// mirror image, in block rows.
-///
-/// In a deep program, a whole group of finished strips is applied at once, in a step for each
-/// square block of the sum. The strip just after a group takes it strip by strip, so that it need
-/// not wait while the group is gathered and packed.
 class Cholesky final : public Factorisation {
  public:
   Cholesky(const Call& call, TileSizes sizes)
       : Factorisation(call, {call.a, sizes.edge, call.uplo == Uplo::upper}, sizes.edge,
-                      cholesky_sweeps(call.uplo), 1),
-        width_(sizes.edge),
-        group_(tiles_per_group(sizes)),
-        groups_(groups_before(panels_ - 1)) {
-    needs_solver = is_mixed = true;
-    add_deep_inputs(*this, groups_ * panels_, width_, group_ * width_, call.a.precision);
+                      cholesky_sweeps(call.uplo), 1) {
+    needs_solver = true;
+    groups_ = {a_, sizes, /*is_backwards=*/false};
+    groups_.add_inputs(*this, groups_.before(panels_ - 1), result_of(0));
   }
 
+  /// A strip is loaded, takes whole groups block by block, and then takes the strips that are left.
   Index step_count(Task task) const override {
     if (!is_of_a(task)) return Solve::step_count(task);
-    return 1 + deep_steps(task.row) + task.row - groups_before(task.row) * group_;
+    return 1 + deep_steps(task.row) + task.row - groups_.before(task.row) * groups_.size();
   }
 
   Step step(Task task, Index index) const override {
@@ -40,40 +34,17 @@ class Cholesky final : public Factorisation {
       const Step step = Solve::step(task, index);
       return {step.inputs, layer_of_strip(step.layer)};
     }
-    if (const auto block = deep_block(j, index)) {
-      const Input own{deep_input(block->group, j)}, other{deep_input(block->group, block->row)};
-      return {a_.are_rows() ? Inputs{own, other} : Inputs{other, own},
-              layer(block->group, block->row)};
-    }
+    if (const auto place = deep_place(j, index))
+      return {groups_.outer_product_inputs(*place, j), layer(*place)};
     const Index l = j - (step_count(task) - index);
     return {only(index == 0 ? old(j) : result_of(l), a_.stored(j, call_.uplo)),
             index == 0 ? 0 : layer_of_strip(l), ends_in_a_panel(task, index)};
   }
 
-  InputTile input(TileId id) const override {
-    if (!is_deep(id)) return Factorisation::input(id);
-    const auto [group, row] = block_of_input(id);
-    const Op lines = a_.are_rows() ? Op::transpose : Op::none;
-    return {.matrix = lines_of(call_.a, lines, a_.diagonal(row),
-                               tiles_from(group * group_, width_, group_)),
-            .lines = lines};
-  }
-
-  Gathering gather(TileId id, std::byte* slot, std::byte* /*scratch*/) const override {
-    const GroupBlock block = block_of_input(id);
-    return gather_in_line(*this, id, slot, group_, [&](Index k) {
-      return Input{result_of(block.group * group_ + k), a_.diagonal(block.row)};
-    });
-  }
-
   Launches kernels(Task task, Index step, const Operands& tiles) const override {
     if (!is_of_a(task)) return Solve::kernels(task, step, tiles);
-    if (const auto block = deep_block(task.row, step)) {
-      Kernel product{.alpha = -1, .beta = 1};
-      (a_.are_rows() ? product.op_a : product.op_b) = call_.is_real() ? Op::transpose : Op::adjoint;
-      return {{product, tiles.inputs[0], tiles.inputs[1],
-               a_.part(tiles.accumulator, a_.diagonal(block->row))}};
-    }
+    if (const auto place = deep_place(task.row, step))
+      return {groups_.outer_product(*place, -1, tiles)};
     const Uplo uplo = call_.uplo;
     const Range on = a_.diagonal(task.row);
     const Range off = a_.after(task.row);
@@ -119,31 +90,19 @@ class Cholesky final : public Factorisation {
   }
 
  private:
-  /// The part of a group of strips that lies beside one diagonal block.
-  struct GroupBlock {
-    Index group;
-    Index row;
-  };
-
-  Index groups_before(Index j) const { return std::max<Index>(j - 1, 0) / group_; }
-  Index deep_steps(Index j) const { return groups_before(j) * (panels_ - j); }
-  std::optional<GroupBlock> deep_block(Index j, Index step) const {
+  Index deep_steps(Index j) const { return groups_.before(j) * (panels_ - j); }
+  std::optional<StripGroups::Place> deep_place(Index j, Index step) const {
     if (step == 0 || step > deep_steps(j)) return std::nullopt;
-    return GroupBlock{(step - 1) / (panels_ - j), j + (step - 1) % (panels_ - j)};
-  }
-
-  TileId deep_input(Index group, Index row) const {
-    return first_deep_input + group * panels_ + row;
-  }
-  GroupBlock block_of_input(TileId id) const {
-    return {(id - first_deep_input) / panels_, (id - first_deep_input) % panels_};
+    return StripGroups::Place{(step - 1) / (panels_ - j), j + (step - 1) % (panels_ - j)};
   }
 
   /// A group has a layer for each of its strips, and then one for each of its blocks below them.
-  Index layer(Index group, Index row) const {
-    return group * panels_ - group * (group + 1) / 2 * group_ + row;
+  Index layer(StripGroups::Place at) const {
+    return at.group * panels_ - at.group * (at.group + 1) / 2 * groups_.size() + at.row;
   }
-  Index layer_of_strip(Index l) const { return layer(std::min(l / group_, groups_), l); }
+  Index layer_of_strip(Index l) const {
+    return layer({std::min(l / groups_.size(), groups_.before(panels_ - 1)), l});
+  }
 
   /// Not every library takes a NaN for a failure, so the diagonal is checked too. After a failure
   /// only the leading minor up to it is written, and only its numbers.
@@ -169,9 +128,6 @@ class Cholesky final : public Factorisation {
     }
   }
 
-  Index width_;
-  Index group_;  ///< Its strips.
-  Index groups_;
   Index info_ = 0;
 };
 

@@ -37,70 +37,132 @@ class Replacement : public StripProgram {
 ///
 ///   X(j) = (S(j) - sum over l of X(l) * T(l, j)) * T(j, j)^-1
 ///
-/// A task's last step divides. Before it comes one for each earlier result.
+/// A task's last step divides. Before it comes an update for each earlier result, or in a deep
+/// program, those of whole groups of them.
 class Division : public Replacement {
  public:
-  Index step_count(Task task) const final { return first_update_ + task.row + 1; }
+  Index step_count(Task task) const final {
+    const Index groups = groups_.before(task.row);
+    return loads() + deep_steps(groups) + task.row - (is_triangle() ? 0 : groups * groups_.size()) +
+           1;
+  }
 
   Step step(Task task, Index index) const final {
-    const Index j = strip_of(task), update = index - first_update_;
-    Step step{only(old(j), update < 0 ? a_.stored(j, Uplo::upper) : a_.diagonal(j)),
-              std::clamp<Index>(update, 0, std::max<Index>(task.row - 1, 0)),
-              /*is_urgent=*/update >= task.row - 1};
-    if (update < 0 || update == task.row) return step;
-    const Index l = strip_of({update});
-    step.inputs = {Input{result_of(l), rows_of_x(l)}, Input{old(j), a_.diagonal(l)}};
-    return step;
+    const Index j = strip_of(task), steps_after = step_count(task) - 1 - index;
+    const bool is_urgent = steps_after <= std::min<Index>(task.row, 1);
+    if (index < loads()) return {only(old(j), a_.stored(j, Uplo::upper)), 0, task.row == 0};
+    if (steps_after == 0)
+      return {only(old(j), a_.diagonal(j)), layer_of_update(std::max<Index>(task.row - 1, 0)),
+              true};
+    const Update update = update_at(task, index);
+    if (update.is_deep) {
+      return {{groups_.at({update.group, update.strip}),
+               groups_.at({update.group, j, /*is_of_the_strip=*/true})},
+              update.layer};
+    }
+    return {{Input{result_of(update.strip), update.rows}, Input{old(j), a_.diagonal(update.strip)}},
+            update.layer,
+            is_urgent};
+  }
+
+  Launches kernels(Task task, Index index, const Operands& tiles) const final {
+    const Index j = strip_of(task);
+    if (index < loads()) return load_s(j, tiles);
+    if (index == step_count(task) - 1) return divide(j, tiles);
+    const Update update = update_at(task, index);
+    if (!update.is_deep) return subtract(update.strip, update.rows, tiles);
+    return {subtract_product(Op::none, tiles.inputs[0], tiles.inputs[1],
+                             a_.part(tiles.accumulator, update.rows))};
   }
 
  protected:
-  /// With a `first_update` of 1, a task's first step loads S(j) from the upper triangle.
-  Division(const Call& call, Index width, Triangle triangle, Index first_update)
-      : Replacement(call, width), triangle_(triangle), first_update_(first_update) {
+  /// S is the identity, so that X is a triangle too, or else it is A's upper triangle.
+  enum class Dividend : std::uint8_t { identity, upper_triangle };
+
+  Division(const Call& call, TileSizes sizes, Triangle triangle, Dividend dividend)
+      : Replacement(call, sizes.edge), triangle_(triangle), dividend_(dividend) {
     has_urgent_steps = true;
     is_backwards_ = triangle.uplo == Uplo::lower;
+    groups_ = {a_, sizes, is_backwards_};
+    const Index groups = groups_.before(a_.count() - 1);
+    groups_.add_inputs(*this, deep_steps(groups) > 0 ? groups : 0, result_of(0));
   }
-
-  virtual Range rows_of_x(Index j) const = 0;
 
   /// sum -= X(l) * T(l, j), in those rows.
-  Launch subtract(Index l, Range rows, const Operands& tiles) const {
-    return subtract_product(Op::none, a_.part(tiles.inputs[0], rows),
-                            a_.part(tiles.inputs[1], a_.diagonal(l)),
-                            a_.part(tiles.accumulator, rows));
+  virtual Launches subtract(Index l, Range rows, const Operands& tiles) const {
+    return {subtract_product(Op::none, a_.part(tiles.inputs[0], rows),
+                             a_.part(tiles.inputs[1], a_.diagonal(l)),
+                             a_.part(tiles.accumulator, rows))};
   }
 
-  Launch divide(Index j, Range rows, const Operands& tiles) const {
+  virtual Launches divide(Index j, const Operands& tiles) const {
+    return {division(j, rows_of_x(j), tiles)};
+  }
+
+  Launch division(Index j, Range rows, const Operands& tiles) const {
     return solve(Side::right, triangle_, a_.part(tiles.inputs[0], a_.diagonal(j)),
                  a_.part(tiles.accumulator, rows));
   }
+  Range rows_of_x(Index j) const { return is_triangle() ? a_.stored(j, triangle_.uplo) : a_.all(); }
 
   Triangle triangle_;
 
  private:
-  Index first_update_;
+  /// With the result in `strip`, or if it is deep, with the group's block beside that strip's
+  /// diagonal.
+  struct Update {
+    bool is_deep;
+    Index group;
+    Index strip;
+    Range rows;
+    Index layer;
+  };
+
+  bool is_triangle() const { return dividend_ == Dividend::identity; }
+  Index loads() const { return is_triangle() ? 0 : 1; }
+
+  /// The blocks of X that a group has whole. In a triangle, ordinary updates cover its own rows.
+  Index blocks_of(Index group) const { return is_triangle() ? group * groups_.size() : a_.count(); }
+  Index deep_steps(Index groups) const {
+    return is_triangle() ? groups * (groups - 1) / 2 * groups_.size() : groups * a_.count();
+  }
+
+  /// A group has a layer for each of its strips, and then one for each of its blocks.
+  Index layer_of_update(Index number) const { return number + deep_steps(number / groups_.size()); }
+
+  Update update_at(Task task, Index index) const {
+    const Index size = groups_.size(), inner = is_triangle() ? size : 0;
+    Index group = 0, left = index - loads();
+    for (; group < groups_.before(task.row) && left >= inner + blocks_of(group); ++group)
+      left -= inner + blocks_of(group);
+    const bool is_whole = group < groups_.before(task.row);
+    if (is_whole && left >= inner) {
+      const Index block = left - inner, row = strip_of({block});
+      return {true, group, row, a_.diagonal(row), (group + 1) * size + deep_steps(group) + block};
+    }
+    const Index l = strip_of({group * size + left});
+    Range rows = rows_of_x(l);
+    if (is_whole) {
+      const Range own = groups_.stretch_of(group);
+      rows = {std::max(rows.first, own.first), std::min(rows.end, own.end)};
+    }
+    return {false, group, l, rows, layer_of_update(group * size + left)};
+  }
+
+  Launches load_s(Index j, const Operands& tiles) const {
+    Launches launches;
+    load(j, Uplo::upper, tiles, launches);
+    launches.add(set_diagonal(0, a_.part(tiles.accumulator, a_.after(j))));
+    return launches;
+  }
+
+  Dividend dividend_;
 };
 
-/// S is the identity, so X is a triangle too.
 class Trtri final : public Division {
  public:
-  Trtri(const Call& call, Index width)
-      : Division(call, width, {call.uplo, Op::none, call.diag}, 0) {}
-
-  Launches kernels(Task task, Index index, const Operands& tiles) const override {
-    const Index l = strip_of({index});
-    const Range on = a_.diagonal(l);
-    const Matrix sum_on = a_.part(tiles.accumulator, on);
-    if (index == task.row) {
-      return {set_diagonal(1, sum_on), divide(l, rows_of_x(l), tiles),
-              divide(l, on, tiles).as(Operation::redo_inverse)};
-    }
-    // X(l) is the first to reach the rows of its diagonal block.
-    const Launch product = multiply(Side::left, triangle_, -1, a_.part(tiles.inputs[0], on),
-                                    a_.part(tiles.inputs[1], on), sum_on);
-    return {product, product.as(Operation::redo_trmm),
-            subtract(l, a_.beside(l, triangle_.uplo), tiles)};
-  }
+  Trtri(const Call& call, TileSizes sizes)
+      : Division(call, sizes, {call.uplo, Op::none, call.diag}, Dividend::identity) {}
 
   Output output(Task task) const override {
     Output output = a_.triangle_of(strip_of(task), triangle_.uplo);
@@ -109,25 +171,31 @@ class Trtri final : public Division {
   }
 
  private:
-  Range rows_of_x(Index j) const override { return a_.stored(j, triangle_.uplo); }
+  // X(l) is the first to reach the rows of its diagonal block.
+  Launches subtract(Index l, Range rows, const Operands& tiles) const override {
+    const Range on = a_.diagonal(l);
+    const Launch product = multiply(Side::left, triangle_, -1, a_.part(tiles.inputs[0], on),
+                                    a_.part(tiles.inputs[1], on), a_.part(tiles.accumulator, on));
+    Launches launches = Division::subtract(
+        l, is_backwards_ ? Range{on.end, rows.end} : Range{rows.first, on.first}, tiles);
+    launches.add(product);
+    launches.add(product.as(Operation::redo_trmm));
+    return launches;
+  }
+
+  Launches divide(Index j, const Operands& tiles) const override {
+    const Range on = a_.diagonal(j);
+    return {set_diagonal(1, a_.part(tiles.accumulator, on)), division(j, rows_of_x(j), tiles),
+            division(j, on, tiles).as(Operation::redo_inverse)};
+  }
 };
 
 /// GETRI's second stage: S is U^-1, which the first left in the upper triangle, and T is L.
 class DivideByL final : public Division {
  public:
-  DivideByL(const Call& call, Index width)
-      : Division(call, width, {Uplo::lower, Op::none, Diag::unit}, 1) {
+  DivideByL(const Call& call, TileSizes sizes)
+      : Division(call, sizes, {Uplo::lower, Op::none, Diag::unit}, Dividend::upper_triangle) {
     order_column_swaps();
-  }
-
-  Launches kernels(Task task, Index index, const Operands& tiles) const override {
-    const Index j = strip_of(task);
-    if (index > task.row) return {divide(j, a_.all(), tiles)};
-    if (index > 0) return {subtract(strip_of({index - 1}), a_.all(), tiles)};
-    Launches launches;
-    load(j, Uplo::upper, tiles, launches);
-    launches.add(set_diagonal(0, a_.part(tiles.accumulator, a_.after(j))));
-    return launches;
   }
 
   Output output(Task task) const override { return {strip(strip_of(task))}; }
@@ -138,8 +206,6 @@ class DivideByL final : public Division {
   }
 
  private:
-  Range rows_of_x(Index /*j*/) const override { return a_.all(); }
-
   /// GETRI ends by undoing the pivots' swaps on the columns. Here they are taken cycle by cycle, so
   /// that each finds one of its two columns in the cache.
   void order_column_swaps() {
@@ -170,16 +236,27 @@ class DivideByL final : public Division {
 /// U * U', by block columns: X(j) = sum over l >= j of U(l) * U(j, l)'. L' * L is its mirror image.
 class Lauum final : public Replacement {
  public:
-  Lauum(const Call& call, Index width) : Replacement(call, width, call.uplo == Uplo::lower) {}
+  Lauum(const Call& call, TileSizes sizes)
+      : Replacement(call, sizes.edge, call.uplo == Uplo::lower) {
+    groups_ = {a_, sizes, /*is_backwards=*/false};
+    groups_.add_inputs(*this, later_groups(0) > 0 ? 1 + later_groups(0) : 0, old(0));
+  }
 
-  Index step_count(Task task) const override { return a_.count() - task.row; }
+  /// A strip takes the rest of its own group strip by strip, and the later ones block by block.
+  Index step_count(Task task) const override {
+    return strips_left(task.row) + later_groups(task.row) * (task.row + 1);
+  }
 
   Step step(Task task, Index index) const override {
-    return {only(old(task.row + index), a_.stored(task.row, call_.uplo)), task.row + index};
+    const Index j = task.row;
+    if (const auto place = deep_place(j, index))
+      return {groups_.outer_product_inputs(*place, j), layer(*place)};
+    return {only(old(j + index), a_.stored(j, call_.uplo)), layer({j / groups_.size(), j + index})};
   }
 
   Launches kernels(Task task, Index index, const Operands& tiles) const override {
     const Index j = task.row;
+    if (const auto place = deep_place(j, index)) return {groups_.outer_product(*place, 1, tiles)};
     const Uplo uplo = call_.uplo;
     const ConstMatrix& u = tiles.inputs[0];
     Launches launches;
@@ -207,15 +284,31 @@ class Lauum final : public Replacement {
   /// Here it is the old values that tasks share, and no result is read.
   InputTile input(TileId id) const override {
     InputTile tile = Replacement::input(id);
-    tile.readers = id < strip_count() ? Readers::one_pass : Readers::one_task;
+    tile.readers = tile.producer ? Readers::one_task : Readers::one_pass;
     return tile;
+  }
+
+ private:
+  Index strips_left(Index j) const { return groups_.strips_of(j / groups_.size()).end - j; }
+  Index later_groups(Index j) const {
+    return (a_.count() - 1) / groups_.size() - j / groups_.size();
+  }
+  std::optional<StripGroups::Place> deep_place(Index j, Index step) const {
+    const Index number = step - strips_left(j);
+    if (number < 0) return std::nullopt;
+    return StripGroups::Place{j / groups_.size() + 1 + number / (j + 1), number % (j + 1)};
+  }
+
+  /// A group has a layer for each of its blocks above its strips, and then one for each of those.
+  Index layer(StripGroups::Place at) const {
+    return at.group * (at.group + 1) / 2 * groups_.size() + at.row;
   }
 };
 
-std::unique_ptr<TileProgram> cut_inverse_of_u(const Call& call, Index width) {
+std::unique_ptr<TileProgram> cut_inverse_of_u(const Call& call, TileSizes sizes) {
   Call on_u = call;
   on_u.uplo = Uplo::upper;
-  return cut_as<Trtri>(on_u, width);
+  return cut_deep<Trtri>(on_u, sizes);
 }
 
 constexpr Driver inversion(void (*read)(Reader&), Stages (*stages)(const Call&),
@@ -236,14 +329,14 @@ void read_getri(Reader& in) { in.order().a().given_pivots().work(in.call.a.rows)
 }  // namespace
 
 constinit const Driver drivers::trtri =
-    inversion(read_trtri, in_turn<cut_as<Trtri>>, solver_cost<1>, 1);
+    inversion(read_trtri, in_turn<cut_deep<Trtri>>, solver_cost<1>, 1);
 constinit const Driver drivers::potri =
-    inversion(read_triangle, in_turn<cut_as<Trtri>, cut_as<Lauum>>, solver_cost<2>, 1);
+    inversion(read_triangle, in_turn<cut_deep<Trtri>, cut_deep<Lauum>>, solver_cost<2>, 1);
 constinit const Driver drivers::getri =
-    inversion(read_getri, in_turn<cut_inverse_of_u, cut_as<DivideByL>>, solver_cost<4>, 2);
+    inversion(read_getri, in_turn<cut_inverse_of_u, cut_deep<DivideByL>>, solver_cost<4>, 2);
 
 constinit const Driver drivers::lauum{.read = read_triangle,
-                                      .stages = in_turn<cut_as<Lauum>>,
+                                      .stages = in_turn<cut_deep<Lauum>>,
                                       .cost = solver_cost<1>,
                                       .triangles = 1,
                                       .writes_a = true};

@@ -2,6 +2,7 @@
 
 #include "lapack/programs/in_strips.hpp"
 #include "lapack/programs/kernels.hpp"
+#include "lapack/programs/strip_groups.hpp"
 
 namespace tileblas::lapack {
 
@@ -11,6 +12,7 @@ namespace tileblas::lapack {
 class StripProgram : public TileProgram {
  public:
   InputTile input(TileId id) const override {
+    if (is_deep(id)) return groups_.input(id);
     const Index number = id % strip_count();
     const bool is_written = number >= first_written_;
     if (id == old(number))
@@ -24,6 +26,9 @@ class StripProgram : public TileProgram {
     if (is_deep(part.tile)) return TileProgram::block_of(part);
     const Index number = part.tile % strip_count();
     return strips_of(number).block_of(strip(number), part.part);
+  }
+  Gathering gather(TileId id, std::byte* slot, std::byte* /*scratch*/) const final {
+    return groups_.gather(*this, id, slot);
   }
 
   std::optional<TileId> result(Task task) const final {
@@ -58,6 +63,7 @@ class StripProgram : public TileProgram {
 
   Strips a_;
   Strips b_;
+  StripGroups groups_{a_};
   bool is_backwards_ = false;  ///< The last strip is the first task.
 
  private:

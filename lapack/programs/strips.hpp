@@ -16,6 +16,7 @@ class Strips {
   Strips(Matrix matrix, Index width, bool are_rows = false)
       : matrix_(matrix), width_(width), are_rows_(are_rows) {}
 
+  Matrix whole() const { return matrix_; }
   bool are_rows() const { return are_rows_; }
   Index length() const { return are_rows_ ? matrix_.cols : matrix_.rows; }
   Index count() const { return ceil_div(breadth(), width_); }

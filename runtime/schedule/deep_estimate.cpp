@@ -15,6 +15,10 @@ constexpr double seconds_per_call = 3e-3;
 /// host.
 constexpr double unhidden_share = 0.05;
 
+/// A mixed program's tasks wait for each other, so it hides less, and least between its blocks.
+constexpr double unhidden_share_if_mixed = 0.1;
+constexpr double unhidden_share_between_blocks = 0.2;
+
 /// The seconds that each resource of one card spends on a deep tiling.
 class Estimate {
  public:
@@ -23,7 +27,9 @@ class Estimate {
     const Tasks tasks = all_tasks(program_);
     const Slots slots = slots_to_reserve(
         program_, tasks, budget - tiling.workspace_bytes() - program_.solver_bytes());
-    for (const Tasks& block : cut_into_blocks(program_, tasks, slots)) add(block);
+    const std::vector<Tasks> blocks = cut_into_blocks(program_, tasks, slots);
+    for (const Tasks& block : blocks) add(block);
+    if (program_.is_mixed) unhidden_ = blocks.size() > 1 ? unhidden_share_between_blocks : unhidden_share_if_mixed;
   }
 
   double share_of_native_time() const {
@@ -32,7 +38,7 @@ class Estimate {
     const double start =
         program_.is_mixed ? 0 : longest_upload_ * (1 + longest_upload_ / longest_step_);
     return (seconds_per_call + start + std::max({computing_, uploading_, downloading_}) +
-            unhidden_share * uploading_) /
+            unhidden_ * uploading_) /
            native_;
   }
 
@@ -83,6 +89,7 @@ class Estimate {
   const emulation::Plan& plan_;
   const emulation::Speed& speed_;
   std::set<TileId> cached_;  ///< Within a block.
+  double unhidden_ = unhidden_share;
   double native_ = 0;
   double computing_ = 0;
   double uploading_ = 0;

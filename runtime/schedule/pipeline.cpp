@@ -265,11 +265,13 @@ bool Pipeline::admit_next(std::vector<Command>& commands) {
   const Inputs inputs = program_.step(job.task, job.admitted).inputs;
   if (!has_room_for(job, inputs)) return false;
 
+  const std::size_t earlier = commands.size();
   acquire_inputs(inputs, commands);
   if (job.admitted == 0) {
     job.accumulator = cache_.claim();
     slots_[job.accumulator].accumulating = id;
   }
+  if (program_.is_deep()) hold_pieces(std::span(commands).subspan(earlier));
 
   const Priority old_priority = launch_priority(id);
   const bool had_caught_up = job.launched == job.admitted++;
@@ -341,6 +343,17 @@ bool Pipeline::gather(Slot slot, TileId tile, std::vector<Command>& commands) {
   ++state.fetches;
   ++misses_;
   return true;
+}
+
+// A piece may wait long for its turn, and prefetch would evict its source meanwhile.
+void Pipeline::hold_pieces(std::span<Command> fetches) {
+  for (Command& command : fetches) {
+    Fetch& fetch = std::get<Fetch>(command);
+    const std::optional<Slot> source = fetch.piece ? find({fetch.tile, fetch.part}) : std::nullopt;
+    if (!source) continue;
+    lend(*source);
+    fetch.peer = {device_, *source};
+  }
 }
 
 void Pipeline::await_inputs(JobId id) {

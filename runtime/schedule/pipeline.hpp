@@ -110,6 +110,7 @@ class Pipeline {
   void fetch(Slot slot, Input input, bool is_first, std::vector<Command>& commands);
   /// Fetches a tile piece by piece, if it has pieces.
   bool gather(Slot slot, TileId tile, std::vector<Command>& commands);
+  void hold_pieces(std::span<Command> fetches);
   void await_inputs(JobId id);
   void arrive(Slot slot);
   void wake_readers(Slot slot);

@@ -91,10 +91,19 @@ void Scheduler::complete(const Command& command) {
   }
 }
 
+// A piece that the device has itself comes with its source.
 void Scheduler::start_pieces(int device) {
   std::deque<Fetch>& waiting = pieces_[device];
-  while (!waiting.empty() && find_source(waiting.front(), /*may_follow_a_peer=*/false))
-    waiting.pop_front();
+  for (; !waiting.empty(); waiting.pop_front()) {
+    const Fetch& piece = waiting.front();
+    if (!piece.peer) {
+      if (!find_source(piece, /*may_follow_a_peer=*/false)) return;
+      continue;
+    }
+    if (!has_arrived(*piece.peer)) return;
+    ++loans_[device];
+    commands_.emplace_back(piece);
+  }
 }
 
 // Only a slot's first fetch, when it is new, may wait for a peer that is still receiving. The
@@ -122,10 +131,6 @@ std::optional<Place> Scheduler::find_peer(const Fetch& fetch) const {
   const auto delay = [this](Place place) {
     return std::pair(!has_arrived(place), loans_[place.device]);
   };
-  if (fetch.piece) {
-    const auto slot = pipelines_[fetch.device].find({fetch.tile, fetch.part});
-    if (slot && has_arrived({fetch.device, *slot})) return Place{fetch.device, *slot};
-  }
   std::optional<Place> best;
   for (const int device : plans_[fetch.device].peers) {
     const auto slot = pipelines_[device].find({fetch.tile, fetch.part});

@@ -55,6 +55,16 @@ int create_context(Object** context, int device) {
   return 0;
 }
 
+void print_cores_of_ring() {
+  if (cpu_set_t mask; setting("VERBOSE", 0) != 0 && sched_getaffinity(0, sizeof mask, &mask) == 0) {
+    std::printf("ring of GPU %d from cores", state().current().ordinal);
+    for (int core = 0; core < CPU_SETSIZE; ++core) {
+      if (CPU_ISSET(core, &mask)) std::printf(" %d", core);
+    }
+    std::puts("");
+  }
+}
+
 void queue_copy(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
                 std::size_t width, std::size_t height, cudaMemcpyKind kind, cudaStream_t stream) {
   state().use(stream, Kind::stream).pending.emplace_back([=, &context = state().current()] {
@@ -235,17 +245,21 @@ cudaError_t cudaMalloc(void** address, std::size_t bytes) {
 
 cudaError_t cudaHostAlloc(void** address, std::size_t bytes, unsigned /*flags*/) {
   return runtime_call(__func__, [&] {
-    if (cpu_set_t mask;
-        setting("VERBOSE", 0) != 0 && sched_getaffinity(0, sizeof mask, &mask) == 0) {
-      std::printf("ring of GPU %d from cores", state().current().ordinal);
-      for (int core = 0; core < CPU_SETSIZE; ++core) {
-        if (CPU_ISSET(core, &mask)) std::printf(" %d", core);
-      }
-      std::puts("");
-    }
+    print_cores_of_ring();
     return state().allocate(Kind::pinned_memory, address, bytes);
   });
 }
+
+cudaError_t cudaHostRegister(void* address, std::size_t bytes, unsigned /*flags*/) {
+  return runtime_call(__func__,
+                      [&] { print_cores_of_ring(), state().register_memory(address, bytes); });
+}
+
+cudaError_t cudaHostUnregister(void* address) {
+  return runtime_call(__func__, [&] { state().unregister_memory(address); });
+}
+
+cudaError_t cudaGetLastError() { return cudaSuccess; }
 
 cudaError_t cudaFree(void* address) {
   return runtime_call(__func__, [&] { state().release(Kind::device_memory, address); });

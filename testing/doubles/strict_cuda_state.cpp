@@ -114,6 +114,19 @@ int State::allocate(Kind kind, void** address, std::size_t bytes) {
   return 0;
 }
 
+void State::register_memory(void* address, std::size_t bytes) {
+  Object& object = create(Kind::pinned_memory);
+  object.address = static_cast<std::byte*>(address);
+  object.bytes = bytes;
+  allocations_[object.address] = &object;
+}
+
+void State::unregister_memory(void* address) {
+  destroy(use(&memory(Kind::pinned_memory, address, 1), Kind::pinned_memory));
+  require(allocations_.erase(static_cast<std::byte*>(address)) == 1,
+          "not the start of a registration");
+}
+
 void State::release(Kind kind, void* address) {
   Object& object = use(&memory(kind, address, 1), kind);
   require(object.address == address, "not the start of an allocation");

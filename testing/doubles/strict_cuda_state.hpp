@@ -66,6 +66,8 @@ class State {
 
   int allocate(Kind kind, void** address, std::size_t bytes);
   void release(Kind kind, void* address);
+  void register_memory(void* address, std::size_t bytes);
+  void unregister_memory(void* address);
   /// The live allocation that holds all of a range.
   Object& memory(Kind kind, const void* address, std::size_t bytes);
   std::size_t free_bytes(int ordinal) const;

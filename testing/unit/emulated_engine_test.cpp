@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
+#include "runtime/schedule/emulation_choice.hpp"
 #include "testing/support/test_engine.hpp"
+#include "testing/support/wide_matrix.hpp"
 
 namespace tileblas::test {
 namespace {
@@ -18,6 +20,14 @@ struct EmulatingEngine : TestEngine {
   }
 };
 
+double normal_value(Random& random) { return std::normal_distribution<double>()(random); }
+
+bool is_deep_if_forced(const TiledStage& stage, Index edge) {
+  const std::optional<Tiling> tiling =
+      choose_emulation(stage, {edge, stage.cut({edge})}, unlimited, {Math::forced, {}, true});
+  return tiling && tiling->program->is_deep();
+}
+
 TEST(EmulatingEngine, PacksAndMovesEachStripOnceWhenAllFit) {
   Random random(1);
   for (const auto& [routine, lines] : {std::pair{"gemm", 2 * 20}, {"syrk", 20}}) {
@@ -29,6 +39,86 @@ TEST(EmulatingEngine, PacksAndMovesEachStripOnceWhenAllFit) {
     EXPECT_EQ(engine.total().bytes_up, lines * 100 * 8);
     constexpr int in_the_trial = 2;
     EXPECT_EQ(sabotage.packs, lines / 4 * 2 + in_the_trial);
+  }
+}
+
+TEST(EmulatingEngine, EveryFormWithASideHasDeepSteps) {
+  Random random(1);
+  Sabotage sabotage;
+  EmulatingEngine engine(sabotage, 2, 3);
+  for (const char* routine : {"symm", "hemm", "trmm", "trsm"}) {
+    for (const Form& form : forms_of(routine, /*is_complex=*/true)) {
+      SCOPED_TRACE(form.text());
+      Level3<std::complex<double>> problem(random, form,
+                                           form.side == 'L' ? Shape{17, 5} : Shape{5, 17});
+      const Call call = call_of(problem);
+      ASSERT_TRUE(is_deep_if_forced(call.stage(), 3));
+      engine.reset_stats();
+      ASSERT_EQ(engine.run(call), Outcome::done);
+      EXPECT_TRUE(same(problem.c, problem.want));
+      EXPECT_GT(engine.total().emulated_flops, call.flops() / 2);
+    }
+  }
+}
+
+TEST(EmulatingEngine, ADeepCholeskyUploadsItsMatrixOnceAndHasTheSameBitsOnFourDevices) {
+  constexpr int n = 41;
+  for (const Uplo uplo : {Uplo::lower, Uplo::upper}) {
+    Random random(2);
+    Dense<std::complex<double>> a = random_triangle<std::complex<double>>(random, n, letter(uplo));
+    const auto factor = [&](int devices, Index cap) {
+      Sabotage sabotage;
+      EmulatingEngine engine(sabotage, devices, 2, MemoryCap{.bytes = cap});
+      Dense<std::complex<double>> result = a;
+      int info = -1;
+      EXPECT_EQ(
+          engine.run(lapack::Call{
+              .routine = &lapack::potrf, .a = matrix_of(result), .uplo = uplo, .info = {&info}}),
+          Outcome::done);
+      EXPECT_EQ(info, 0);
+      EXPECT_GT(engine.total().emulated_flops, 0);
+      return std::pair(result, engine.total().bytes_up);
+    };
+    auto [first, bytes_up] = factor(1, 10 << 20);
+    EXPECT_LE(bytes_up, n * (n + 2) / 2 * 16);
+    const Wide whole = Wide(a.view()).hermitian(letter(uplo));
+    EXPECT_TRUE(close<double>(Wide(first.view()).from_cholesky(letter(uplo)), whole, whole.norm()));
+    EXPECT_TRUE(same(factor(4, 10 << 20).first, first));
+    EXPECT_TRUE(same(factor(2, 400 << 10).first, first));
+  }
+}
+
+TEST(EmulatingEngine, DeepInversesAgreeWithNativeOnes) {
+  using Complex = std::complex<double>;
+  constexpr int n = 41;
+  std::vector<int> pivots(n, n);
+  for (const auto* routine : {&lapack::trtri, &lapack::lauum, &lapack::getri}) {
+    for (const Uplo uplo : {Uplo::lower, Uplo::upper}) {
+      SCOPED_TRACE(concat(routine->name, letter(uplo)));
+      Random random(2);
+      Dense<Complex> a = random_matrix<Complex>(random, n, n);
+      a.view().fill(
+          [&] { return Complex(normal_value(random), normal_value(random)) / (1.0 * n); });
+      for (int i = 0; i < n; ++i) a.view()(i, i) = 1.5;
+      const auto invert = [&](Math math) {
+        Sabotage sabotage;
+        EmulatingEngine engine(sabotage, 2, 2);
+        engine.tuning.math = math;
+        Dense<Complex> result = a;
+        int info = -1;
+        const lapack::Call call{.routine = routine,
+                                .a = matrix_of(result),
+                                .uplo = uplo,
+                                .pivots = {pivots.data()},
+                                .info = {&info}};
+        for (const Stage& stage : call.describe().stages())
+          EXPECT_TRUE(is_deep_if_forced(std::get<TiledStage>(stage), 2));
+        EXPECT_EQ(engine.run(call), Outcome::done);
+        return Wide(result.view());
+      };
+      const Wide native = invert(Math::native);
+      EXPECT_TRUE(close<double>(invert(Math::forced), native, native.norm()));
+    }
   }
 }
 
@@ -57,7 +147,6 @@ DeviceStats stats_of_product(EmulatingEngine& engine, const std::function<double
 }
 constexpr double product_flops = 2 * 32 * 32 * 1024;
 
-double normal_value(Random& random) { return std::normal_distribution<double>()(random); }
 double mostly_zero(Random& random) { return pick(random, 0, 4) == 0 ? normal_value(random) : 0; }
 double widely_spread(Random& random) { return std::exp(4 * normal_value(random)); }
 

@@ -218,11 +218,11 @@ std::vector<Sweep> sweeps() {
     all.push_back({form.routine + "OneOfThreeRecovers", 3, Fault::recoverable, 3, shape, form});
     all.push_back({form.routine + "OneOfThreeIsLost", 3, Fault::fatal, 3, shape, form});
   }
-  for (const Form& form :
-       {Form{"gemm"}, Form{"syrk", 'L', 'L', 'T'}, Form{"trsm", 'L', 'U', 'T'}}) {
+  for (const Form& form : {Form{"gemm"}, Form{"syrk", 'L', 'L', 'T'}, Form{"trsm", 'L', 'U', 'T'},
+                           Form{"symm"}, Form{"trmm"}}) {
     const auto add = [&](const char* name, int devices, Fault fault) {
-      all.push_back(
-          {"Emulated" + form.routine + name, devices, fault, 3, {8, 7, 50}, form, Math::forced});
+      all.push_back({"Emulated" + form.routine + name, devices, fault, 3,
+                     form.has_side() ? Shape{11, 4} : Shape{8, 7, 50}, form, Math::forced});
     };
     add("OneDeviceIsLost", 1, Fault::fatal);
     add("OneOfTwoRecovers", 2, Fault::recoverable);

@@ -129,10 +129,11 @@ INSTANTIATE_TEST_SUITE_P(SharedAgain, SolverFaultSweep,
                                                        Math::native}),
                          name_of_sweep);
 
-INSTANTIATE_TEST_SUITE_P(Emulated, SolverFaultSweep,
-                         ::testing::Values(SolverSweep{&lapack::gesv, 2, Fault::fatal,
-                                                       Math::forced}),
-                         name_of_sweep);
+INSTANTIATE_TEST_SUITE_P(
+    Emulated, SolverFaultSweep,
+    ::testing::Values(SolverSweep{&lapack::gesv, 2, Fault::fatal, Math::forced},
+                      SolverSweep{&lapack::potrf, 3, Fault::fatal, Math::forced}),
+    name_of_sweep);
 
 }  // namespace
 }  // namespace tileblas::test

@@ -58,6 +58,26 @@ TEST(Simulator, DeepStepsKeepAnH100BusyAndReadEachInputOnceForEachBlock) {
   }
 }
 
+TEST(Simulator, NoSolverIsEmulatedAtALoss) {
+  int gains = 0;
+  const auto compare = [&](const auto& routine, Index n, Index gib) {
+    SimulatedMachine machine{{{53.5e12, gib << 30, 50e9}}, 0, 45e9};
+    const double native = simulate(machine, n, routine).seconds;
+    machine.card = CardRates::of(h100);
+    const double chosen = simulate(machine, n, routine).seconds;
+    EXPECT_LT(chosen, 1.01 * native) << routine.name << ' ' << n << ' ' << gib;
+    gains += chosen < 0.95 * native ? 1 : 0;
+  };
+  for (const Index n : {20000, 32768, 50000}) {
+    for (const Index gib : {4, 10, 24, 60}) {
+      for (const auto* routine : {&blas::symm, &blas::trmm, &blas::trsm}) compare(*routine, n, gib);
+      for (const auto* routine : {&lapack::potrf, &lapack::trtri, &lapack::lauum})
+        compare(*routine, n, gib);
+    }
+  }
+  EXPECT_GT(gains, 20);
+}
+
 TEST(Simulator, SmallCardsWithNoLinks) {
   EXPECT_GE(simulate({gpus(4, 0.35, 10, 12), 0, 150e9}, 50000).share_of_peak, 0.999 - rounding);
 }

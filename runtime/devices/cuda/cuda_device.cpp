@@ -9,8 +9,8 @@
 #include "runtime/devices/cuda/fence.hpp"
 #include "runtime/devices/cuda/kernels.hpp"
 #include "runtime/devices/cuda/module.hpp"
+#include "runtime/devices/cuda/pinned_memory.hpp"
 #include "runtime/devices/cuda/solver.hpp"
-#include "runtime/support/address_space.hpp"
 
 namespace tileblas::cuda {
 namespace {
@@ -178,10 +178,7 @@ class CudaDevice final : public Device {
 
   Buffer make_buffer(MemoryKind kind, Index bytes) const {
     if (kind == MemoryKind::tiles) return allocate_on_device(*context_, bytes);
-    void* memory = nullptr;
-    check_allocation(cudaHostAlloc(&memory, bytes, cudaHostAllocDefault), "cudaHostAlloc", bytes,
-                     free_host_bytes);
-    return {static_cast<std::byte*>(memory), Releaser<cudaFreeHost>{context_.get()}};
+    return allocate_pinned(*context_, bytes);
   }
 
   /// cuBLAS finishes starting, and registers its exit handlers, at its first product. Ours is

@@ -8,9 +8,14 @@
 #include "runtime/devices/cuda/element_kernels.hpp"
 #include "runtime/devices/cuda/lu_kernels.hpp"
 #include "runtime/element_launches.hpp"
+#include "runtime/program.hpp"
 
 namespace tileblas::cuda {
 namespace {
+
+/// cuBLAS's TRSM keeps the card busy for three times as long as its flops need. So a larger one
+/// gives most of them to GEMM.
+constexpr Index longest_side_for_trsm = 512;
 
 // The environment can turn cuBLAS's other modes into TF32, or into an emulation with as few bits as
 // it likes. The pedantic mode ignores it. That is free in single precision, but costs a seventh of
@@ -132,7 +137,37 @@ void Lane::run_blas(Launch launch) {
     launch.kernel.alpha = 1;
     launch.b = launch.c;
   }
+  if (launch.kernel.operation == Operation::trsm && launch.kernel.alpha == 1.0 &&
+      std::min(launch.c.rows, launch.c.cols) > longest_side_for_trsm)
+    return solve_in_halves(launch);
   check(call_routine(TILEBLAS_FAMILIES(cublas), handle, launch), "a cuBLAS kernel");
+}
+
+void Lane::solve_in_halves(const Launch& whole) {
+  const Kernel& kernel = whole.kernel;
+  const bool is_left = kernel.side == Side::left;
+  const Index order = whole.a.rows, half = round_up(order / 2, 64);
+  Range first{0, half}, second{half, order};
+  if (((kernel.uplo == Uplo::lower) == (kernel.op_a == Op::none)) != is_left)
+    std::swap(first, second);
+  const auto part = [&](Range range) {
+    return is_left ? whole.c.block(range.first, 0, range.size(), whole.c.cols)
+                   : whole.c.block(0, range.first, whole.c.rows, range.size());
+  };
+  const auto solve = [&](Range range) {
+    run_blas({kernel, whole.a.block(range.first, range.first, range.size(), range.size()),
+              part(range), part(range)});
+  };
+  const ConstMatrix corner = kernel.uplo == Uplo::lower
+                                 ? whole.a.block(half, 0, order - half, half)
+                                 : whole.a.block(0, half, half, order - half);
+  solve(first);
+  run_blas(
+      is_left
+          ? Launch{{.op_a = kernel.op_a, .alpha = -1, .beta = 1}, corner, part(first), part(second)}
+          : Launch{
+                {.op_b = kernel.op_a, .alpha = -1, .beta = 1}, part(first), corner, part(second)});
+  solve(second);
 }
 
 }  // namespace tileblas::cuda

@@ -20,6 +20,7 @@ class Lane {
 
  private:
   void factor_panel(Matrix panel, Note* pivots);
+  void solve_in_halves(const Launch& whole);
   void run_blas(Launch launch);
 
   const Context& context_;
