@@ -14,6 +14,7 @@ namespace {
 void* find_routine(PeerKind kind, const Case& problem) {
   const char* file = kind == PeerKind::openblas ? "libopenblas.so.0" : "libtileblas.so.0";
   void* library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr && kind == PeerKind::openblas) return nullptr;
   if (library == nullptr) throw std::runtime_error(dlerror());
   return dlsym(library, (problem.routine_name() + '_').c_str());
 }

@@ -4,11 +4,13 @@
 #include <cuda_runtime_api.h>
 
 #include <algorithm>
+#include <iostream>
 #include <limits>
 #include <stdexcept>
 
 #include "bench/cuda_check.hpp"
 #include "bench/peer.hpp"
+#include "frontend/machine/programs_cublas.hpp"
 #include "runtime/devices/cuda/cublas_call.hpp"
 
 namespace tileblas::bench {
@@ -17,7 +19,8 @@ namespace {
 using bench::check;
 
 void check(cublasStatus_t status) {
-  if (status != CUBLAS_STATUS_SUCCESS) throw std::runtime_error(cublasGetStatusString(status));
+  if (status != CUBLAS_STATUS_SUCCESS)
+    throw std::runtime_error(TILEBLAS_NVIDIA(cublasGetStatusString)(status));
 }
 
 /// cuBLASXt, which is also what NVBLAS calls.
@@ -25,10 +28,10 @@ class XtPeer final : public Peer {
  public:
   XtPeer(Workload& workload, bool tuned) : workload_(workload) {
     cublasXtHandle_t handle = nullptr;
-    check(cublasXtCreate(&handle));
+    check(TILEBLAS_NVIDIA(cublasXtCreate)(&handle));
     handle_.reset(handle);
     int device = 0;
-    check(cublasXtDeviceSelect(handle, 1, &device));
+    check(TILEBLAS_NVIDIA(cublasXtDeviceSelect)(handle, 1, &device));
     if (tuned) tune();
   }
 
@@ -48,12 +51,12 @@ class XtPeer final : public Peer {
   }
 
   void tune() {
-    check(cublasXtSetPinningMemMode(handle_.get(), CUBLASXT_PINNING_ENABLED));
+    check(TILEBLAS_NVIDIA(cublasXtSetPinningMemMode)(handle_.get(), CUBLASXT_PINNING_ENABLED));
     const Call& call = workload_.call();
     double fastest = std::numeric_limits<double>::infinity();
     for (const int block : {16384, 8192, 4096, 2048, 1024}) {
       if (block > 1024 && block / 2 >= std::max({call.c.rows, call.c.cols, call.depth()})) continue;
-      check(cublasXtSetBlockDim(handle_.get(), block));
+      check(TILEBLAS_NVIDIA(cublasXtSetBlockDim)(handle_.get(), block));
       const double seconds = std::min(trial(), trial());
       if (seconds > 1.25 * fastest) break;  // Smaller blocks only move more data.
       if (seconds < fastest) {
@@ -61,11 +64,11 @@ class XtPeer final : public Peer {
         block_ = block;
       }
     }
-    check(cublasXtSetBlockDim(handle_.get(), block_));
+    check(TILEBLAS_NVIDIA(cublasXtSetBlockDim)(handle_.get(), block_));
   }
 
   Workload& workload_;
-  std::unique_ptr<cublasXtContext, Releaser<cublasXtDestroy>> handle_;
+  std::unique_ptr<cublasXtContext, Releaser<TILEBLAS_NVIDIA(cublasXtDestroy)>> handle_;
   int block_ = 0;
 };
 
@@ -75,7 +78,7 @@ class ResidentPeer final : public Peer {
   explicit ResidentPeer(Workload& workload)
       : workload_(workload), host_(workload.call()), a_(host_.a), c_(host_.c) {
     cublasHandle_t handle = nullptr;
-    check(cublasCreate(&handle));
+    check(TILEBLAS_NVIDIA(cublasCreate)(&handle));
     handle_.reset(handle);
     a_.load(host_.a);
     if (host_.b != host_.a && host_.b != host_.c) b_.emplace(host_.b).load(host_.b);
@@ -123,7 +126,7 @@ class ResidentPeer final : public Peer {
   DeviceCopy a_;
   std::optional<DeviceCopy> b_;
   DeviceCopy c_;
-  std::unique_ptr<cublasContext, Releaser<cublasDestroy>> handle_;
+  std::unique_ptr<cublasContext, Releaser<TILEBLAS_NVIDIA(cublasDestroy)>> handle_;
 };
 
 }  // namespace
@@ -144,6 +147,10 @@ Pins pin_operands(const Call& call) {
 std::optional<std::string> find_gpu() {
   cudaDeviceProp properties{};
   if (cudaGetDeviceProperties(&properties, 0) != cudaSuccess) return std::nullopt;
+  if (const Status status = cuda::load_cublas(programs_cublas()).status; !status.ok()) {
+    std::cerr << status.cause << '\n';
+    return std::nullopt;
+  }
   return properties.name;
 }
 

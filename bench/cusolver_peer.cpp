@@ -20,11 +20,12 @@ void check(cusolverStatus_t status) {
     throw std::runtime_error(concat("cuSOLVER's error ", static_cast<int>(status)));
 }
 
-using Handle = std::unique_ptr<cusolverDnContext, Releaser<cusolverDnDestroy>>;
+using Handle = std::unique_ptr<cusolverDnContext, Releaser<TILEBLAS_NVIDIA(cusolverDnDestroy)>>;
 
 Handle make_handle() {
+  if (const char* obstacle = cuda::load_cusolver()) throw std::runtime_error(obstacle);
   cusolverDnHandle_t handle = nullptr;
-  check(cusolverDnCreate(&handle));
+  check(TILEBLAS_NVIDIA(cusolverDnCreate)(&handle));
   return Handle(handle);
 }
 
@@ -63,8 +64,9 @@ class CusolverPeer final : public Peer {
     const Matrix a = a_.view(), b = b_.view();
     const cudaDataType type = type_of(a);
     std::size_t device_bytes = 0, host_bytes = 0;
-    check(cusolverDnXgetrf_bufferSize(handle_.get(), nullptr, a.rows, a.cols, type, a.data, a.ld,
-                                      type, &device_bytes, &host_bytes));
+    check(TILEBLAS_NVIDIA(cusolverDnXgetrf_bufferSize)(handle_.get(), nullptr, a.rows, a.cols, type,
+                                                       a.data, a.ld, type, &device_bytes,
+                                                       &host_bytes));
     const DeviceCopy workspace = device_workspace(device_bytes);
     std::vector<std::byte> host_workspace(host_bytes);
 
@@ -77,13 +79,14 @@ class CusolverPeer final : public Peer {
     auto* const ipiv = reinterpret_cast<std::int64_t*>(pivots.view().data);
     const double seconds = timed([&] {
       if (factors(host_.routine)) {
-        check(cusolverDnXgetrf(handle_.get(), nullptr, a.rows, a.cols, type, a.data, a.ld, ipiv,
-                               type, workspace.view().data, device_bytes, host_workspace.data(),
-                               host_bytes, info()));
+        check(TILEBLAS_NVIDIA(cusolverDnXgetrf)(
+            handle_.get(), nullptr, a.rows, a.cols, type, a.data, a.ld, ipiv, type,
+            workspace.view().data, device_bytes, host_workspace.data(), host_bytes, info()));
       }
       if (b.cols > 0) {
-        check(cusolverDnXgetrs(handle_.get(), nullptr, CUBLAS_OP_N, a.rows, b.cols, type, a.data,
-                               a.ld, ipiv, type, b.data, b.ld, info()));
+        check(TILEBLAS_NVIDIA(cusolverDnXgetrs)(handle_.get(), nullptr, CUBLAS_OP_N, a.rows, b.cols,
+                                                type, a.data, a.ld, ipiv, type, b.data, b.ld,
+                                                info()));
       }
     });
     pivots.store(wide_on_host);
@@ -129,10 +132,11 @@ class DecompositionPeer final : public Peer {
     const Matrix a = a_.view(), values = values_.view();
     const double seconds =
         host_.routine == &geqrf
-            ? time(cusolverDnXgeqrf_bufferSize, cusolverDnXgeqrf, a.rows, a.cols, type_of(a),
-                   a.data, a.ld, type_of(a), values.data)
-            : time(cusolverDnXsyevd_bufferSize, cusolverDnXsyevd, CUSOLVER_EIG_MODE_VECTOR,
-                   host_.uplo, a.rows, type_of(a), a.data, a.ld, type_of(values), values.data);
+            ? time(TILEBLAS_NVIDIA(cusolverDnXgeqrf_bufferSize), TILEBLAS_NVIDIA(cusolverDnXgeqrf),
+                   a.rows, a.cols, type_of(a), a.data, a.ld, type_of(a), values.data)
+            : time(TILEBLAS_NVIDIA(cusolverDnXsyevd_bufferSize), TILEBLAS_NVIDIA(cusolverDnXsyevd),
+                   CUSOLVER_EIG_MODE_VECTOR, host_.uplo, a.rows, type_of(a), a.data, a.ld,
+                   type_of(values), values.data);
     a_.store(host_.a);
     values_.store(host_.values);
     info_.store(as_matrix(host_.info));

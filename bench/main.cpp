@@ -146,6 +146,9 @@ int run(Options options) {
     std::erase_if(options.peers, needs_gpu);
     options.ceiling = 0;
   }
+  if (!has_routine(PeerKind::openblas, {}) && std::erase(options.peers, PeerKind::openblas) > 0)
+    std::cerr
+        << "There is no libopenblas.so.0: leaving it out. The peer `never` times the CPU too.\n";
   benchmark::AddCustomContext("tileblas", tileblas_version());
   benchmark::AddCustomContext("gpu", gpu.value_or("none"));
 
@@ -172,11 +175,13 @@ int run(Options options) {
 int main(int argc, char** argv) {
   try {
     std::vector<std::string> words = tileblas::bench::expand_short_flags({argv, argv + argc});
+    if (std::ranges::count(words, "--help") > 0)
+      return tileblas::bench::print_usage(), EXIT_SUCCESS;
     std::vector<char*> arguments;
     for (std::string& word : words) arguments.push_back(word.data());
     int count = static_cast<int>(arguments.size());
     arguments.push_back(nullptr);
-    benchmark::Initialize(&count, arguments.data(), tileblas::bench::print_usage);
+    benchmark::Initialize(&count, arguments.data());
     return tileblas::bench::run(tileblas::bench::parse_options(count, arguments.data()));
   } catch (const std::exception& error) {
     std::cerr << "tileblas-bench: " << error.what() << " (see --help)\n";

@@ -5,7 +5,7 @@ if(NOT CLI11_FOUND OR NOT nlohmann_json_FOUND)
   return()
 endif()
 
-add_executable(tileblas_cli child.cpp doctor.cpp examination.cpp main.cpp run.cpp run_totals.cpp
+add_executable(tileblas_cli child.cpp doctor.cpp examination.cpp for_python.cpp main.cpp run.cpp run_totals.cpp
                summary.cpp)
 target_link_libraries(tileblas_cli PRIVATE tileblas_blas CLI11::CLI11 nlohmann_json::nlohmann_json)
 # It needs no speed, and these two libraries take long to optimise.

@@ -27,4 +27,8 @@ int doctor(bool as_json);
 
 int bench(const std::vector<std::string>& arguments);
 
+/// `count` prepares TILEBLAS_RUN_FOLDER, and `summary SECONDS` prints what it holds. `check` prints
+/// why no GPU can be used, if none can.
+int for_python(const std::vector<std::string>& words);
+
 }  // namespace tileblas::cli

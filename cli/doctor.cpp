@@ -22,6 +22,7 @@ void print_json(const Findings& findings) {
             {"driver", or_null(findings.driver)},
             {"driver_cuda", or_null(findings.driver_cuda)},
             {"toolkit", or_null(findings.toolkit)},
+            {"cublas", or_null(findings.cublas)},
             {"cusolver", or_null(findings.cusolver)},
             {"keeping", findings.keeping},
             {"cpu_blas", or_null(findings.cpu_blas)},
@@ -68,6 +69,7 @@ void print_text(const Findings& findings) {
   print_row("driver", findings.driver.value_or(findings.driver_cuda ? "unknown" : "none"),
             findings.driver_cuda ? ", for CUDA up to " + *findings.driver_cuda : "");
   print_row("toolkit", findings.toolkit.value_or("none"));
+  if (findings.cublas) print_row("cuBLAS", *findings.cublas);
   if (findings.cusolver)
     print_row("cuSOLVER", *findings.cusolver,
               " (for Cholesky, eigenproblems, SVD, QR and least squares)");

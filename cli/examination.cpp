@@ -12,6 +12,7 @@
 #include "frontend/cpu_library/binding.hpp"
 #include "frontend/cpu_library/cpu_kernel.hpp"
 #include "frontend/machine/device_selection.hpp"
+#include "frontend/machine/programs_cublas.hpp"
 #include "frontend/process/process.hpp"
 #include "runtime/schedule/tiling.hpp"
 
@@ -107,26 +108,34 @@ void explain_missing_gpus(bool has_driver) {
        "see whether nvidia-smi lists one, and whether this job or container may open /dev/nvidia*");
 }
 
-Machine examine_machine(const Settings& settings, Findings& findings) {
-  const fs::path modules = prefix() / "lib" / "tileblas";
+fs::path module_folder() { return prefix() / "lib" / "tileblas"; }
+
+Cuda examine_cuda(const Settings& settings, Findings& findings) {
   const std::optional<int> driver = driver_version();
   findings.driver = kernel_driver_version();
   if (driver.value_or(0) > 0) findings.driver_cuda = version_text(*driver);
-  const LoadedModule module = load_module(modules / cuda_module_file);
-  if (module.table != nullptr) {
-    findings.toolkit = version_text(static_cast<const CudaModule*>(module.table)->toolkit_version);
-  }
-
-  Cuda cuda = load_cuda(modules, {}, [] {});
+  const LoadedModule loaded = load_module(module_folder() / cuda_module_file);
+  Cuda cuda = load_cuda(module_folder(), programs_cublas(), [] {});
   if (!wants_gpus(settings)) {
     cuda.problem.clear();
-  } else {
-    if (module.table == nullptr && cuda.problem != module.problem) note_warning(module.problem);
-    if (cuda.pci_addresses.empty() && cuda.problem.empty())
-      explain_missing_gpus(driver.has_value());
+  } else if (cuda.pci_addresses.empty() && cuda.problem.empty()) {
+    explain_missing_gpus(driver.has_value());
   }
 
-  Machine machine = survey_machine(settings, std::move(cuda), modules);
+  // Even with no GPU, as on a cluster's login node, the libraries can be checked.
+  std::string problem = loaded.problem;
+  if (const auto* module = static_cast<const CudaModule*>(loaded.table)) {
+    findings.toolkit = version_text(module->toolkit_version);
+    const auto [status, file] = module->load_cublas(programs_cublas());
+    if (status.ok()) findings.cublas = fs::weakly_canonical(file);
+    problem = status.cause;
+  }
+  if (wants_gpus(settings) && !problem.empty() && problem != cuda.problem) note_warning(problem);
+  return cuda;
+}
+
+Machine examine_machine(const Settings& settings, Findings& findings) {
+  Machine machine = survey_machine(settings, examine_cuda(settings, findings), module_folder());
   findings.usable_cores = machine.cores;
   machine.near_gpu.resize(machine.cuda.pci_addresses.size());
   for (int gpu = 0; gpu < std::ssize(machine.near_gpu); ++gpu) {
@@ -155,9 +164,15 @@ bool computes(const std::string& label, const std::vector<DeviceSpec>& specs,
 }
 
 /// Its lack is no problem, since the BLAS works without it.
-std::optional<std::string> state_of_cusolver(const std::vector<DeviceSpec>& specs) {
+std::optional<std::string> state_of_cusolver(const std::vector<DeviceSpec>& specs,
+                                             bool has_cublas) {
+  if (!has_cublas) return std::nullopt;
   const auto gpu = std::ranges::find(specs, false, &DeviceSpec::is_host);
-  if (gpu == specs.end()) return std::nullopt;
+  if (gpu == specs.end()) {
+    const Module* const module = load_module(module_folder() / cuda_module_file).table;
+    const char* const obstacle = static_cast<const CudaModule*>(module)->load_cusolver();
+    return obstacle != nullptr ? obstacle : "usable";
+  }
   const OpenedDevice device = gpu->open();
   if (!device.status.ok()) return std::nullopt;
   const auto [status, obstacle] = device.value->prepare(Feature::solver);
@@ -171,6 +186,15 @@ std::string state_of_keeping() {
 }
 
 }  // namespace
+
+std::optional<Findings::Problem> why_no_gpu(const Settings& settings) {
+  if (!wants_gpus(settings)) return std::nullopt;
+  const Cuda cuda = load_cuda(module_folder(), programs_cublas(), [] {});
+  if (!cuda.pci_addresses.empty()) return std::nullopt;
+  cuda.problem.empty() ? explain_missing_gpus(driver_version().has_value())
+                       : note_warning(cuda.problem);
+  return problems.front();
+}
 
 Findings examine() {
   Findings findings;
@@ -202,7 +226,7 @@ Findings examine() {
     const std::string all = "all together";
     if (specs.size() > 1) findings.checks.push_back({all, computes(all, specs, settings)});
   }
-  findings.cusolver = state_of_cusolver(specs);
+  findings.cusolver = state_of_cusolver(specs, findings.cublas.has_value());
   findings.keeping = state_of_keeping();
   log::set_sink(nullptr);
   findings.problems = problems;

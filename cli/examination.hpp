@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "frontend/settings/settings.hpp"
 #include "runtime/devices/cuda/module.hpp"
 #include "runtime/support/cores.hpp"
 
@@ -33,8 +34,9 @@ struct Findings {
   std::optional<std::string> driver;       ///< The kernel module's version.
   std::optional<std::string> driver_cuda;  ///< The CUDA version that it supports.
   std::optional<std::string> toolkit;
+  std::optional<std::string> cublas;  ///< Its file.
   std::vector<Gpu> gpus;
-  std::optional<std::string> cusolver;  ///< "usable", or why not. Nothing with no GPU.
+  std::optional<std::string> cusolver;  ///< "usable", or why not. Nothing without cuBLAS.
   std::string keeping;                  ///< "usable", or why not.
   int usable_cores = 0;
   std::optional<std::string> cpu_blas;
@@ -44,5 +46,8 @@ struct Findings {
 };
 
 Findings examine();
+
+/// Nothing if CUDA starts and has a GPU, or if the settings want none. It opens no device.
+std::optional<Findings::Problem> why_no_gpu(const Settings& settings);
 
 }  // namespace tileblas::cli

@@ -64,6 +64,7 @@ std::vector<const char*> with_strict_joined(std::span<char*> given) {
 int main(int argc, char** argv) {
   // The sweep has its own parser, since it must build where this one's library is missing.
   if (argc > 1 && std::string_view(argv[1]) == "bench") return bench({argv + 2, argv + argc});
+  if (argc > 1 && std::string_view(argv[1]) == "python") return for_python({argv + 2, argv + argc});
 
   CLI::App app("A drop-in BLAS that runs large products and solvers on the GPUs.", "tileblas");
   app.set_version_flag("--version", "tileblas " TILEBLAS_VERSION);

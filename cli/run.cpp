@@ -111,8 +111,9 @@ int run(const std::vector<std::string>& command, RunOptions options) {
 int bench(const std::vector<std::string>& arguments) {
   std::vector<std::string> command{prefix() / "bin" / "tileblas-bench"};
   if (!fs::exists(command.front())) {
-    throw std::runtime_error(command.front() +
-                             " is missing; rebuild tileblas with Google Benchmark installed");
+    throw std::runtime_error(
+        command.front() +
+        " is missing; use the wheel, or rebuild tileblas with Google Benchmark installed");
   }
   command.insert(command.end(), arguments.begin(), arguments.end());
   become(command);

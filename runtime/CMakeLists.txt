@@ -3,7 +3,6 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp devices/host/*.cpp emulation/*.cpp eng
 add_library(tileblas_runtime STATIC ${sources} devices/cuda/loader.cpp
             devices/cuda/other_processes.cpp)
 target_link_libraries(tileblas_runtime PUBLIC tileblas_internal)
-target_compile_definitions(tileblas_runtime PRIVATE TILEBLAS_CUDA_MAJOR="${CUDAToolkit_VERSION_MAJOR}")
 
 # add_module(TARGET FILE FOLDER LIBRARY...) links a module that libtileblas.so can load from FOLDER.
 function(add_module target file folder)
@@ -11,6 +10,15 @@ function(add_module target file folder)
   target_link_libraries(${target} PRIVATE tileblas_internal ${ARGN})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file} LIBRARY_OUTPUT_DIRECTORY ${folder})
   tileblas_seal(${target} ${PROJECT_SOURCE_DIR}/runtime/support/module.map)
+endfunction()
+
+# A target that loads cuBLAS at run time also looks in the toolkit's folder.
+function(look_for_cublas target)
+  cmake_path(GET CUDA_cublas_LIBRARY PARENT_PATH folder)
+  set_property(TARGET ${target} APPEND PROPERTY BUILD_RPATH ${folder})
+  if(CMAKE_INSTALL_RPATH_USE_LINK_PATH)
+    set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH ${folder})
+  endif()
 endfunction()
 
 if(TILEBLAS_HAS_CUDA)
@@ -21,6 +29,7 @@ if(TILEBLAS_HAS_CUDA)
     devices/cuda/emulator.cpp
     devices/cuda/fence.cpp
     devices/cuda/kernels.cpp
+    devices/cuda/libraries.cpp
     devices/cuda/pinned_memory.cpp
     devices/cuda/solver.cpp)
   target_link_libraries(tileblas_cuda_objects PRIVATE tileblas_internal CUDA::toolkit)
@@ -28,7 +37,8 @@ if(TILEBLAS_HAS_CUDA)
                              TILEBLAS_HAS_NVCC=$<IF:$<BOOL:${TILEBLAS_NVCC}>,true,false>)
   # The static CUDA runtime keeps our last error apart from the program's.
   add_module(tileblas_cuda tileblas-cuda ${PROJECT_BINARY_DIR}/lib/tileblas
-             tileblas_cuda_objects CUDA::cudart_static CUDA::cublas CUDA::cublasLt)
+             tileblas_cuda_objects CUDA::cudart_static)
+  look_for_cublas(tileblas_cuda)
   if(TILEBLAS_NVCC)
     # These use only a few small host headers, so nvcc need not know the host compiler's version.
     foreach(kernels element_kernels emulation_kernels lu_kernels)

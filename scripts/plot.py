@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Plots TFLOP/s against n from the JSON of `tileblas bench --json=FILE`."""
+"""Plots TFLOP/s against n from the JSON of `tileblas bench --json=FILE`, and whole jobs beside it."""
 
 import argparse
 import json
@@ -8,6 +8,10 @@ import statistics
 import sys
 from collections import defaultdict
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 # By routine, then peer, then size: the rate of each repetition.
 Rates = dict[str, dict[str, dict[int, list[float]]]]
@@ -42,15 +46,42 @@ def read(files: list[Path]) -> tuple[Rates, set[str]]:
     return rates, cards
 
 
-def draw(rates: Rates, title: str, output: Path) -> None:
+def read_jobs(file: Path) -> dict[str, float]:
+    """Each job's gain, the least first. Where a job was timed several times, the last counts."""
+    try:
+        gains = {job["job"]: float(job["gain"]) for job in map(json.loads, file.read_text().splitlines())}
+    except OSError as error:
+        sys.exit(f"cannot read {file}: {error.strerror}")
+    except (ValueError, KeyError, TypeError):
+        sys.exit(f"{file} is not a record of bench/numpy_jobs.py")
+    return dict(sorted(gains.items(), key=lambda item: item[1]))
+
+
+def draw_jobs(axes: "Axes", gains: dict[str, float]) -> None:
+    bars = axes.barh(list(gains), [gain - 1 for gain in gains.values()], left=1, color="#0072b2")
+    axes.bar_label(bars, [f"{gain:.1f}" for gain in gains.values()], padding=3, fontsize=8)
+    axes.set_xscale("log")
+    axes.set_xticks([1, 2, 5, 10, 20, 50], ["1", "2", "5", "10", "20", "50"])
+    axes.minorticks_off()
+    axes.set_xlim(left=0.7)
+    axes.margins(y=0.01)
+    axes.tick_params(axis="y", labelsize=8, length=0)
+    axes.set(title="whole jobs, unchanged", xlabel="times as fast as on the CPU alone")
+    axes.spines[["top", "right", "left"]].set_visible(False)
+
+
+def draw(rates: Rates, gains: dict[str, float], title: str, output: Path) -> None:
     try:
         from matplotlib.figure import Figure
     except ImportError:
         sys.exit("plotting needs matplotlib (Debian: python3-matplotlib)")
 
-    columns = min(len(rates), 3)
-    rows = -(-len(rates) // columns)
-    figure = Figure(figsize=(3.5 + 4 * columns, 1.4 + 3.2 * rows))
+    panels = len(rates) + bool(gains)
+    columns = min(panels, 3)
+    rows = -(-panels // columns)
+    figure = Figure(figsize=(3.5 + 4 * columns, 1.4 + max(3.2, 0.15 * len(gains)) * rows))
+    if gains:
+        draw_jobs(figure.add_subplot(rows, columns, panels), gains)
     lines = {}
     for place, (routine, peers) in enumerate(rates.items(), start=1):
         axes = figure.add_subplot(rows, columns, place)
@@ -83,6 +114,7 @@ def main() -> None:
     parser.add_argument("json", nargs="+", type=Path, help="one or more files of results")
     parser.add_argument("-o", "--output", type=Path, default="plot.png", help="PNG, SVG or PDF")
     parser.add_argument("-r", "--routine", default="", help="only this one, such as dgemm")
+    parser.add_argument("-j", "--jobs", type=Path, help="the --record of bench/numpy_jobs.py")
     arguments = parser.parse_args()
 
     rates, cards = read(arguments.json)
@@ -94,7 +126,8 @@ def main() -> None:
     if not rates:
         sys.exit("there is no square case to plot")
     card = ", ".join(sorted(cards - {"none"})) or "No GPU"
-    draw(rates, f"{card}: from malloc memory, all copying included", arguments.output)
+    gains = read_jobs(arguments.jobs) if arguments.jobs else {}
+    draw(rates, gains, f"{card}: from malloc memory, all copying included", arguments.output)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,8 @@ constexpr std::size_t words_per_mutex = sizeof(pthread_mutex_t) / sizeof(Word);
 std::optional<std::size_t> find_map_fields(const link_map& program) {
   constexpr std::size_t last_offset = 1024;
   for (std::size_t offset = sizeof program; offset < last_offset; offset += sizeof(Word)) {
-    const MapFields& fields = Loader{.map_fields_offset = offset}.fields_of(program);
+    const Loader guess{.map_fields_offset = offset};
+    const MapFields& fields = guess.fields_of(program);
     if (reinterpret_cast<Word>(fields.segments) == getauxval(AT_PHDR) &&
         fields.entry == getauxval(AT_ENTRY) && fields.segment_count == getauxval(AT_PHNUM) &&
         fields.search_list_size > 1 && is_mapped(fields.search_list) &&

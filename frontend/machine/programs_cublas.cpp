@@ -7,7 +7,7 @@
 
 namespace tileblas {
 
-std::vector<std::filesystem::path> programs_cublas() {
+std::vector<std::string> programs_cublas() {
   std::vector<std::filesystem::path> environments;
   LoadedObjects().for_each([&](const LoadedObject& object) {
     for (const std::string_view name : {"/site-packages/", "/dist-packages/"}) {
@@ -18,7 +18,7 @@ std::vector<std::filesystem::path> programs_cublas() {
     }
   });
 
-  std::vector<std::filesystem::path> folders;
+  std::vector<std::string> folders;
   for (const std::filesystem::path& packages : environments) {
     // The wheels for CUDA 13, those for earlier versions, and the environment's own lib folder.
     for (const char* folder : {"nvidia/cu13/lib", "nvidia/cublas/lib", "../.."}) {

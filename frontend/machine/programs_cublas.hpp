@@ -1,6 +1,6 @@
 #pragma once
 
-#include <filesystem>
+#include <string>
 #include <vector>
 
 namespace tileblas {
@@ -10,6 +10,6 @@ namespace tileblas {
 ///
 /// The loader keeps one library for each name. If we loaded the toolkit's copy first, PyTorch or
 /// JAX would later get that one in place of their own.
-std::vector<std::filesystem::path> programs_cublas();
+std::vector<std::string> programs_cublas();
 
 }  // namespace tileblas

@@ -13,6 +13,7 @@ Process* Process::create() noexcept {
   const CallerState preserved;
   try {
     std::unique_ptr<Process> made(parent_ != nullptr ? new Process(*parent_) : new Process);
+    if (made->telemetry.counts_tiny_calls()) made->settings.time_tiny_calls();
     Process* first = nullptr;
     if (!instance_.compare_exchange_strong(first, made.get())) return first;
     return made.release();

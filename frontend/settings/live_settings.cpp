@@ -86,7 +86,7 @@ void LiveSettings::publish(ParsedSettings parsed) {
       now.offload.mode == OffloadRule::from_size ? now.offload.size : ~Index{now.offload.mode};
   takes_lapack_ = now.lapack;
   keeps_always_ = now.keep == Keep::always;
-  ignores_tiny_calls_ = now.ignores_tiny_calls();
+  ignores_tiny_calls_ = now.ignores_tiny_calls() && !times_tiny_calls_;
   for_children_ = fresh.get();
   const std::scoped_lock lock(reading_);
   current_ = fresh;

@@ -28,6 +28,8 @@ class LiveSettings {
   // These two take no lock, since every call asks.
   OffloadRule offload(Api api) const;
   bool ignores_tiny_calls() const { return ignores_tiny_calls_.load(std::memory_order_relaxed); }
+  /// For good. No other thread may know the settings yet.
+  void time_tiny_calls() { times_tiny_calls_ = true, ignores_tiny_calls_ = false; }
 
   /// An empty value restores the default. Warns, and changes nothing, if it returns false.
   /// `on_change` must not throw.
@@ -52,6 +54,7 @@ class LiveSettings {
   std::atomic<bool> takes_lapack_ = true;
   std::atomic<bool> keeps_always_ = false;
   std::atomic<bool> ignores_tiny_calls_ = false;
+  bool times_tiny_calls_ = false;
   std::atomic<bool> has_cpu_blas_ = false;
 };
 

@@ -53,7 +53,7 @@ struct Settings {
   /// Whether tiny calls are sure to stay on the CPU, and no report or log wants their times.
   bool ignores_tiny_calls() const {
     return offload.mode == OffloadRule::automatic && keep != Keep::always &&
-           log != log::Level::calls && report.empty() && run_folder.empty();
+           log != log::Level::calls && report.empty();
   }
 };
 

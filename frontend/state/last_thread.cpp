@@ -1,6 +1,7 @@
 #include "frontend/state/last_thread.hpp"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -40,7 +41,7 @@ std::set<std::string> threads() {
 /// `start_thread` gives ours a mask of signals that no program has. Those that CUDA starts inherit
 /// it.
 bool has_only_our_threads() {
-  const std::string self = concat(gettid());
+  const std::string self = concat(syscall(SYS_gettid));
   const std::string our_mask = status_of(self)["SigBlk"];
   const std::set<std::string> before = threads();
   for (const std::string& thread : before) {

@@ -16,7 +16,7 @@ namespace tileblas {
 /// A file of zeros is a valid one.
 struct RunCounts {
   /// In the run's folder. Another layout needs another name.
-  static constexpr const char* file_name = ".counts-3";
+  static constexpr const char* file_name = ".counts-4";
 
   struct Unmapper {
     void operator()(RunCounts* counts) const;
@@ -55,6 +55,7 @@ struct RunCounts {
 
   std::atomic<unsigned> callers;  ///< The threads, of all processes, that have made a call.
   std::atomic<unsigned> processes;
+  bool skips_tiny_calls;  ///< Timing them would slow a program that may never ask for a summary.
   std::atomic<bool> has_obstacle_to_keeping;
   std::array<char, 256> obstacle_to_keeping;  ///< The first, padded with zeros.
   std::array<Routine, 512> routines;

@@ -27,6 +27,7 @@ class Telemetry {
   void count_for_run(ThreadState& thread, Precision precision, std::string_view routine,
                      const RunCounts::Call& call, CallTimes times);
   bool counts_for_run() const { return run_counts_ != nullptr; }
+  bool counts_tiny_calls() const { return run_counts_ && !run_counts_->skips_tiny_calls; }
 
   /// Tells the log and the summary why an operand that would gain from it is not kept.
   void note_obstacle_to_keeping(std::string_view why) noexcept;

@@ -15,15 +15,26 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from . import _library
+from . import _library, _summary
 
-__all__ = ["constant", "enable", "library_path", "release", "report", "set"]
+__all__ = ["constant", "enable", "library_path", "release", "report", "set", "summary"]
 
 # These bind their BLAS when they are imported.
 _BLAS_USERS = ("numpy", "scipy.linalg", "torch")
 
 # Those that were imported before tileblas was loaded. None until the first `enable`.
 _missed: list[str] | None = None
+
+
+def __getattr__(name: str) -> str:
+    if name != "__version__":
+        raise AttributeError(f"module 'tileblas' has no attribute {name!r}")
+    return str(_library.load().tileblas_version().decode())
+
+
+def _loaded() -> ctypes.CDLL:
+    _summary.start_counting()
+    return _library.load()
 
 
 def library_path() -> str:
@@ -34,13 +45,18 @@ def library_path() -> str:
 def enable() -> bool:
     """Gives tileblas the calls of modules that are imported from now on, and of child processes.
 
-    Warns and returns False if it is too late for numpy, scipy or PyTorch.
+    Warns and returns False if it is too late for numpy, scipy or PyTorch. The first call also
+    warns if no GPU can be used.
     """
     global _missed
     if _missed is None:
-        _missed = [] if _library.is_global() else [m for m in _BLAS_USERS if m in sys.modules]
+        is_preloaded = _library.is_global()
+        _missed = [] if is_preloaded else [m for m in _BLAS_USERS if m in sys.modules]
+        _summary.start_counting()
         _library.make_global()
         _library.preload_in_children()
+        if not is_preloaded and (problem := _summary.why_no_gpu()):
+            _go_without_gpus(problem)
     if _missed:
         warnings.warn(
             f"tileblas.enable() came after the import of {' and '.join(_missed)}, whose calls stay"
@@ -52,13 +68,21 @@ def enable() -> bool:
     return not _missed
 
 
+def _go_without_gpus(problem: str) -> None:
+    if _library.HAS_CUDA:  # Otherwise `make_global` has warned.
+        warnings.warn(f"tileblas can use no GPU: {problem}", RuntimeWarning, stacklevel=3)
+    # The report then gives that cause, and not that the GPUs' start has yet to be repaid.
+    if not os.environ.keys() & {"TILEBLAS_DEVICES", "TILEBLAS_STRICT"}:
+        _loaded().tileblas_set(b"DEVICES", b"none")
+
+
 def set(name: str, value: str | int | os.PathLike[str] | None) -> None:
     """Changes a setting, here and in later child processes: set("memory", "4G").
 
     None restores the default. A bad name or value raises ValueError, and changes nothing.
     """
     text = "" if value is None else str(int(value) if isinstance(value, bool) else value)
-    if _library.load().tileblas_set(os.fsencode(name), os.fsencode(text)) != 0:
+    if _loaded().tileblas_set(os.fsencode(name), os.fsencode(text)) != 0:
         raise ValueError(f"tileblas cannot set {name} to {value!r}; the reason is on stderr")
     variable = name.upper() if name.upper().startswith("TILEBLAS_") else f"TILEBLAS_{name.upper()}"
     if text:
@@ -75,11 +99,16 @@ def report() -> dict[str, Any]:
     size = 4096
     while True:
         text = ctypes.create_string_buffer(size)
-        length = _library.load().tileblas_get_report(text, size)
+        length = _loaded().tileblas_get_report(text, size)
         if length < size:
             counts: dict[str, Any] = json.loads(text.value)
             return counts
         size = 2 * length
+
+
+def summary() -> None:
+    """Prints about how much time was saved since `enable`, where the time went, and why."""
+    print(_summary.text(), end="")
 
 
 @contextmanager
@@ -89,7 +118,7 @@ def constant(*arrays: Any) -> Iterator[None]:
     They are read-only meanwhile, as are the arrays that they are views of. Nothing may write them
     by another way, such as a view that was made before.
     """
-    library = _library.load()
+    library = _loaded()
     starts = [_start_of(array) for array in arrays]
     with ExitStack() as undo:
         _make_read_only(arrays, undo)
@@ -136,4 +165,4 @@ def _make_writeable(view: Any) -> None:
 
 def release() -> None:
     """Returns all GPU memory now. Later calls take it again."""
-    _library.load().tileblas_release()
+    _loaded().tileblas_release()

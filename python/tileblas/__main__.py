@@ -1,17 +1,28 @@
-"""`python -m tileblas ARGUMENT...` is `python ARGUMENT...` with tileblas preloaded."""
+"""`python -m tileblas ARGUMENT...` is `python ARGUMENT...` under `tileblas run`."""
 
 import os
 import subprocess
 import sys
 
-from . import _library
+from . import _command, _library
 
-if sys.argv[1:2] in ([], ["-h"], ["--help"]):
-    sys.exit("usage: python -m tileblas (SCRIPT | -m MODULE | -c CODE) [ARGUMENT...]")
-_library.make_global()
-_library.preload_in_children()
+USAGE = """usage: python -m tileblas [-q] (SCRIPT | -m MODULE | -c CODE) [ARGUMENT...]
+       python -m tileblas (doctor | bench | run | --version) [ARGUMENT...]
+-q leaves the summary out."""
+
+words = sys.argv[1:]
+if words[:1] in ([], ["-h"], ["--help"]):
+    sys.exit(USAGE)
+if words[0] in ("doctor", "bench", "run", "--version") and not os.path.exists(words[0]):
+    _command.become(words)
+
 # The same options, such as -O or -W, that multiprocessing passes on to its workers.
 options = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
 if getattr(sys.stdout, "write_through", False):
     options.append("-u")
-os.execv(sys.executable, [sys.executable, *options, *sys.argv[1:]])
+python = [sys.executable, *options, *words]
+_library.make_global()
+if _library.COMMAND.exists():
+    _command.become(["run", *(["-q"] if words[0] == "-q" else []), "--", *python])
+_library.preload_in_children()
+os.execv(sys.executable, python)

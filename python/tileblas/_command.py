@@ -10,11 +10,11 @@ import signal
 import sys
 from pathlib import Path
 
-from ._library import PREFIX, add_to_search_path
+from ._library import COMMAND, add_to_search_path
 
 
 def numpys_blas() -> str | None:
-    """The doctor needs a CPU BLAS, and this machine's only one may be numpy's."""
+    """The doctor and the sweep need a CPU BLAS, and this machine's only one may be numpy's."""
     if importlib.util.find_spec("numpy") is None:
         return None
     importlib.import_module("numpy")
@@ -33,13 +33,16 @@ def restore_locale() -> None:
 
 
 def main() -> None:
-    program = PREFIX / "bin/tileblas"
-    if not program.exists():
+    become(sys.argv[1:])
+
+
+def become(words: list[str]) -> None:
+    if not COMMAND.exists():
         sys.exit(
             "tileblas: it was built without its command; install CLI11 and nlohmann/json"
             " (libcli11-dev and nlohmann-json3-dev), and then tileblas again"
         )
-    if sys.argv[1:2] == ["doctor"] and (blas := numpys_blas()):
+    if words[:1] in (["doctor"], ["bench"]) and (blas := numpys_blas()):
         os.environ.setdefault("TILEBLAS_CPU_BLAS", blas)
         # In older wheels, only numpy's own modules know where its dependencies are.
         add_to_search_path(Path(blas).parent)
@@ -47,4 +50,4 @@ def main() -> None:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     restore_locale()
-    os.execv(program, [str(program), *sys.argv[1:]])
+    os.execv(COMMAND, [str(COMMAND), *words])

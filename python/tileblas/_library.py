@@ -9,6 +9,8 @@ from pathlib import Path
 
 PREFIX = Path(__file__).resolve().parent
 FILE = PREFIX / "lib/libtileblas.so.0"
+COMMAND = PREFIX / "bin/tileblas"
+HAS_CUDA = (PREFIX / "lib/tileblas/libtileblas-cuda.so").exists()
 
 
 def is_global() -> bool:
@@ -23,6 +25,7 @@ def load() -> ctypes.CDLL:
     library.tileblas_get_report.restype = ctypes.c_size_t
     library.tileblas_hold.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
     library.tileblas_unhold.argtypes = [ctypes.c_void_p]
+    library.tileblas_version.restype = ctypes.c_char_p
     library.tileblas_release.restype = None
     return library
 
@@ -30,7 +33,7 @@ def load() -> ctypes.CDLL:
 def make_global() -> None:
     if not is_global():
         ctypes.CDLL(str(FILE), mode=ctypes.RTLD_GLOBAL)
-    if not (PREFIX / "lib/tileblas/libtileblas-cuda.so").exists():
+    if not HAS_CUDA:
         warnings.warn(
             "this tileblas was built without CUDA, and cannot use a GPU. Install the CUDA toolkit,"
             " and then tileblas again with 'pip install --force-reinstall --no-cache-dir'.",

@@ -1,4 +1,4 @@
-"""A product, a solve and an eigh under the wheel. Prints the CUDA libraries that it maps."""
+"""A product, a solve, an eigh and a kept operand under the wheel. Prints the CUDA libraries that it maps."""
 
 import re
 from pathlib import Path
@@ -16,6 +16,9 @@ assert np.allclose(np.linalg.solve(a, b), a)
 symmetric = a + a.T
 values, vectors = np.linalg.eigh(symmetric)
 assert np.allclose(symmetric @ vectors, vectors * values)
+with tileblas.constant(a):
+    assert np.allclose(a @ np.ones(n), a.sum(axis=1)) and np.allclose(a @ np.zeros(n), 0)
+assert sum(device["bytes_reused"] for device in tileblas.report()["devices"]) > 0
 
 maps = Path("/proc/self/maps").read_text()
 print(

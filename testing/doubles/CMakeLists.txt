@@ -24,7 +24,9 @@ add_module(strict_cuda_module tileblas-cuda ${folder}/tileblas tileblas_cuda_obj
 
 set(copies COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:tileblas>
                    ${folder}/$<TARGET_SONAME_FILE_NAME:tileblas>)
-list(APPEND copies COMMAND ${CMAKE_COMMAND} -E create_symlink libcuda.so.1 ${folder}/libnvidia-ml.so.1)
+foreach(name nvidia-ml.so.1 cublas.so.${CUDAToolkit_VERSION_MAJOR} cublasLt.so.${CUDAToolkit_VERSION_MAJOR})
+  list(APPEND copies COMMAND ${CMAKE_COMMAND} -E create_symlink libcuda.so.1 ${folder}/lib${name})
+endforeach()
 if(TARGET tileblas_hwloc)
   list(APPEND copies COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:tileblas_hwloc>
                              ${folder}/tileblas)

@@ -3,6 +3,7 @@
 //
 //   STRICT_CUDA_GPUS, _MIB       how many GPUs, and the memory of each
 //   STRICT_CUDA_FAIL, _AT, _ERROR  which function fails, at which call, and with which error
+//   STRICT_CUDA_DRIVER           the CUDA version that the driver supports, as 12080
 //   STRICT_CUDA_PEERS            0: no links; 1: good links; 2: links that corrupt data
 //   STRICT_CUDA_FP64_RATIO       how many times slower double precision claims to be
 //   STRICT_CUDA_CAPABILITY       90 for compute capability 9.0
@@ -97,7 +98,11 @@ int cuInit(unsigned /*flags*/) {
   return state().call(__func__, [] { return State::register_teardown(), 0; });
 }
 
-int cuDriverGetVersion(int* version) { return *version = CUDART_VERSION, 0; }
+int cuDriverGetVersion(int* version) {
+  return *version = static_cast<int>(setting("DRIVER", CUDART_VERSION)), 0;
+}
+
+cudaError_t cudaDriverGetVersion(int* version) { return cuDriverGetVersion(version), cudaSuccess; }
 
 int cuDeviceGetCount(int* count) { return *count = gpus(), 0; }
 

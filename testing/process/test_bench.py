@@ -117,6 +117,9 @@ class Bench(ProcessTest):
         self.launch([*plot, "my run.json", "-o", "plot.svg"], preload=None)
         for label in ("dtrsm LUNN", "OpenBLAS", "TFLOP/s"):
             self.assertIn(label, (self.folder / "plot.svg").read_text())
+        (self.folder / "jobs").write_text('{"job": "numpy.inv", "gain": 4.5}')
+        self.launch([*plot, "my run.json", "--jobs=jobs", "-o", "both.svg"], preload=None)
+        self.assertIn("numpy.inv", (self.folder / "both.svg").read_text())
         self.assert_one_line(self.launch([*plot, "plot.svg"], status=1).stderr, "not the JSON")
 
     def figures(self, *steps, **more):

@@ -3,6 +3,7 @@
 These need the package index, so they run only where REQUIRE_ALL_PROGRAMS=1, as in CI.
 """
 
+import json
 import os
 import re
 import subprocess
@@ -12,7 +13,9 @@ import unittest
 import zipfile
 from pathlib import Path
 
-from harness import BUILD, FORCED, SOURCE, ProcessTest, machine_has_gpu
+from harness import FORCED, SOURCE, ProcessTest, machine_has_gpu
+
+TOOLS = SOURCE / "build-wheel"
 
 WORK = """
 import numpy as np
@@ -93,15 +96,60 @@ class Wheel(Installed):
         cls.install(cls.wheel, "numpy", "ipykernel")
 
     def test_it_suits_any_python_and_names_no_folder_of_this_machine(self):
-        self.assertRegex(self.wheel.name, r"^tileblas-[\d.]+-py3-none-manylinux_2_\d+_")
+        self.assertRegex(self.wheel.name, r"^tileblas-[\d.]+-py3-none-manylinux_2_28_")
         self.assertIn("tileblas/py.typed", zipfile.ZipFile(self.wheel).namelist())
-        modules = list(self.home.glob("lib/*/site-packages/tileblas/lib/tileblas/*cuda.so"))
-        self.assertEqual(len(modules), (BUILD / "lib/tileblas/libtileblas-cuda.so").exists())
-        for module in modules:
-            dynamic = self.launch(["readelf", "-d", module], preload=None).stdout
-            folders = re.search(r"runpath: \[(.*)\]", dynamic)[1].split(":")
-            self.assertIn("$ORIGIN/../../../nvidia/cu13/lib", folders)
-            self.assertTrue(all(folder.startswith("$ORIGIN") for folder in folders), folders)
+        (package,) = self.home.glob("lib/*/site-packages/tileblas")
+        binaries = [*package.glob("bin/*"), *package.glob("lib/**/*.so*")]
+        self.assertIn("libtileblas-cuda.so", [file.name for file in binaries])
+        for file in binaries:
+            dynamic = self.launch(["readelf", "-d", file], preload=None).stdout
+            for folder in ":".join(re.findall(r"(?:runpath|rpath): \[(.*)\]", dynamic)).split(":"):
+                self.assertRegex(folder, r"^(\$ORIGIN|$)", file)
+
+    def test_it_offloads_under_glibc_2_28(self):
+        (glibc,) = TOOLS.glob("*/sysroot/lib64")
+        (packages,) = self.home.glob("lib/*/site-packages")
+        self.install(f"--target={self.folder}/numpy", "--python-version=3.12", "--only-binary=:all:", "numpy")
+        python = [glibc / "ld-2.28.so", "--library-path", f"{glibc}:{TOOLS}/lib", TOOLS / "bin/python"]
+        source = f"import os, tileblas; assert tileblas.enable(){WORK}{COUNT}"
+        source += 'print(os.confstr("CS_GNU_LIBC_VERSION"))'
+        path = f"{self.folder}/numpy:{packages}"
+        run = self.launch([*python, "-c", source], FORCED, preload=None, PYTHONPATH=path)
+        self.assertEqual(run.stdout, "1 1\nglibc 2.28\n")
+
+    def test_the_doctor_names_the_libraries_to_install_and_finds_all_of_each_extras(self):
+        def findings():
+            return json.loads(self.command("doctor", "--json", status=None).stdout)
+
+        if not findings()["cublas"]:
+            self.assertIn("pip install --upgrade 'nvidia-cublas>=13", str(findings()["problems"]))
+        for major, folder in [(12, "cublas"), (13, "cu13")]:
+            self.install(f"{self.wheel}[cuda{major}]")
+            found = findings()
+            self.assertIn(f"/site-packages/nvidia/{folder}/lib/libcublas.so.{major}", found["cublas"])
+            self.assertEqual(found["cusolver"], "usable")
+
+    def test_the_sweep(self):
+        flags = ["--sizes=200", "--routines=gemm,getrf", "--peers=tileblas,never"]
+        run = self.command("bench", *flags, settings=FORCED | {"TILEBLAS_TILE": 64})
+        self.assertIn("Every result was checked and is right", run.stdout)
+        self.assertGreater(run.counts()["offloaded"], 0)
+
+    @unittest.skipIf(machine_has_gpu(), "this machine has a GPU")
+    def test_with_no_gpu_it_warns_once_and_the_report_says_why(self):
+        source = "import tileblas; print(tileblas.enable(), tileblas.enable())"
+        source += "; import numpy as np; a = np.ones((1100, 1100)); a @ (a + 1)"
+        run = self.python("-W", "always", "-c", source, settings={})
+        self.assertEqual((run.stdout, run.counts()), ("True True\n", {"no_device": 1}))
+        self.assertEqual(run.stderr.count("can use no GPU: there is no NVIDIA driver"), 1)
+
+    def test_the_summary_and_the_version(self):
+        source = f"import tileblas; tileblas.set('tile', 8); tileblas.enable(){WORK}"
+        run = self.python("-c", source + "tileblas.summary()", TMPDIR=self.folder)
+        self.assertRegex(run.stdout, r"(?s)^tileblas: (saved|lost) about.*dgesv +1 +1 ")
+        self.assertEqual((run.stderr, list(self.folder.glob("tileblas-*"))), ("", []))
+        run = self.python("-c", "import tileblas; print(tileblas.__version__)")
+        self.assertIn(f"tileblas-{run.stdout.strip()}-", self.wheel.name)
 
     @unittest.skipUnless(machine_has_gpu(), "this machine has no GPU")
     def test_on_a_gpu_it_maps_only_nvidias_wheels(self):
@@ -150,6 +198,9 @@ print("TILEBLAS_TILE" in os.environ, os.path.exists(tileblas.library_path()))
         run = self.python("-m", "tileblas", "job.py", "-h", status=3)
         self.assertEqual(run.stdout, "__main__ ['job.py', '-h']\n")
         self.assertEqual((run.counts(), run.counts("dgesv")), ({"offloaded": 1}, {"offloaded": 1}))
+        self.assertRegex(run.stderr, r"dgesv +1 +1 ")
+        self.assertEqual(self.python("-m", "tileblas", "-q", "job.py", status=3).stderr, "")
+        self.assertIn("No problem found", self.python("-m", "tileblas", "doctor", "--devices=host", settings={}).stdout)
 
     def test_other_programs_run_as_they_would_alone(self):
         no_locale = {"LANG": "", "LC_ALL": "", "LC_CTYPE": "C"}

@@ -20,6 +20,10 @@ class StrictCuda(ProcessTest):
         return self.launch(scenario(name), forced | settings, preload=library, status=status)
 
 
+def cublas_major():
+    return max(int(file.suffix[1:]) for file in FOLDER.glob("libcublas.so.*"))
+
+
 def total(run, field):
     return sum(device[field] for device in run.report["devices"])
 
@@ -267,10 +271,10 @@ class Lifecycle(StrictCuda):
     def test_the_cublas_of_the_programs_python_environment_is_loaded_first(self):
         packages = self.folder / "lib/python3/site-packages"
         (packages / "nvidia/cu13/lib").mkdir(parents=True)
-        needed = self.launch(["readelf", "-d", BUILD / "lib/tileblas/libtileblas-cuda.so"]).stdout
-        major = re.search(r"libcublas\.so\.(\d+)", needed)[1]
+        major = cublas_major()
         for name in (f"libcublas.so.{major}", f"libcublasLt.so.{major}"):
-            wheel = self.library(name, "int from_the_wheel;", f"-Wl,-soname,{name}")
+            flags = [f"-Wl,-soname,{name}", FOLDER / "libcuda.so.1"]
+            wheel = self.library(name, "int from_the_wheel;", *flags)
             wheel.rename(packages / "nvidia/cu13/lib" / name)
         module = shutil.copy(CLIENTS / "libplugin32.so", packages)
         source = f"""
@@ -281,6 +285,21 @@ CDLL("libcublas.so.{major}").from_the_wheel
         settings = {"TILEBLAS_OFFLOAD": "always", "LD_LIBRARY_PATH": f"{FOLDER}:{CLIENTS}"}
         run = self.launch(python(source), settings, preload=FOLDER / "libtileblas.so.0")
         self.assertEqual(run.counts(), {"offloaded": 1})
+
+    def test_an_older_driver_gets_its_own_cublas_or_the_command_that_installs_it(self):
+        if cublas_major() < 13:
+            self.skipTest("the toolkit has CUDA 12's cuBLAS")
+        # A broken file ends the loader's search, which might otherwise find a real library.
+        names = [self.folder / f"lib{name}.so.12" for name in ("cublas", "cublasLt")]
+        names[1].write_text("broken")
+        old = {"STRICT_CUDA_DRIVER": 12040, "LD_LIBRARY_PATH": f"{self.folder}:{FOLDER}"}
+        run = self.gpus("one_call", **old)
+        self.assertEqual(run.counts(), {"no_device": 1})
+        self.assert_one_line(run.stderr, "no cuBLAS", "pip install --upgrade nvidia-cublas-cu12")
+        for name in names:
+            name.unlink(missing_ok=True)
+            name.symlink_to(FOLDER / "libcuda.so.1")
+        self.assertEqual(self.gpus("one_call", **old).counts(), {"offloaded": 1})
 
     def test_ctrl_c_ends_the_process(self):
         self.gpus("dies_on_ctrl_c", status=-signal.SIGINT)

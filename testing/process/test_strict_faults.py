@@ -131,7 +131,7 @@ class Solvers(StrictCuda):
         cusolver.write_text("broken")
         run = self.solve("dposv", 2, self.folder / "copy")
         self.assertEqual(run.counts("dposv"), {"unsupported": 2})
-        self.assert_one_line(run.stderr, "cuSOLVER cannot be loaded")
+        self.assert_one_line(run.stderr, "cuSOLVER cannot be loaded", "pip install")
 
     def test_so_it_does_where_cusolver_could_lose_precision(self):
         run = self.solve("dposv", NVIDIA_TF32_OVERRIDE=1)

@@ -11,6 +11,7 @@
 #include "frontend/machine/device_selection.hpp"
 #include "frontend/machine/host_memory.hpp"
 #include "frontend/machine/process_cores.hpp"
+#include "runtime/devices/cuda/versions.hpp"
 
 namespace tileblas::test {
 namespace {
@@ -247,6 +248,20 @@ TEST(LocalRank, EveryGpuIsUsedAndEveryRankKnowsItsSharers) {
     }
   }
   EXPECT_EQ(share_of_gpus({5, 0}, 4).ordinals, std::vector{1});
+}
+
+TEST(CudaVersions, TheLibrariesSuitTheDriverAndTheCards) {
+  using Numbers = std::vector<int>;
+  const auto for_the_wheel = [](int driver, const Numbers& capabilities) {
+    return cuda::suitable_majors(12090, driver, capabilities);
+  };
+  EXPECT_EQ(for_the_wheel(13000, {90}), (Numbers{13, 12}));
+  EXPECT_EQ(for_the_wheel(14000, {120}), (Numbers{13, 12}));
+  EXPECT_EQ(for_the_wheel(0, {}), (Numbers{13, 12}));
+  EXPECT_EQ(for_the_wheel(12020, {90}), Numbers{12});
+  EXPECT_EQ(for_the_wheel(13000, {61, 70}), Numbers{12});
+  EXPECT_EQ(for_the_wheel(13000, {90, 61}), (Numbers{12, 13}));
+  EXPECT_EQ(cuda::suitable_majors(11080, 11080, Numbers{70}), Numbers{11});
 }
 
 }  // namespace

@@ -98,7 +98,7 @@ struct Releaser {
 using Stream = std::unique_ptr<CUstream_st, Releaser<cudaStreamDestroy>>;
 using Event = std::unique_ptr<CUevent_st, Releaser<cudaEventDestroy>>;
 using DeviceMemory = std::unique_ptr<std::byte, Releaser<cudaFree>>;
-using Blas = std::unique_ptr<cublasContext, Releaser<cublasDestroy>>;
+using Blas = std::unique_ptr<cublasContext, Releaser<TILEBLAS_NVIDIA(cublasDestroy)>>;
 
 /// `context` must be current for these two. An urgent stream's kernels go before those of others.
 Stream make_stream(const Context& context, bool is_urgent = false);

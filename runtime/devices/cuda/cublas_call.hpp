@@ -8,10 +8,12 @@
 #include <type_traits>
 
 #include "runtime/blas_arguments.hpp"
+#include "runtime/devices/cuda/libraries.hpp"
 
 /// A routine's four precisions. A Hermitian routine's real ones are its symmetric twin's.
-#define TILEBLAS_FAMILY(prefix, real, complex) \
-  std::make_tuple(prefix##S##real, prefix##D##real, prefix##C##complex, prefix##Z##complex)
+#define TILEBLAS_FAMILY(prefix, real, complex)                                        \
+  std::make_tuple(TILEBLAS_NVIDIA(prefix##S##real), TILEBLAS_NVIDIA(prefix##D##real), \
+                  TILEBLAS_NVIDIA(prefix##C##complex), TILEBLAS_NVIDIA(prefix##Z##complex))
 
 #define TILEBLAS_CASE(prefix, real, name) \
   [](OperationTag<Operation::name>) { return TILEBLAS_FAMILY(prefix, real, name); }

@@ -207,6 +207,11 @@ class CudaDevice final : public Device {
   std::optional<Solver> solver_;
 };
 
+Result<const char*> load_libraries(std::span<const std::string> folders) {
+  const auto [status, loaded] = guarded([=] { return load_cublas(folders); });
+  return status.ok() ? loaded : Result<const char*>{status};
+}
+
 Result<std::vector<std::string>> list_gpus() {
   return guarded([] {
     int count = 0;
@@ -272,6 +277,7 @@ OpenedDevice open(int ordinal, GpuOptions options) {
 }  // namespace
 
 extern "C" [[gnu::visibility("default")]] const CudaModule tileblas_module{
-    {}, CUDART_VERSION, list_gpus, describe, model, open, Context::count};
+    {},       CUDART_VERSION, load_libraries, load_cusolver, list_gpus,
+    describe, model,          open,           Context::count};
 
 }  // namespace tileblas::cuda

@@ -1,4 +1,4 @@
-// cuSOLVER's functions. The library is large, so it is loaded only when a call first needs it.
+// cuSOLVER's functions.
 #pragma once
 
 #include <cusolverDn.h>
@@ -6,15 +6,12 @@
 #include <cstdint>
 #include <tuple>
 
+#include "runtime/devices/cuda/libraries.hpp"
+
 namespace tileblas::cuda::cusolver {
 
 /// Loads the library the first time. Gives why it cannot be used, or null if it can.
 const char* obstacle();
-
-/// Null if the library lacks it.
-void* find_if_present(const char* name);
-/// Throws `Error` instead.
-void* find(const char* name);
 
 /// A routine, and the one that gives the size of its workspace.
 template <class Size, class Run>
@@ -25,7 +22,7 @@ struct Routine {
 template <class Size, class Run>
 Routine(Size, Run) -> Routine<Size, Run>;
 
-#define TILEBLAS_FIND(name) reinterpret_cast<decltype(&cusolverDn##name)>(find("cusolverDn" #name))
+#define TILEBLAS_FIND(name) TILEBLAS_NVIDIA(cusolverDn##name)
 #define TILEBLAS_FIND_FAMILY(real, complex)                                                  \
   std::make_tuple(TILEBLAS_FIND(S##real), TILEBLAS_FIND(D##real), TILEBLAS_FIND(C##complex), \
                   TILEBLAS_FIND(Z##complex))
@@ -57,11 +54,10 @@ struct Functions {
   TILEBLAS_ROUTINE_64(gesvd);
   TILEBLAS_ROUTINE_64(gesvdp);
   Routine<Geev<const void, size_t*, size_t*>, Geev<void, void*, size_t, void*, size_t, int*>> geev{
-      reinterpret_cast<decltype(geev.size)>(find_if_present("cusolverDnXgeev_bufferSize")),
-      reinterpret_cast<decltype(geev.run)>(find_if_present("cusolverDnXgeev"))};
+      reinterpret_cast<decltype(geev.size)>(find_in_cusolver("cusolverDnXgeev_bufferSize")),
+      reinterpret_cast<decltype(geev.run)>(find_in_cusolver("cusolverDnXgeev"))};
 };
 
-/// All are looked up at once, since `dlsym` takes the loader's lock.
 const Functions& functions();
 
 }  // namespace tileblas::cuda::cusolver

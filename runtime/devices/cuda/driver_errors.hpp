@@ -14,7 +14,7 @@ inline constexpr const char* forked_after_cuda =
 
 inline constexpr const char* card_is_too_old =
     "this card is too old for the CUDA that tileblas was built with; for Pascal and Volta cards, "
-    "rebuild it with CUDA 12";
+    "use the wheel, or rebuild it with CUDA 12";
 
 /// The cause and the cure, for the errors that mean a driver is there but unusable; else null.
 constexpr const char* driver_problem(int error) {
@@ -22,8 +22,8 @@ constexpr const char* driver_problem(int error) {
     case 34:
       return "libcuda.so.1 is the toolkit's stub; take its stubs folder out of LD_LIBRARY_PATH";
     case 35:
-      return "the NVIDIA driver is too old for this CUDA toolkit; update the driver, or rebuild "
-             "tileblas with an older toolkit";
+      return "the NVIDIA driver is too old for this CUDA toolkit; update the driver, or use the "
+             "wheel, which needs only CUDA 12's";
     case 46:
       return "the GPU is busy or in exclusive mode; stop the process that holds it, or choose "
              "another with TILEBLAS_DEVICES";

@@ -23,12 +23,12 @@ template <auto destroy>
 struct Destroyer {
   void operator()(auto* descriptor) const noexcept { static_cast<void>(destroy(descriptor)); }
 };
-using Description =
-    std::unique_ptr<cublasLtMatmulDescOpaque_t, Destroyer<cublasLtMatmulDescDestroy>>;
-using Layout =
-    std::unique_ptr<cublasLtMatrixLayoutOpaque_t, Destroyer<cublasLtMatrixLayoutDestroy>>;
-using Preference =
-    std::unique_ptr<cublasLtMatmulPreferenceOpaque_t, Destroyer<cublasLtMatmulPreferenceDestroy>>;
+using Description = std::unique_ptr<cublasLtMatmulDescOpaque_t,
+                                    Destroyer<TILEBLAS_NVIDIA(cublasLtMatmulDescDestroy)>>;
+using Layout = std::unique_ptr<cublasLtMatrixLayoutOpaque_t,
+                               Destroyer<TILEBLAS_NVIDIA(cublasLtMatrixLayoutDestroy)>>;
+using Preference = std::unique_ptr<cublasLtMatmulPreferenceOpaque_t,
+                                   Destroyer<TILEBLAS_NVIDIA(cublasLtMatmulPreferenceDestroy)>>;
 
 namespace {
 
@@ -39,28 +39,32 @@ void set(auto setter, const auto& descriptor, auto attribute, auto value) {
 /// The tensor cores take INT8 only with a transposed and b not.
 Description make_description() {
   cublasLtMatmulDesc_t raw = nullptr;
-  check(cublasLtMatmulDescCreate(&raw, CUBLAS_COMPUTE_32I, CUDA_R_32I), "cublasLtMatmulDescCreate");
+  check(TILEBLAS_NVIDIA(cublasLtMatmulDescCreate)(&raw, CUBLAS_COMPUTE_32I, CUDA_R_32I),
+        "cublasLtMatmulDescCreate");
   Description description(raw);
-  set(cublasLtMatmulDescSetAttribute, description, CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T);
+  set(TILEBLAS_NVIDIA(cublasLtMatmulDescSetAttribute), description, CUBLASLT_MATMUL_DESC_TRANSA,
+      CUBLAS_OP_T);
   return description;
 }
 
 Layout make_layout(cudaDataType type, Index rows, Index cols, std::int32_t count, Index stride) {
   cublasLtMatrixLayout_t raw = nullptr;
-  check(cublasLtMatrixLayoutCreate(&raw, type, rows, cols, rows), "cublasLtMatrixLayoutCreate");
+  check(TILEBLAS_NVIDIA(cublasLtMatrixLayoutCreate)(&raw, type, rows, cols, rows),
+        "cublasLtMatrixLayoutCreate");
   Layout layout(raw);
-  set(cublasLtMatrixLayoutSetAttribute, layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, count);
-  set(cublasLtMatrixLayoutSetAttribute, layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
-      stride);
+  set(TILEBLAS_NVIDIA(cublasLtMatrixLayoutSetAttribute), layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
+      count);
+  set(TILEBLAS_NVIDIA(cublasLtMatrixLayoutSetAttribute), layout,
+      CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, stride);
   return layout;
 }
 
 Preference make_preference() {
   cublasLtMatmulPreference_t raw = nullptr;
-  check(cublasLtMatmulPreferenceCreate(&raw), "cublasLtMatmulPreferenceCreate");
+  check(TILEBLAS_NVIDIA(cublasLtMatmulPreferenceCreate)(&raw), "cublasLtMatmulPreferenceCreate");
   Preference preference(raw);
-  set(cublasLtMatmulPreferenceSetAttribute, preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
-      workspace_bytes);
+  set(TILEBLAS_NVIDIA(cublasLtMatmulPreferenceSetAttribute), preference,
+      CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, workspace_bytes);
   return preference;
 }
 
@@ -68,7 +72,8 @@ std::int32_t attribute_of(const cublasLtMatmulAlgo_t& algorithm,
                           cublasLtMatmulAlgoConfigAttributes_t which) {
   std::int32_t value = 0;
   std::size_t written = 0;
-  check(cublasLtMatmulAlgoConfigGetAttribute(&algorithm, which, &value, sizeof value, &written),
+  check(TILEBLAS_NVIDIA(cublasLtMatmulAlgoConfigGetAttribute)(&algorithm, which, &value,
+                                                              sizeof value, &written),
         "cublasLtMatmulAlgoConfigGetAttribute");
   return value;
 }
@@ -109,7 +114,7 @@ class Emulator::Matmul {
 Emulator::Emulator(const Context& context, cudaStream_t stream, IntegerKernels& known)
     : context_(context), stream_(stream), known_(known) {
   cublasLtHandle_t raw = nullptr;
-  check(cublasLtCreate(&raw), "cublasLtCreate");
+  check(TILEBLAS_NVIDIA(cublasLtCreate)(&raw), "cublasLtCreate");
   handle_ = {raw, {&context}};
 }
 
@@ -151,7 +156,7 @@ std::vector<Emulator::Algorithm> Emulator::candidates_for(const Matmul& matmul) 
   constexpr int wanted = 4 * most_candidates;
   std::vector<Algorithm> found(wanted);
   int count = 0;
-  const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
+  const cublasStatus_t status = TILEBLAS_NVIDIA(cublasLtMatmulAlgoGetHeuristic)(
       handle_.get(), matmul.description.get(), matmul.a.get(), matmul.b.get(), matmul.c.get(),
       matmul.c.get(), make_preference().get(), wanted, found.data(), &count);
   if (status == CUBLAS_STATUS_NOT_SUPPORTED) return {};
@@ -232,7 +237,7 @@ bool Emulator::queue(const Matmul& matmul, const Algorithm& algorithm) {
   constexpr std::int32_t one = 1;
   constexpr std::int32_t zero = 0;
   const emulation::IntegerProduct& product = matmul.product;
-  const cublasStatus_t status = cublasLtMatmul(
+  const cublasStatus_t status = TILEBLAS_NVIDIA(cublasLtMatmul)(
       handle_.get(), matmul.description.get(), &one, product.a, matmul.a.get(), product.b,
       matmul.b.get(), &zero, product.c, matmul.c.get(), product.c, matmul.c.get(), &algorithm.algo,
       workspace_.get(), workspace_ ? workspace_bytes : 0, stream_);

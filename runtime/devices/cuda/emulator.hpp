@@ -57,7 +57,7 @@ class Emulator {
   const Context& context_;
   cudaStream_t stream_;
   IntegerKernels& known_;
-  std::unique_ptr<cublasLtContext, Releaser<cublasLtDestroy>> handle_;
+  std::unique_ptr<cublasLtContext, Releaser<TILEBLAS_NVIDIA(cublasLtDestroy)>> handle_;
   DeviceMemory workspace_;
 };
 

@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "runtime/devices/cuda/driver_errors.hpp"
+#include "runtime/devices/cuda/libraries.hpp"
 
 namespace tileblas::cuda {
 
@@ -43,7 +44,7 @@ inline void check(cublasStatus_t status, const char* operation) {
   check_for_sticky_error(operation);
   const Fault fault =
       status == CUBLAS_STATUS_ALLOC_FAILED ? Fault::out_of_memory : Fault::recoverable;
-  throw Error{{fault, operation, cublasGetStatusString(status)}};
+  throw Error{{fault, operation, TILEBLAS_NVIDIA(cublasGetStatusString)(status)}};
 }
 
 /// Returns what `body` returns as a `Result`, or as a `Status` if that is nothing.

@@ -59,9 +59,9 @@ bool is_set(const char* variable) {
 
 Lane::Lane(const Context& context, cudaStream_t stream) : context_(context), stream_(stream) {
   cublasHandle_t raw = nullptr;
-  check(cublasCreate(&raw), "cublasCreate");
+  check(TILEBLAS_NVIDIA(cublasCreate)(&raw), "cublasCreate");
   handle_ = Blas(raw, {&context});
-  check(cublasSetStream(raw, stream), "cublasSetStream");
+  check(TILEBLAS_NVIDIA(cublasSetStream)(raw, stream), "cublasSetStream");
 }
 
 void Lane::run(const Launch& launch) {
@@ -122,7 +122,8 @@ void Lane::factor_panel(Matrix panel, Note* pivots) {
 
 void Lane::run_blas(Launch launch) {
   cublasHandle_t handle = handle_.get();
-  check(cublasSetMathMode(handle, math_mode(launch.c.precision)), "cublasSetMathMode");
+  check(TILEBLAS_NVIDIA(cublasSetMathMode)(handle, math_mode(launch.c.precision)),
+        "cublasSetMathMode");
   const auto families =
       Overloads{TILEBLAS_CASE(cublas, gemv, gemv),
                 [](OperationTag<Operation::symv>) { return TILEBLAS_FAMILY(cublas, symv, hemv); },

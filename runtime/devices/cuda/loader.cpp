@@ -15,19 +15,6 @@ Cuda unusable(std::string problem) { return {.problem = std::move(problem)}; }
 
 void* open_driver() { return open_for_good("libcuda.so.1"); }
 
-/// The module then finds these two by name, and looks no further.
-void preload_cublas(std::span<const std::filesystem::path> folders) {
-  const std::string lt = concat("libcublasLt.so.", TILEBLAS_CUDA_MAJOR);
-  const std::string blas = concat("libcublas.so.", TILEBLAS_CUDA_MAJOR);
-  if (dlopen(lt.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr) return;
-  for (const std::filesystem::path& folder : folders) {
-    if (open_for_good(join(folder, lt).c_str()) == nullptr) continue;
-    if (open_for_good(join(folder, blas).c_str()) != nullptr)
-      log::info("using the program's cuBLAS, in ", folder.native());
-    return;
-  }
-}
-
 }  // namespace
 
 std::optional<int> driver_version() {
@@ -39,7 +26,7 @@ std::optional<int> driver_version() {
 }
 
 Cuda load_cuda(const std::filesystem::path& module_folder,
-               std::span<const std::filesystem::path> cublas_folders, void (*after_step)()) {
+               std::span<const std::string> cublas_folders, void (*after_step)()) {
   // The driver is asked first, which spares a machine with no GPU from mapping cuBLAS.
   void* driver = open_driver();
   if (driver == nullptr) return {};
@@ -56,15 +43,18 @@ Cuda load_cuda(const std::filesystem::path& module_folder,
     return unusable(concat("cuInit failed with error ", error, "; see whether nvidia-smi works"));
   }
 
-  preload_cublas(cublas_folders);
   const LoadedModule loaded = load_module(join(module_folder, cuda_module_file));
   after_step();
   if (loaded.table == nullptr) return unusable(loaded.problem);
   const auto* module = static_cast<const CudaModule*>(loaded.table);
   auto [status, pci_addresses] = module->list_gpus();
   after_step();
-  return status.ok() ? Cuda{module, std::move(pci_addresses), {}, after_step}
-                     : unusable(status.cause);
+  if (!status.ok()) return unusable(status.cause);
+  const Result<const char*> cublas = module->load_cublas(cublas_folders);
+  after_step();
+  if (!cublas.status.ok()) return unusable(cublas.status.cause);
+  log::info("using ", cublas.value);
+  return {module, std::move(pci_addresses), {}, after_step};
 }
 
 }  // namespace tileblas

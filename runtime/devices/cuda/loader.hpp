@@ -28,6 +28,6 @@ std::optional<int> driver_version();
 /// cuBLAS is taken from the first of `cublas_folders` that has it, unless the program has loaded
 /// one.
 Cuda load_cuda(const std::filesystem::path& module_folder,
-               std::span<const std::filesystem::path> cublas_folders, void (*after_step)());
+               std::span<const std::string> cublas_folders, void (*after_step)());
 
 }  // namespace tileblas

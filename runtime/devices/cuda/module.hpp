@@ -1,6 +1,7 @@
 // The boundary between libtileblas.so and its CUDA module. No CUDA type crosses it.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,9 @@ struct GpuInfo {
 
 struct CudaModule : Module {
   int toolkit_version;  ///< That it was built with, as 1000 * major + 10 * minor.
+  /// As in libraries.hpp. No device may be opened before the first has succeeded.
+  Result<const char*> (*load_cublas)(std::span<const std::string> folders);
+  const char* (*load_cusolver)();
   /// The PCI address of each visible GPU, by ordinal. It opens no context.
   Result<std::vector<std::string>> (*list_gpus)();
   Result<GpuInfo> (*describe)(int ordinal);
