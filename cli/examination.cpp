@@ -189,6 +189,8 @@ std::string state_of_keeping() {
 
 std::optional<Findings::Problem> why_no_gpu(const Settings& settings) {
   if (!wants_gpus(settings)) return std::nullopt;
+  // The module lies in the Python environment, which `programs_cublas` finds by that.
+  load_module(module_folder() / cuda_module_file);
   const Cuda cuda = load_cuda(module_folder(), programs_cublas(), [] {});
   if (!cuda.pci_addresses.empty()) return std::nullopt;
   cuda.problem.empty() ? explain_missing_gpus(driver_version().has_value())

@@ -53,7 +53,7 @@ void add_counts(const RunCounts& counts, RunTotals& totals) {
 // The zeros are written out, since a full disk would otherwise end the program with SIGBUS.
 bool prepare_for_totals(const std::filesystem::path& folder) {
   const Descriptor file(
-      open((folder / RunCounts::file_name).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+      open(RunCounts::file_in(folder.native()).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
   return file && write_all(file.get(), std::string(sizeof(RunCounts), '\0'));
 }
 

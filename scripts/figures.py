@@ -56,9 +56,16 @@ TABLES = {
         {"tileblas": "TFLOP/s", "/resident": "Of resident cuSOLVER"},
         [
             Sweep(f"{SOLVER} --sizes=16384,32768 --routines=getrf,potrf --uplo=L"),
+            Sweep(f"{SOLVER} --sizes=49152 --routines=getrf,potrf --uplo=L"),
+            Sweep(f"{SOLVER} --sizes=49152 --routines=potrf --uplo=L --peers=tileblas", *CAPPED),
             Sweep(f"{SOLVER} --sizes=32768 --routines=getri"),
             Sweep(f"{SOLVER} --sizes=8192 --routines=syevd"),
-            Sweep(f"{SOLVER} --sizes=16384 --routines=geqrf"),
+            Sweep(f"{SOLVER} --sizes=16384,32768 --routines=geqrf"),
+            Sweep(
+                f"{SOLVER} --shapes=200000x4000x1 --routines=geqrf",
+                "`TILEBLAS_MEMORY=4G`",
+                "env TILEBLAS_MEMORY=4G",
+            ),
         ],
     ),
     "small": (

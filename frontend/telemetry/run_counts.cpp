@@ -2,21 +2,29 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include <bit>
 
-#include "frontend/telemetry/files.hpp"
 #include "runtime/support/file.hpp"
 
 namespace tileblas {
 
 void RunCounts::Unmapper::operator()(RunCounts* counts) const { munmap(counts, sizeof *counts); }
 
+// Another layout needs another name.
+Path RunCounts::file_in(std::string_view folder) {
+  return folder.starts_with("/proc/") ? Path(folder) : Path(folder, "/.counts-4");
+}
+
 RunCounts::Mapping RunCounts::map(std::string_view folder) {
   if (folder.empty()) return nullptr;
-  const Descriptor file(open(Path(folder, '/', file_name).c_str(), O_RDWR | O_CLOEXEC));
-  if (!file || lseek(file.get(), 0, SEEK_END) != sizeof(RunCounts)) return nullptr;
+  const Descriptor file(open(file_in(folder).c_str(), O_RDWR | O_CLOEXEC));
+  struct stat status {};
+  if (!file || fstat(file.get(), &status) != 0 || status.st_size != sizeof(RunCounts))
+    return nullptr;
+  if (folder.starts_with("/proc/") && status.st_nlink > 0)
+    return nullptr;  // Its number was reused.
   void* const address =
       mmap(nullptr, sizeof(RunCounts), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   return Mapping(address != MAP_FAILED ? static_cast<RunCounts*>(address) : nullptr);

@@ -9,14 +9,16 @@
 #include <string_view>
 
 #include "frontend/route.hpp"
+#include "frontend/telemetry/files.hpp"
 #include "runtime/matrix.hpp"
 
 namespace tileblas {
 
 /// A file of zeros is a valid one.
 struct RunCounts {
-  /// In the run's folder. Another layout needs another name.
-  static constexpr const char* file_name = ".counts-4";
+  /// Python gives, in place of a folder, the link in /proc to a file that has no name. That goes
+  /// with its process, however that ends.
+  static Path file_in(std::string_view folder);
 
   struct Unmapper {
     void operator()(RunCounts* counts) const;

@@ -71,8 +71,10 @@ def enable() -> bool:
 def _go_without_gpus(problem: str) -> None:
     if _library.HAS_CUDA:  # Otherwise `make_global` has warned.
         warnings.warn(f"tileblas can use no GPU: {problem}", RuntimeWarning, stacklevel=3)
-    # The report then gives that cause, and not that the GPUs' start has yet to be repaid.
-    if not os.environ.keys() & {"TILEBLAS_DEVICES", "TILEBLAS_STRICT"}:
+    # The report then gives that cause, and not that the GPUs' start has yet to be repaid. The
+    # program could still mend any other cause before its first call.
+    is_chosen = os.environ.keys() & {"TILEBLAS_DEVICES", "TILEBLAS_STRICT"}
+    if problem.startswith("there is no NVIDIA driver") and not is_chosen:
         _loaded().tileblas_set(b"DEVICES", b"none")
 
 

@@ -13,7 +13,8 @@ USAGE = """usage: python -m tileblas [-q] (SCRIPT | -m MODULE | -c CODE) [ARGUME
 words = sys.argv[1:]
 if words[:1] in ([], ["-h"], ["--help"]):
     sys.exit(USAGE)
-if words[0] in ("doctor", "bench", "run", "--version") and not os.path.exists(words[0]):
+is_script = os.path.isfile(words[0]) or os.path.isfile(f"{words[0]}/__main__.py")
+if words[0] in ("doctor", "bench", "run", "--version") and not is_script:
     _command.become(words)
 
 # The same options, such as -O or -W, that multiprocessing passes on to its workers.

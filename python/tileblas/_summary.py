@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import atexit
 import os
-import shutil
 import subprocess
 import tempfile
 import time
@@ -18,34 +16,29 @@ _start = time.monotonic()
 
 
 def ask_command(*words: str) -> str:
-    """It is tileblas itself, so it needs nothing preloaded."""
+    """It is tileblas itself, so it needs nothing preloaded. A driver may never answer it."""
     environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
-    done = subprocess.run([str(COMMAND), *words], env=environment, capture_output=True, check=True)
+    command = [str(COMMAND), "python", *words]
+    done = subprocess.run(command, env=environment, capture_output=True, check=True, timeout=20)
     return os.fsdecode(done.stdout)
 
 
 def start_counting() -> None:
-    """It must come before the library's first use, which is when that looks for the folder."""
+    """It must come before the library's first use, which is when that looks for the counts."""
     global _start
     if FOLDER in os.environ or is_global():
         return
     _start = time.monotonic()
-    with suppress(OSError, subprocess.CalledProcessError):
-        os.environ[FOLDER] = tempfile.mkdtemp(prefix="tileblas-")
-        atexit.register(_remove, os.environ[FOLDER], os.getpid())
-        ask_command("python", "count")
+    with suppress(OSError, subprocess.SubprocessError), tempfile.TemporaryFile() as counts:
+        os.environ[FOLDER] = f"/proc/{os.getpid()}/fd/{os.dup(counts.fileno())}"
+        ask_command("count")
 
 
 def why_no_gpu() -> str:
     """Nothing if there is one. Starting CUDA in this process would keep it from forked workers."""
-    with suppress(OSError, subprocess.CalledProcessError):
-        return ask_command("python", "check").strip()
+    with suppress(OSError, subprocess.SubprocessError):
+        return ask_command("check").strip()
     return ""
-
-
-def _remove(folder: str, owner: int) -> None:
-    if os.getpid() == owner:  # A forked child runs the same handlers.
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def text() -> str:
@@ -56,4 +49,4 @@ def text() -> str:
             "nothing was counted for a summary; call tileblas.enable() in a Python that does not"
             " preload tileblas, or start it with 'python -m tileblas'"
         )
-    return ask_command("python", "summary", str(time.monotonic() - _start))
+    return ask_command("summary", str(time.monotonic() - _start))

@@ -13,6 +13,7 @@ namespace {
 // These take under a millisecond. Sparse data that the guard would accept can fail a few of them.
 constexpr int elements = 12;
 constexpr int most_refusals = 3;
+constexpr int most_tries = 16 * elements;
 constexpr Index most_terms = 512;
 
 /// Evenly spaced elements of one row of op(x).
@@ -67,7 +68,7 @@ bool sample_is_refused(const TileProgram& program) {
   std::minstd_rand random;
   const auto below = [&](Index end) { return static_cast<Index>(random()) % end; };
   int refusals = 0;
-  for (int taken = 0; taken < elements;) {
+  for (int taken = 0, tries = 0; taken < elements && tries < most_tries; ++tries) {
     const Task task{below(program.task_rows), below(program.task_cols)};
     if (program.step_count(task) == 0) continue;
     const Launches launches = program.outline(task, below(program.step_count(task)));

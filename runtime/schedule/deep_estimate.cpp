@@ -1,6 +1,7 @@
 #include "runtime/schedule/deep_estimate.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "runtime/schedule/blocks.hpp"
@@ -19,6 +20,9 @@ constexpr double unhidden_share = 0.05;
 constexpr double unhidden_share_if_mixed = 0.1;
 constexpr double unhidden_share_between_blocks = 0.2;
 
+/// In place, results come down while inputs go up, and the same threads copy both.
+constexpr double share_if_both_ways = 0.75;
+
 /// The seconds that each resource of one card spends on a deep tiling.
 class Estimate {
  public:
@@ -29,7 +33,8 @@ class Estimate {
         program_, tasks, budget - tiling.workspace_bytes() - program_.solver_bytes());
     const std::vector<Tasks> blocks = cut_into_blocks(program_, tasks, slots);
     for (const Tasks& block : blocks) add(block);
-    if (program_.is_mixed) unhidden_ = blocks.size() > 1 ? unhidden_share_between_blocks : unhidden_share_if_mixed;
+    if (program_.is_mixed)
+      unhidden_ = blocks.size() > 1 ? unhidden_share_between_blocks : unhidden_share_if_mixed;
   }
 
   double share_of_native_time() const {
@@ -37,16 +42,19 @@ class Estimate {
     // mixed program starts on ordinary steps, as a native one does.
     const double start =
         program_.is_mixed ? 0 : longest_upload_ * (1 + longest_upload_ / longest_step_);
-    return (seconds_per_call + start + std::max({computing_, uploading_, downloading_}) +
+    const double both_ways =
+        program_.is_mixed ? share_if_both_ways * (uploading_ + downloading_) : 0;
+    return (seconds_per_call + start + std::max({computing_, uploading_, downloading_, both_ways}) +
             unhidden_ * uploading_) /
            native_;
   }
 
  private:
   void add(const Tasks& block) {
-    cached_.clear();
+    results_.clear();
+    fetched_.clear();
     for (const Task task : block) {
-      if (const std::optional<TileId> result = program_.result(task)) cached_.insert(*result);
+      if (const std::optional<TileId> result = program_.result(task)) results_.insert(*result);
     }
     for (const Task task : block) {
       const Output output = program_.output(task);
@@ -72,23 +80,28 @@ class Estimate {
   }
 
   void fetch(Input input) {
-    if (!cached_.insert(input.tile).second) return;
+    if (results_.contains(input.tile)) return;
+    const bool is_new = !fetched_.contains(input.tile);
     double seconds = copying(input);
     if (program_.is_deep(input.tile)) {
+      if (!is_new) return;
       const ConstMatrix tile = program_.input(input.tile).matrix;
       computing_ += speed_.packing(std::min(tile.rows, tile.cols), std::max(tile.rows, tile.cols));
       const Gathering gathering = program_.outline(input.tile);
       for (const Piece& piece : gathering.pieces.all())
-        seconds -= cached_.contains(piece.from.tile) ? copying(piece.from) : 0;
+        seconds -= results_.contains(piece.from.tile) ? copying(piece.from) : 0;
     }
-    uploading_ += seconds;
+    double& so_far = fetched_[input.tile];
+    uploading_ += std::max(seconds - so_far, 0.0);
+    so_far = std::max(so_far, seconds);
     longest_upload_ = std::max(longest_upload_, seconds);
   }
 
   const TileProgram& program_;
   const emulation::Plan& plan_;
   const emulation::Speed& speed_;
-  std::set<TileId> cached_;  ///< Within a block.
+  std::set<TileId> results_;          ///< Of one block, as is the next.
+  std::map<TileId, double> fetched_;  ///< The seconds for the largest part of each tile.
   double unhidden_ = unhidden_share;
   double native_ = 0;
   double computing_ = 0;

@@ -282,7 +282,9 @@ from ctypes import CDLL, c_double, c_int64
 CDLL("{module}").square_of_three(c_int64(1), c_double(1))
 CDLL("libcublas.so.{major}").from_the_wheel
 """
-        settings = {"TILEBLAS_OFFLOAD": "always", "LD_LIBRARY_PATH": f"{FOLDER}:{CLIENTS}"}
+        # The double goes by all of its names at once, so only its driver is to be found.
+        (self.folder / "libcuda.so.1").symlink_to(FOLDER / "libcuda.so.1")
+        settings = {"TILEBLAS_OFFLOAD": "always", "LD_LIBRARY_PATH": f"{self.folder}:{CLIENTS}"}
         run = self.launch(python(source), settings, preload=FOLDER / "libtileblas.so.0")
         self.assertEqual(run.counts(), {"offloaded": 1})
 
@@ -300,6 +302,25 @@ CDLL("libcublas.so.{major}").from_the_wheel
             name.unlink(missing_ok=True)
             name.symlink_to(FOLDER / "libcuda.so.1")
         self.assertEqual(self.gpus("one_call", **old).counts(), {"offloaded": 1})
+
+    def test_an_older_cublas_without_its_cusolver_is_passed_over(self):
+        if cublas_major() < 13:
+            self.skipTest("the toolkit has CUDA 12's cuBLAS")
+        packages = self.folder / "lib/python3/site-packages"
+        (packages / "nvidia/cublas/lib").mkdir(parents=True)
+        for name in ("libcublas.so.12", "libcublasLt.so.12"):
+            wheel = self.library(name, "", f"-Wl,-soname,{name}", FOLDER / "libcuda.so.1")
+            wheel.rename(packages / "nvidia/cublas/lib" / name)
+        module = shutil.copy(CLIENTS / "libplugin32.so", packages)
+        source = f"from ctypes import *; CDLL('{module}').square_of_three(c_int64(1), c_double(1))"
+        (self.folder / "libcuda.so.1").symlink_to(FOLDER / "libcuda.so.1")
+        for name in ("libcublas.so.13", "libcublasLt.so.13"):
+            self.library(name, "", f"-Wl,-soname,{name}", FOLDER / "libcuda.so.1")
+        settings = {"TILEBLAS_OFFLOAD": "always", "LD_LIBRARY_PATH": f"{self.folder}:{CLIENTS}"}
+        settings |= {"TILEBLAS_LOG": "info", "preload": FOLDER / "libtileblas.so.0"}
+        self.assertIn("libcublas.so.13", self.launch(python(source), **settings).stderr)
+        (packages / "nvidia/cublas/lib/libcusolver.so.11").touch()
+        self.assertIn("libcublas.so.12", self.launch(python(source), **settings).stderr)
 
     def test_ctrl_c_ends_the_process(self):
         self.gpus("dies_on_ctrl_c", status=-signal.SIGINT)

@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <link.h>
+#include <unistd.h>
 
 #include <mutex>
 
@@ -18,6 +19,7 @@ struct Library {
   void* handle = nullptr;
   int major = 0;  ///< Of CUDA.
 
+  explicit operator bool() const { return handle != nullptr; }
   const char* file() const {
     const link_map* map = nullptr;
     return dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "";
@@ -59,25 +61,50 @@ bool bind(void* library, std::string_view prefix) {
 }
 
 /// `folder` is empty, or ends in a slash. cuBLASLt comes first, so that cuBLAS finds it by name.
-Library open_cublas(std::string_view folder, std::span<const int> majors, int flags) {
-  for (const int major : majors) {
-    if (dlopen(concat(folder, "libcublasLt.so.", major).c_str(), flags) == nullptr) continue;
-    if (void* handle = dlopen(concat(folder, "libcublas.so.", major).c_str(), for_good))
-      return {handle, major};
+Library open_cublas(std::string_view folder, int major, int flags = for_good) {
+  if (dlopen(concat(folder, "libcublasLt.so.", major).c_str(), flags) == nullptr) return {};
+  return {dlopen(concat(folder, "libcublas.so.", major).c_str(), for_good), major};
+}
+
+std::string cusolver_name(int major) { return concat("libcusolver.so.", cusolver_major(major)); }
+
+/// NVIDIA's wheels for CUDA 12 have a folder for each library. Empty if it is in neither place.
+std::string cusolver_beside(std::string_view cublas_folder, int major) {
+  for (const char* place : {"", "../../cusolver/lib/"}) {
+    std::string file = concat(cublas_folder, place, cusolver_name(major));
+    if (access(file.c_str(), F_OK) == 0) return file;
+  }
+  return {};
+}
+
+// The program's own cuBLAS comes first: the loader keeps one library for each name, and the program
+// must find its own. One of another version is no such case, and may have no cuSOLVER.
+Library find_cublas(std::span<const std::string> folders, std::span<const int> majors) {
+  const int best = majors.front();
+  if (const Library loaded = open_cublas("", best, for_good | RTLD_NOLOAD)) return loaded;
+  for (const bool needs_cusolver : {true, false}) {
+    for (const std::string& folder : folders) {
+      for (const int major : majors) {
+        if (needs_cusolver && major != best && cusolver_beside(folder + '/', major).empty())
+          continue;
+        if (const Library found = open_cublas(folder + '/', major)) return found;
+      }
+    }
+    for (const int major : needs_cusolver ? majors.first(1) : majors) {
+      if (const Library found = open_cublas("", major)) return found;
+    }
   }
   return {};
 }
 
 void* open_cusolver() {
-  const std::string name = concat("libcusolver.so.", cusolver_major(loaded_cublas.major));
-  // CUDA 11 and 12 give it the same name, but a program is unlikely to have loaded both.
+  const std::string name = cusolver_name(loaded_cublas.major);
   if (void* loaded = dlopen(name.c_str(), for_good | RTLD_NOLOAD)) return loaded;
   const std::string_view cublas = loaded_cublas.file();
-  const std::string_view folder = cublas.substr(0, cublas.rfind('/') + 1);
-  for (const char* place : {"", "../../cusolver/lib/"}) {
-    if (void* beside = dlopen(concat(folder, place, name).c_str(), for_good)) return beside;
-  }
-  return dlopen(name.c_str(), for_good);
+  const std::string beside =
+      cusolver_beside(cublas.substr(0, cublas.rfind('/') + 1), loaded_cublas.major);
+  void* const found = beside.empty() ? nullptr : dlopen(beside.c_str(), for_good);
+  return found != nullptr ? found : dlopen(name.c_str(), for_good);
 }
 
 void* cusolver_library() {
@@ -89,14 +116,10 @@ void* cusolver_library() {
 
 Result<const char*> load_cublas(std::span<const std::string> folders) {
   const std::scoped_lock lock(cublas_mutex);
-  if (loaded_cublas.handle != nullptr) return {{}, loaded_cublas.file()};
+  if (loaded_cublas) return {{}, loaded_cublas.file()};
   const std::vector<int> majors = majors_for_this_machine();
-  Library found = open_cublas("", majors, for_good | RTLD_NOLOAD);
-  for (auto folder = folders.begin(); folder != folders.end() && found.handle == nullptr; ++folder)
-    found = open_cublas(*folder + '/', majors, for_good);
-  if (found.handle == nullptr) found = open_cublas("", majors, for_good);
-
-  if (found.handle == nullptr) {
+  const Library found = find_cublas(folders, majors);
+  if (!found) {
     return {{Fault::fatal, "dlopen",
              TILEBLAS_WITH_CURE(majors.front(),
                                 "there is no cuBLAS that suits this driver and these cards")}};

@@ -5,30 +5,38 @@
 #include <array>
 #include <cstdint>
 
+#include "runtime/support/log.hpp"
 #include "runtime/support/module.hpp"
 
 namespace tileblas {
 namespace {
 
+constexpr int success = 0, insufficient_size = 7, function_not_found = 13;
+
 /// NVML comes with the driver, so a build machine need have neither it nor its header.
 template <class... Args>
-bool nvml_succeeds(const char* function, Args... args) {
+int call_nvml(const char* function, Args... args) {
   static void* const library = open_for_good("libnvidia-ml.so.1");
   void* const address = library != nullptr ? dlsym(library, function) : nullptr;
-  return address != nullptr && reinterpret_cast<int (*)(Args...)>(address)(args...) == 0;
+  return address != nullptr ? reinterpret_cast<int (*)(Args...)>(address)(args...)
+                            : function_not_found;
 }
 
 }  // namespace
 
-// The question fails if the answer has more processes than the one that we leave room for.
 bool has_other_processes(const std::string& pci_address) {
-  static const bool has_started = nvml_succeeds("nvmlInit_v2");
+  static const int start = call_nvml("nvmlInit_v2");
   void* card = nullptr;
-  unsigned room = 1;
+  unsigned room = 1;  // For this process alone.
   std::array<std::uint64_t, 8> process{};
-  return !(has_started &&
-           nvml_succeeds("nvmlDeviceGetHandleByPciBusId_v2", pci_address.c_str(), &card) &&
-           nvml_succeeds("nvmlDeviceGetComputeRunningProcesses_v3", card, &room, process.data()));
+  int error = start;
+  if (error == success)
+    error = call_nvml("nvmlDeviceGetHandleByPciBusId_v2", pci_address.c_str(), &card);
+  if (error == success)
+    error = call_nvml("nvmlDeviceGetComputeRunningProcesses_v3", card, &room, process.data());
+  if (error != success && error != insufficient_size)
+    log::info("taking the card for a shared one, since NVML gives error ", error);
+  return error != success;
 }
 
 }  // namespace tileblas
