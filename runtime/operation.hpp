@@ -44,8 +44,8 @@ namespace tileblas {
 ///   measure_columns c = a `portable::Column` for each column of a, or of a - b if there is a b
 ///   measure_rows    c = the size of each row of a, with each column divided by its own size; the
 ///                   `values` are those `Column`s, and c has doubles
-///   add_noise       changes the last bits of c as the `Column`s in `values` say; above the
-///                   diagonal only if `uplo` is upper
+///   add_noise       changes the last bits of c as the `Column`s in `values` say. If `uplo` is
+///                   lower, only below the diagonal, in every column with two nonzeros off it
 ///
 /// These work with a factorisation P * L * D * L^T * P^T of `sytrf`'s. `values` has its `Note`s:
 /// the row that each row was swapped with, negated for the row that ends a 2 x 2 block of D.

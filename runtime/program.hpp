@@ -53,7 +53,7 @@ struct Operands {
 };
 
 /// The kernels of one step, in their order. One that ends in a panel of QR has the most.
-class Launches : public ShortList<Launch, 28> {
+class Launches : public ShortList<Launch, 29> {
  public:
   Launches() = default;
   Launches(std::initializer_list<Launch> launches) {

@@ -130,7 +130,13 @@ class LeftLookingQr final : public Factorisation {
     launches.add({.kernel = {Operation::randomise}, .c = x});
     launches.add({{}, panel, x, image});
     launches.add(own.measure(0, image));
-    launches.add(own.measure(3, panel));
+    const Launch measuring = own.measure(3, panel);
+    launches.add(measuring);
+    // Without noise, cuSOLVER's reflectors underflow on columns that are exact combinations of
+    // others.
+    launches.add({.kernel = {.operation = Operation::add_noise, .uplo = Uplo::lower},
+                  .c = panel,
+                  .values = measuring.c});
     launches.add({.kernel = {Operation::geqrf},
                   .c = panel,
                   .notes = lapack::notes_in(own.info),

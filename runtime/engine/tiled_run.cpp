@@ -51,7 +51,9 @@ Outcome TiledRun::run_pass() {
     if (call_.is_shut_down) return Outcome::shut_down;
     if (workers_.all.empty()) return Outcome::failed;
     run_round(tasks);
-    if (prefers_the_cpu_) return log_refusal({"a panel has an Inf or a NaN, or failed its check"});
+    if (prefers_the_cpu_)
+      return log_refusal({"a panel has an Inf or a NaN, or failed its check",
+                          /*is_failed_check=*/program.needs_solver});
   }
   return Outcome::done;
 }

@@ -48,7 +48,9 @@ struct AddNoise : ElementArgs {
     const Column& column = values.at<Column>(j);
     const Int64 low = least(i, j), high = greatest(i, j);
     T x = c.at<T>(i, j) * static_cast<Real>(column.factor);
-    if ((i > j || is_upper) && high > low + 1 && high <= values.at<Column>(low).reach) {
+    const bool is_reached =
+        high <= values.at<Column>(low).reach || (!is_upper && column.first < column.last);
+    if ((i > j || is_upper) && high > low + 1 && is_reached) {
       const T noise = random_element<T>(2, i + j * c.rows);
       for (int part = 0; part < T::part_count; ++part)
         x.parts[part] += noise.parts[part] * last_place * x.parts[part];

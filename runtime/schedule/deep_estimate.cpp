@@ -12,6 +12,11 @@ namespace {
 /// For judging a sample of the data, and for the last tile's guard and way down.
 constexpr double seconds_per_call = 3e-3;
 
+/// What a process's first emulated call loses in loading and trying its kernels, beyond the first
+/// native one. Most programs factor or solve only once, so a mixed program must gain more than
+/// that.
+constexpr double seconds_to_begin_emulating = 0.02;
+
 /// Some of the uploading always counts, so that a near tie goes to the tiling that suits a slow
 /// host.
 constexpr double unhidden_share = 0.05;
@@ -40,8 +45,9 @@ class Estimate {
   double share_of_native_time() const {
     // The first 2s inputs feed s * s steps, so the card is short of work until s = upload / step. A
     // mixed program starts on ordinary steps, as a native one does.
-    const double start =
-        program_.is_mixed ? 0 : longest_upload_ * (1 + longest_upload_ / longest_step_);
+    const double start = program_.is_mixed
+                             ? seconds_to_begin_emulating
+                             : longest_upload_ * (1 + longest_upload_ / longest_step_);
     const double both_ways =
         program_.is_mixed ? share_if_both_ways * (uploading_ + downloading_) : 0;
     return (seconds_per_call + start + std::max({computing_, uploading_, downloading_, both_ways}) +
