@@ -1,22 +1,53 @@
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <stdexcept>
 
 #include "bench/peer.hpp"
+#include "frontend/cpu_library/spelling.hpp"
 #include "frontend/settings/settings.hpp"
 #include "tileblas/tileblas.h"
 
 namespace tileblas::bench {
 namespace {
 
+constexpr const char* system_openblas = "libopenblas.so.0";
+
+/// The user's choice, which under the wheel is numpy's library.
+std::string cpu_library() {
+  const std::string chosen = parse_settings(environment_entries()).settings.cpu_blas;
+  return chosen.empty() ? system_openblas : chosen;
+}
+
+struct Affixes {
+  const char* prefix;
+  const char* suffix;
+  IntWidth width;
+
+  void* find(void* library, const std::string& routine) const {
+    return library != nullptr ? dlsym(library, concat(prefix, routine, suffix).c_str()) : nullptr;
+  }
+};
+
+/// Like any program, the sweep loads its CPU library and uses that library's names.
+const Affixes& affixes() {
+#define TILEBLAS_AFFIXES(prefix, suffix, width, ...) Affixes{#prefix, #suffix, IntWidth::width},
+  static constexpr std::array all{TILEBLAS_FORTRAN_SPELLINGS(TILEBLAS_AFFIXES, )};
+  static void* const library = dlopen(cpu_library().c_str(), RTLD_NOW | RTLD_LOCAL);
+  const auto* const found =
+      std::ranges::find_if(all, [](const Affixes& one) { return one.find(library, "dgemm"); });
+  return found != all.end() ? *found : all.front();
+}
+
 /// Both libraries export the same names, so each is asked by its own handle.
 void* find_routine(PeerKind kind, const Case& problem) {
-  const char* file = kind == PeerKind::openblas ? "libopenblas.so.0" : "libtileblas.so.0";
-  void* library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr && kind == PeerKind::openblas) return nullptr;
-  if (library == nullptr) throw std::runtime_error(dlerror());
-  return dlsym(library, (problem.routine_name() + '_').c_str());
+  std::string file = kind == PeerKind::openblas ? cpu_library() : "libtileblas.so.0";
+  if (kind == PeerKind::openblas && file.find("openblas") == std::string::npos)
+    file = system_openblas;
+  void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr && kind != PeerKind::openblas) throw std::runtime_error(dlerror());
+  return affixes().find(library, problem.routine_name());
 }
 
 class BlasPeer final : public Peer {
@@ -63,6 +94,8 @@ class BlasPeer final : public Peer {
 std::unique_ptr<Peer> make_blas_peer(PeerKind kind, Trial& workload) {
   return std::make_unique<BlasPeer>(kind, workload);
 }
+
+bool has_wide_integers() { return affixes().width == IntWidth::bits64; }
 
 bool has_routine(PeerKind kind, const Case& problem) {
   if (needs_gpu(kind) && problem.is_lapack()) {

@@ -40,6 +40,9 @@ inline bool factors(const lapack::Routine* routine) {
   return is_among(routine, getrf, gesv, potrf, posv);
 }
 
+/// Its high half is zero, so that a library of either integer width can clear it.
+inline constexpr Index unwritten_info = 1;
+
 /// One call to time. A routine with fewer than three sizes takes those it needs.
 struct Case {
   Precision precision = Precision::d;
@@ -49,6 +52,7 @@ struct Case {
   Storage storage = Storage::malloc;
   /// In place of `routine`. A is then m x m, and any B is m x n. But GEQRF's A is m x n.
   const lapack::Routine* lapack_routine = nullptr;
+  bool has_wide_integers = false;  ///< Whether pivots have 64 bits.
 
   friend bool operator==(const Case&, const Case&) = default;
 

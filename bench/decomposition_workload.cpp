@@ -20,7 +20,7 @@ DecompositionWorkload::DecompositionWorkload(const Case& problem)
       std::min<Index>(256 * n + (is_qr() ? 0 : 2 * n * n), std::numeric_limits<Note>::max());
   for (lapack::Workspace* workspace : {&call_.work, &call_.real_work})
     *workspace = {allocate(size * element_bytes(call_.a.precision)), size};
-  call_.integer_work = {allocate(8 * n * Index{sizeof(Note)}), 8 * n};
+  call_.integer_work = {allocate(8 * n * Index{sizeof(Index)}), 8 * n};
   reset_output();
   expected_ = is_qr() ? times(Op::none, call_.a, probe_)
                       : times_structured({.operation = Operation::hemm, .uplo = call_.uplo},
@@ -30,7 +30,7 @@ DecompositionWorkload::DecompositionWorkload(const Case& problem)
 void DecompositionWorkload::reset_output() {
   fill_randomly(call_.a, seed_a);
   if (!is_qr()) spoil_unreferenced(call_.uplo, call_.a);
-  info_ = -1;
+  info_ = unwritten_info;
 }
 
 Vector DecompositionWorkload::times_q_and_r(const Vector& x) const {

@@ -21,7 +21,7 @@ class DecompositionWorkload final : public Trial {
 
   lapack::Call call_;
   std::vector<Buffer> memory_;
-  std::int32_t info_ = 0;
+  Index info_ = 0;
   Vector probe_;
   Vector expected_;  ///< A as it was before the call, times the probe.
 };

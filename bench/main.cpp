@@ -147,14 +147,14 @@ int run(Options options) {
     options.ceiling = 0;
   }
   if (!has_routine(PeerKind::openblas, {}) && std::erase(options.peers, PeerKind::openblas) > 0)
-    std::cerr
-        << "There is no libopenblas.so.0: leaving it out. The peer `never` times the CPU too.\n";
+    std::cerr << "There is no OpenBLAS: leaving it out. The peer `never` times the CPU too.\n";
   benchmark::AddCustomContext("tileblas", tileblas_version());
   benchmark::AddCustomContext("gpu", gpu.value_or("none"));
 
   Sweep sweep(options, gpu.has_value());
   std::erase_if(options.cases, [](const Case& problem) { return !fits_in_memory(problem); });
-  for (const Case& problem : options.cases) {
+  for (Case& problem : options.cases) {
+    problem.has_wide_integers = has_wide_integers();
     const Case ceiling = ceiling_for(problem, options.ceiling);
     if (options.ceiling > 0 && fits_in_memory(ceiling)) sweep.add(ceiling, PeerKind::resident);
     for (const PeerKind peer : options.peers) sweep.add(problem, peer);

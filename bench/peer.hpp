@@ -53,6 +53,8 @@ double seconds_for(Body body) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+/// Of the CPU library, whose names the peers on the host use.
+bool has_wide_integers();
 bool has_routine(PeerKind kind, const Case& problem);
 
 std::unique_ptr<Peer> make_blas_peer(PeerKind kind, Trial& workload);

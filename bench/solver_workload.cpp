@@ -17,7 +17,7 @@ SolverWorkload::SolverWorkload(const Case& problem)
       probe_(random_probe(call_.a.rows)) {
   call_.a.data = a_.get();
   call_.b.data = b_.get();
-  call_.pivots = {pivots_.data()};
+  call_.pivots = {pivots_.data(), problem.has_wide_integers};
   call_.info = {&info_};
   reset_output();
   a_probe_ = factors(call_.routine) ? times_whole(probe_) : times_factors(probe_);
@@ -36,10 +36,10 @@ void SolverWorkload::reset_output() {
   fill_randomly(call_.b, seed_b);
   for (Index i = 0; i < a.rows; ++i) {
     const double share = std::abs(uniform(seed_c, i));
-    pivots_[i] = static_cast<std::int32_t>(
-        std::min(a.rows, i + 1 + static_cast<Index>(share * static_cast<double>(a.rows - i))));
+    call_.pivots.set(
+        i, std::min(a.rows, i + 1 + static_cast<Index>(share * static_cast<double>(a.rows - i))));
   }
-  info_ = -1;
+  info_ = unwritten_info;
 }
 
 Vector SolverWorkload::times_triangle(Uplo uplo, Op op, Diag diag, const Vector& x) const {
@@ -60,7 +60,7 @@ Vector SolverWorkload::times_factors(const Vector& x) const {
   }
   Vector y = times_triangle(Uplo::lower, Op::none, Diag::unit,
                             times_triangle(Uplo::upper, Op::none, Diag::non_unit, x));
-  for (Index i = call_.a.rows - 1; i >= 0; --i) std::swap(y[i], y.at(pivots_[i] - 1));
+  for (Index i = call_.a.rows - 1; i >= 0; --i) std::swap(y[i], y.at(call_.pivots[i] - 1));
   return y;
 }
 

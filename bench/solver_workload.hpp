@@ -26,8 +26,8 @@ class SolverWorkload final : public Trial {
   Buffer a_;
   Buffer b_;
   Buffer workspace_;
-  std::vector<std::int32_t> pivots_;
-  std::int32_t info_ = 0;
+  std::vector<Index> pivots_;
+  Index info_ = 0;
   Vector probe_;
   Vector a_probe_;  ///< What A stood for before the call, times the probe.
   Vector b_probe_;

@@ -129,11 +129,13 @@ class Wheel(Installed):
             self.assertIn(f"/site-packages/nvidia/{folder}/lib/libcublas.so.{major}", found["cublas"])
             self.assertEqual(found["cusolver"], "usable")
 
-    def test_the_sweep(self):
-        flags = ["--sizes=200", "--routines=gemm,getrf", "--peers=tileblas,never"]
-        run = self.command("bench", *flags, settings=FORCED | {"TILEBLAS_TILE": 64})
+    def test_the_sweep_needs_no_library_but_numpys(self):
+        flags = ["--sizes=200", "--routines=gemm,getrs,gesv,syevd", "--peers=tileblas,never,openblas"]
+        run = self.command("bench", *flags, settings=FORCED | {"TILEBLAS_TILE": 64, "TILEBLAS_LOG": "info"})
         self.assertIn("Every result was checked and is right", run.stdout)
-        self.assertGreater(run.counts()["offloaded"], 0)
+        self.assertGreater(run.counts("dgesv")["offloaded"], 0)
+        self.assertRegex(run.stderr, r"the CPU's \w*dgesv\w* is in \S*numpy.libs")
+        self.assertNotIn("ignoring", run.stderr)
 
     @unittest.skipIf(machine_has_gpu(), "this machine has a GPU")
     def test_with_no_gpu_it_warns_once_and_the_report_says_why(self):

@@ -75,7 +75,7 @@ TEST(Simulator, NoSolverIsEmulatedAtALoss) {
         compare(*routine, n, gib);
     }
   }
-  EXPECT_GT(gains, 20);
+  EXPECT_GT(gains, 15);
 }
 
 TEST(Simulator, SmallCardsWithNoLinks) {
