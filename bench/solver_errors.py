@@ -14,6 +14,7 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -65,11 +66,10 @@ def emulated_flops() -> float:
 
 
 def timed(output: Array, first: Array, call: Callable[[], Any]) -> tuple[float, float]:
-    """The second of two calls: its seconds and its emulated flops."""
-    for _ in range(2):
-        fill(output, first)
-        before, start = emulated_flops(), time.perf_counter()
-        call()
+    """The call's seconds and its emulated flops."""
+    fill(output, first)
+    before, start = emulated_flops(), time.perf_counter()
+    call()
     return time.perf_counter() - start, emulated_flops() - before
 
 
@@ -78,13 +78,17 @@ def main() -> None:
     a, x = np.empty((n, n), order="F"), np.empty((n, n), order="F")
     b, matrices = random.random(n) - 0.5, first_columns(n)
     results: dict[tuple[str, str], list[tuple[float, float, float]]] = {}
+    factor = partial(dpotrf, a, lower=1, clean=0, overwrite_a=1)
+    solve = partial(dtrsm, 1, a, x, lower=1, overwrite_b=1)
     for math in ("native", os.environ.get("TILEBLAS_MATH", "auto")):
         TILEBLAS.tileblas_set(b"MATH", math.encode())
+        timed(a, matrices["Random"], factor)  # First calls are slower.
+        timed(x, b, solve)
         for kind, first in matrices.items():
-            seconds, flops = timed(a, first, lambda: dpotrf(a, lower=1, clean=0, overwrite_a=1))
+            seconds, flops = timed(a, first, factor)
             result = error(first, a, a.T), seconds, 3 * flops / n**3
             results.setdefault(("DPOTRF", kind), []).append(result)
-            seconds, flops = timed(x, b, lambda: dtrsm(1, a, x, lower=1, overwrite_b=1))
+            seconds, flops = timed(x, b, solve)
             results.setdefault(("DTRSM", kind), []).append((error(b, a, x), seconds, flops / n**3))
 
     print("| Call | Matrix | Error, `native` | Error | Share emulated | Time over `native` |")
