@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Plots TFLOP/s against n from the JSON of `tileblas bench --json=FILE`, and whole jobs beside it."""
+"""Plots TFLOP/s against n from the JSON of `tileblas bench --json=FILE`, and whole jobs' gains."""
 
 import argparse
 import json
@@ -49,7 +49,9 @@ def read(files: list[Path]) -> tuple[Rates, set[str]]:
 def read_jobs(file: Path) -> dict[str, float]:
     """Each job's gain, the least first. Where a job was timed several times, the last counts."""
     try:
-        gains = {job["job"]: float(job["gain"]) for job in map(json.loads, file.read_text().splitlines())}
+        gains = {
+            job["job"]: float(job["gain"]) for job in map(json.loads, file.read_text().splitlines())
+        }
     except OSError as error:
         sys.exit(f"cannot read {file}: {error.strerror}")
     except (ValueError, KeyError, TypeError):

@@ -50,7 +50,9 @@ class ActiveDevice {
   Result<Fence*> fence(int queue, Index place);
   Fence& first_fence(int queue) { return *fences_[queue].front(); }
   /// Once the queue's first operation has ended.
-  void advance(int queue) { std::ranges::rotate(fences_[queue], fences_[queue].begin() + 1); }
+  void advance(int queue) {
+    std::rotate(fences_[queue].begin(), fences_[queue].begin() + 1, fences_[queue].end());
+  }
 
   /// The tile memory that a call may use now, under `cap`. What is kept gives way to it.
   Index budget(MemoryCap cap);

@@ -1,4 +1,4 @@
-"""A product, a solve, an eigh and a kept operand under the wheel. Prints the CUDA libraries that it maps."""
+"""A product, a solve, an eigh and a kept operand. Prints the CUDA libraries that it maps."""
 
 import re
 from pathlib import Path

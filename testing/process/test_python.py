@@ -109,8 +109,15 @@ class Wheel(Installed):
     def test_it_offloads_under_glibc_2_28(self):
         (glibc,) = TOOLS.glob("*/sysroot/lib64")
         (packages,) = self.home.glob("lib/*/site-packages")
-        self.install(f"--target={self.folder}/numpy", "--python-version=3.12", "--only-binary=:all:", "numpy")
-        python = [glibc / "ld-2.28.so", "--library-path", f"{glibc}:{TOOLS}/lib", TOOLS / "bin/python"]
+        self.install(
+            f"--target={self.folder}/numpy", "--python-version=3.12", "--only-binary=:all:", "numpy"
+        )
+        python = [
+            glibc / "ld-2.28.so",
+            "--library-path",
+            f"{glibc}:{TOOLS}/lib",
+            TOOLS / "bin/python",
+        ]
         source = f"import os, tileblas; assert tileblas.enable(){WORK}{COUNT}"
         source += 'print(os.confstr("CS_GNU_LIBC_VERSION"))'
         path = f"{self.folder}/numpy:{packages}"
@@ -126,12 +133,20 @@ class Wheel(Installed):
         for major, folder in [(12, "cublas"), (13, "cu13")]:
             self.install(f"{self.wheel}[cuda{major}]")
             found = findings()
-            self.assertIn(f"/site-packages/nvidia/{folder}/lib/libcublas.so.{major}", found["cublas"])
+            self.assertIn(
+                f"/site-packages/nvidia/{folder}/lib/libcublas.so.{major}", found["cublas"]
+            )
             self.assertEqual(found["cusolver"], "usable")
 
     def test_the_sweep_needs_no_library_but_numpys(self):
-        flags = ["--sizes=200", "--routines=gemm,getrs,gesv,syevd", "--peers=tileblas,never,openblas"]
-        run = self.command("bench", *flags, settings=FORCED | {"TILEBLAS_TILE": 64, "TILEBLAS_LOG": "info"})
+        flags = [
+            "--sizes=200",
+            "--routines=gemm,getrs,gesv,syevd",
+            "--peers=tileblas,never,openblas",
+        ]
+        run = self.command(
+            "bench", *flags, settings=FORCED | {"TILEBLAS_TILE": 64, "TILEBLAS_LOG": "info"}
+        )
         self.assertIn("Every result was checked and is right", run.stdout)
         self.assertGreater(run.counts("dgesv")["offloaded"], 0)
         self.assertRegex(run.stderr, r"the CPU's \w*dgesv\w* is in \S*numpy.libs")
@@ -202,7 +217,10 @@ print("TILEBLAS_TILE" in os.environ, os.path.exists(tileblas.library_path()))
         self.assertEqual((run.counts(), run.counts("dgesv")), ({"offloaded": 1}, {"offloaded": 1}))
         self.assertRegex(run.stderr, r"dgesv +1 +1 ")
         self.assertEqual(self.python("-m", "tileblas", "-q", "job.py", status=3).stderr, "")
-        self.assertIn("No problem found", self.python("-m", "tileblas", "doctor", "--devices=host", settings={}).stdout)
+        self.assertIn(
+            "No problem found",
+            self.python("-m", "tileblas", "doctor", "--devices=host", settings={}).stdout,
+        )
 
     def test_other_programs_run_as_they_would_alone(self):
         no_locale = {"LANG": "", "LC_ALL": "", "LC_CTYPE": "C"}

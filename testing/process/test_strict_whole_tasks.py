@@ -188,7 +188,9 @@ class WholeTasks(ProcessTest):
         settings = {"LD_LIBRARY_PATH": FOLDER, "STRICT_CUDA_FAIL": "cusolverDnDsytrf_bufferSize"}
         settings |= {"STRICT_CUDA_ERROR": 700, "preload": FOLDER / "libtileblas.so.0"}
         for gpus, shared, route in [(1, 0, "failed"), (1, 1, "busy"), (2, 1, "failed")]:
-            run = self.launch([client], STRICT_CUDA_GPUS=gpus, STRICT_CUDA_SHARED=shared, **settings)
+            run = self.launch(
+                [client], STRICT_CUDA_GPUS=gpus, STRICT_CUDA_SHARED=shared, **settings
+            )
             self.assertEqual(run.counts("dsytrf"), {route: 1})
             self.assertEqual(f"GPU {shared}" in run.stderr, route == "failed")
 

@@ -21,8 +21,9 @@ inline std::vector<int> suitable_majors(int toolkit, int driver,
   // CUDA 13 dropped Maxwell, Pascal and Volta, so its toolkit makes no kernels for them either.
   const auto is_old = [](int capability) { return capability < 75; };
   if (built >= 13 || std::ranges::none_of(capabilities, is_old)) return majors;
-  const auto too_new = std::ranges::stable_partition(majors, [](int major) { return major < 13; });
-  if (std::ranges::all_of(capabilities, is_old)) majors.erase(too_new.begin(), too_new.end());
+  const auto too_new =
+      std::stable_partition(majors.begin(), majors.end(), [](int major) { return major < 13; });
+  if (std::ranges::all_of(capabilities, is_old)) majors.erase(too_new, majors.end());
   return majors;
 }
 
