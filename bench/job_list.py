@@ -6,6 +6,8 @@ whose magnitudes do not depend on where they were computed; their signs may.
 
 # mypy: disable-error-code="import-untyped, import-not-found"
 
+import subprocess
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -257,6 +259,13 @@ def solve_by_cholesky(a: Array) -> Any:
     return scipy.linalg.cho_solve(scipy.linalg.cho_factor(a), a)
 
 
+def short_scripts(count: int) -> Work:
+    """Nearly all of their time is the loading of libraries, each of which tileblas looks at."""
+    source = "from sklearn import cluster; print(cluster.k_means([[1], [2], [9]], 2, n_init=9)[2])"
+    command = [sys.executable, "-c", source]
+    return lambda: [np.array([float(subprocess.check_output(command)) for _ in range(count)])]
+
+
 BY = "{} × {}"
 JOBS = {
     "numpy.matmul": Job(product, [10000]),
@@ -288,4 +297,5 @@ JOBS = {
     "small.products": Job(partial(many, lambda a: a @ (a + 1)), [6000], "{} calls"),
     "small.solves": Job(partial(many, solve_by_cholesky), [1500], "{} calls"),
     "small.eigh": Job(partial(many, square_root), [300], "{} calls"),
+    "small.scripts": Job(short_scripts, [2], "{} that import scikit-learn"),
 }

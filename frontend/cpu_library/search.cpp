@@ -49,13 +49,9 @@ class Search {
     void* const function = object.find({spelling.name, version});
     if (function == nullptr || object.find({own_marker}) != nullptr) return {};
     // The library itself is asked first: a LAPACK from f2c can have wider integers than its BLAS.
-    WidthProbe probe([&](const char* name) { return object.find({name}); });
-    if (!probe) {
-      probe = WidthProbe([&](const char* name) {
-        return first_of_family(object,
-                               [=](const LoadedObject& member) { return member.find({name}); });
-      });
-    }
+    const WidthProbe probe = first_of_family(object, [](const LoadedObject& member) {
+      return WidthProbe([&](const char* name) { return member.find({name}); });
+    });
     return {function, object.map().l_name, spelling, probe};
   }
 
@@ -65,8 +61,8 @@ class Search {
       -> decltype(find(object)) {
     auto found = find(object);
     if (found || levels == 0) return found;
-    objects_.first([&](const LoadedObject& other) {
-      return other.is_needed_by(object) && (found = first_of_family(other, find, levels - 1));
+    objects_.first_needed_by(object, [&](const LoadedObject& other) {
+      return static_cast<bool>(found = first_of_family(other, find, levels - 1));
     });
     return found;
   }

@@ -135,6 +135,12 @@ LoadedObjects::Scope LoadedObjects::local_scope(const LoadedObject& object) cons
   return {};
 }
 
+LoadedObjects::Scope LoadedObjects::scope_that_has(const LoadedObject& object) const {
+  if (loader_ == nullptr) return {};
+  const Scope global = global_scope();
+  return std::ranges::count(global, &object.map()) > 0 ? global : local_scope(object);
+}
+
 bool LoadedObjects::was_loaded_before(const link_map& first, const link_map& second) {
   const link_map* later = first.l_next;
   while (later != nullptr && later != &second) later = later->l_next;

@@ -39,6 +39,20 @@ class LoadedObjects {
     return std::nullopt;
   }
 
+  /// Stops at the first library that `user` names as needed and `accept` takes. A Python process
+  /// has hundreds of objects, and asks this for each symbol that it imports, so only one scope is
+  /// read if possible.
+  void first_needed_by(const LoadedObject& user, auto accept) const {
+    const auto is_wanted = [&](const LoadedObject& one) {
+      return one.is_needed_by(user) && accept(one);
+    };
+    const Scope scope = scope_that_has(user);
+    if (scope.empty()) first(is_wanted);
+    for (const link_map* map : scope) {
+      if (is_readable(*map) && is_wanted(LoadedObject(*map))) return;
+    }
+  }
+
   void for_each(auto visit) const {
     first([&](const LoadedObject& object) { return visit(object), false; });
   }
@@ -62,6 +76,8 @@ class LoadedObjects {
 
  private:
   Scope search_list(const link_map& map) const;
+  /// It has all of that object's dependencies too. Empty if none is known.
+  Scope scope_that_has(const LoadedObject& object) const;
 
   const glibc::Loader* loader_ = glibc::loader();
   const link_map* program_ = nullptr;
