@@ -74,13 +74,14 @@ class BlasPeer final : public Peer {
     return kind_ == PeerKind::tileblas || kind_ == PeerKind::native || kind_ == PeerKind::kept;
   }
 
-  /// The uncounted first call starts the GPUs, which `auto` would do only after many small ones.
+  /// The uncounted first call starts the GPUs, which `auto` would do only after many small ones. A
+  /// large one is left to `auto`, since on a slow host `always` would warm up other tiles.
   const char* offload_rule() const {
     if (!is_routed()) return name_of(kind_).data();
     const ParsedSettings given = parse_settings(environment_entries());
     if (given.settings.offload.mode != OffloadRule::automatic)
       return std::getenv("TILEBLAS_OFFLOAD");
-    return is_first_ ? "always" : "auto";
+    return is_first_ && workload_.problem().flops() < 5e12 ? "always" : "auto";
   }
 
   bool is_first_ = true;
