@@ -103,7 +103,7 @@ def rows_in(output: str) -> list[dict[str, str]]:
 
 def label_of(row: dict[str, str], note: str) -> str:
     routine, shape = row["TFLOP/s"].split("/")
-    sizes = shape.split("x")
+    sizes = shape.split("x")[: 2 if "geqrf" in routine else 3]
     size = f"n = {sizes[0]}" if len(set(sizes)) == 1 else " × ".join(sizes)
     stays = "on the CPU" if "tileblas on the CPU" in row["remarks"] else ""
     return ", ".join(filter(None, [routine.split("_")[0].upper(), size, note, stays]))
