@@ -149,7 +149,7 @@ class Wheel(Installed):
         )
         self.assertIn("Every result was checked and is right", run.stdout)
         self.assertGreater(run.counts("dgesv")["offloaded"], 0)
-        self.assertRegex(run.stderr, r"the CPU's \w*dgesv\w* is in \S*numpy.libs")
+        self.assertRegex(run.stderr, r"the CPU's \w*dgesv\w* is in .*numpy.libs")
         self.assertNotIn("ignoring", run.stderr)
 
     @unittest.skipIf(machine_has_gpu(), "this machine has a GPU")
