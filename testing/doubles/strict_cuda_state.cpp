@@ -45,8 +45,8 @@ int State::call(const char* name, const std::function<int()>& body) {
 
 int State::injected_error(const std::string& name) {
   // As on a real card, objects can still be released after a sticky error.
-  const bool releases =
-      name.find("Destroy") != std::string::npos || name.find("Free") != std::string::npos;
+  const bool releases = name.find("Destroy") != std::string::npos ||
+                        name.find("Free") != std::string::npos || name == "cudaHostUnregister";
   if (releases) return 0;
   const bool has_context = current_context != nullptr && current_context->alive;
   const int ordinal = has_context ? current_context->ordinal : -1;
@@ -181,6 +181,10 @@ void State::register_teardown() {
     if (get().owner_ != getpid()) return;
     const std::scoped_lock lock(get().mutex_);
     get().torn_down_ = true;
+    for (const auto& [address, object] : get().allocations_) {
+      require(!object->alive || msync(object->address, object->bytes, MS_ASYNC) == 0,
+              "memory was unmapped while it was registered");
+    }
   });
 }
 

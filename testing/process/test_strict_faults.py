@@ -73,6 +73,14 @@ class Faults(StrictCuda):
             self.assertEqual(run.counts(), routes)
             self.assert_one_line(run.stderr, "GPU 0", "TILEBLAS_TIMEOUT")
 
+    def test_rings_that_stay_registered_are_not_unmapped(self):
+        large_rings = {"TILEBLAS_THREADS": 8, "STRICT_CUDA_GPUS": 1}
+        hang = {"STRICT_CUDA_HANG": 0, "STRICT_CUDA_HANG_AT": 9, "TILEBLAS_TIMEOUT": 2}
+        run = self.gpus("three_calls", **large_rings, **hang)
+        self.assertEqual(run.counts()["no_device"], 2)
+        run = self.fail_in("cublasKernel", 3, 700, **large_rings)
+        self.assertEqual(run.counts()["no_device"], 2)
+
     def test_a_card_too_old_for_the_build_is_dropped_once(self):
         run = self.gpus("three_calls", STRICT_CUDA_OLD=1, STRICT_CUDA_VERBOSE=1)
         self.assertEqual((contexts(run), run.counts()), ([0, 1, 2, 3], {"offloaded": 3}))

@@ -38,16 +38,18 @@ Buffer map_and_register(const Context& context, Index bytes) {
   void* const start =
       mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) return {};
-  // A card that hangs keeps its own hold on the pages, so they can always be unmapped.
-  const auto unmap = [bytes](std::byte* memory) { munmap(memory, bytes); };
-  Buffer memory(static_cast<std::byte*>(start), unmap);
+  Buffer memory(static_cast<std::byte*>(start),
+                [bytes](std::byte* mapped) { munmap(mapped, bytes); });
   madvise(start, bytes, MADV_HUGEPAGE);
   madvise(start, bytes, MADV_DONTFORK);  // `fork` would copy pinned pages at once.
   fault_in(memory.get(), bytes);
 
-  decltype(memory)::deleter_type release = [unmap, &context](std::byte* registered) {
-    Releaser<cudaHostUnregister>{&context}(registered);
-    unmap(registered);
+  decltype(memory)::deleter_type release = [bytes, &context](std::byte* registered) {
+    const Status status =
+        context.run([=] { check(cudaHostUnregister(registered), "cudaHostUnregister"); });
+    // Addresses that stay registered must stay ours. If `malloc` gave them to the program, its own
+    // CUDA copies would use our old pages.
+    status.ok() ? munmap(registered, bytes) : madvise(registered, bytes, MADV_DONTNEED);
   };
   if (cudaHostRegister(start, bytes, cudaHostRegisterDefault) != cudaSuccess) {
     static_cast<void>(cudaGetLastError());  // Our next kernel's launch would report it.
