@@ -322,6 +322,12 @@ CDLL("libcublas.so.{major}").from_the_wheel
         (packages / "nvidia/cublas/lib/libcusolver.so.11").touch()
         self.assertIn("libcublas.so.12", self.launch(python(source), **settings).stderr)
 
+        # If the program has loaded another of that version, the two must not be mixed.
+        own = shutil.copytree(packages / "nvidia/cublas/lib", self.folder / "own")
+        loads = f"import ctypes; [*map(ctypes.CDLL, {[*map(str, own.glob('*blas*'))]})]\n"
+        run = self.launch(python(loads + source), **settings)
+        self.assertIn(f"{own}/libcublas.so.12", run.stderr)
+
     def test_ctrl_c_ends_the_process(self):
         self.gpus("dies_on_ctrl_c", status=-signal.SIGINT)
 

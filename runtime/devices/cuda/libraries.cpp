@@ -66,6 +66,8 @@ Library open_cublas(std::string_view folder, int major, int flags = for_good) {
   return {dlopen(concat(folder, "libcublas.so.", major).c_str(), for_good), major};
 }
 
+Library programs_own_cublas(int major) { return open_cublas("", major, for_good | RTLD_NOLOAD); }
+
 std::string cusolver_name(int major) { return concat("libcusolver.so.", cusolver_major(major)); }
 
 /// NVIDIA's wheels for CUDA 12 have a folder for each library. Empty if it is in neither place.
@@ -81,12 +83,14 @@ std::string cusolver_beside(std::string_view cublas_folder, int major) {
 // must find its own. One of another version is no such case, and may have no cuSOLVER.
 Library find_cublas(std::span<const std::string> folders, std::span<const int> majors) {
   const int best = majors.front();
-  if (const Library loaded = open_cublas("", best, for_good | RTLD_NOLOAD)) return loaded;
+  if (const Library loaded = programs_own_cublas(best)) return loaded;
   for (const bool needs_cusolver : {true, false}) {
     for (const std::string& folder : folders) {
       for (const int major : majors) {
         if (needs_cusolver && major != best && cusolver_beside(folder + '/', major).empty())
           continue;
+        // A second cuBLAS of that version would get the first one's cuBLASLt.
+        if (const Library loaded = programs_own_cublas(major)) return loaded;
         if (const Library found = open_cublas(folder + '/', major)) return found;
       }
     }
