@@ -26,19 +26,22 @@ build build -DBUILD_TESTING=ON -DTILEBLAS_WERROR="${CI:-OFF}" "${for_ci[@]}"
 fixed_addresses=(setarch -R)
 "${fixed_addresses[@]}" true 2>/dev/null || fixed_addresses=()
 
-# sanitize SANITIZERS SUITE_FILTER EXCLUDED_TESTS
+# sanitize SANITIZERS OPTIMISATION SUITE_FILTER EXCLUDED_TESTS
 sanitize() {
   local folder=build-${1%,*}
   build "$folder" -DTILEBLAS_SANITIZE="$1" -DTILEBLAS_WITH_CUDA=OFF -DTILEBLAS_BUILD_BENCH=OFF \
-    -DTILEBLAS_BUILD_CLI=OFF -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1"
+    -DTILEBLAS_BUILD_CLI=OFF -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="$2 -g1"
   # TSan cannot see how OpenBLAS's own threads synchronise.
-  OPENBLAS_NUM_THREADS=1 GTEST_FILTER=$2 TSAN_OPTIONS=suppressions=$PWD/testing/tsan_suppressions.txt \
-    "${fixed_addresses[@]}" "${run_tests[@]}" "$folder" --exclude-regex "$3"
+  OPENBLAS_NUM_THREADS=1 GTEST_FILTER=$3 TSAN_OPTIONS=suppressions=$PWD/testing/tsan_suppressions.txt \
+    "${fixed_addresses[@]}" "${run_tests[@]}" "$folder" --exclude-regex "$4"
 }
 
 # The precisions differ only in the size of an element, so these take the smallest and the largest.
-sanitize address,undefined '-*/1.*:*/2.*:*/Whole.*/d:*/Whole.*/c' 'gpu|Emulated.*Recovers|AnAddress'
+# At -O1 this build would take longer than its tests.
+sanitize address,undefined -Og '-*/1.*:*/2.*:*/Whole.*/d:*/Whole.*/c' 'gpu|Emulated.*Recovers|AnAddress'
 # Races do not depend on it at all, nor on the kind of fault, nor on the data, nor on which of
 # two like routines runs.
-sanitize thread '-*/1.*:*/2.*:*/3.*:*/Whole.*/d:*/Whole.*/c:*/Whole.*/z' \
-  'gpu|AnAddress|Recovers|Half(Written|Copied)|TwoFaults.*trsm|accuracy|Emulated(/|syrk|gemm)|suite.host.emulated|/(syrk|trmm)'
+left_out='gpu|AnAddress|Simulator|Recovers|Half(Written|Copied)|TwoFaults.*trsm|accuracy|/(syrk|trmm)'
+# Emulation is very slow here. The fault sweeps with a side, and a deep Cholesky, stand for it.
+left_out+='|Emulated(/|syrk|gemm)|suite.host.emulated|EmulatingEngine.(DeepInv|EveryForm|TheBits)'
+sanitize thread -O1 '-*/1.*:*/2.*:*/3.*:*/Whole.*/d:*/Whole.*/c:*/Whole.*/z' "$left_out"

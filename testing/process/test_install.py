@@ -121,7 +121,7 @@ class Install(InstallTest):
         self.check_cmake_project(
             f"-DTILEBLAS_GIT_URL={repository.as_uri()}",
             "-DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON",
-            "-DCMAKE_BUILD_TYPE=Debug",
+            "-DCMAKE_BUILD_TYPE=None",
         )
         self.do("cmake", "--install", "build", "--prefix", "prefix")
         self.assertFalse((self.folder / "prefix/lib/tileblas/libtileblas-cuda.so").exists())

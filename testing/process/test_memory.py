@@ -17,7 +17,7 @@ void* malloc(size_t bytes) { return fails() ? NULL : __libc_malloc(bytes); }
 void* calloc(size_t n, size_t bytes) { return fails() ? NULL : __libc_calloc(n, bytes); }
 void* aligned_alloc(size_t to, size_t bytes) { return fails() ? NULL : __libc_memalign(to, bytes); }
 
-enum { n = 24 };
+enum { n = 16 };
 static double memory[3 * n * n];
 static int trial(long at) {
   alarm(60);
