@@ -4,7 +4,7 @@
 source "$(dirname "$0")/common.sh"
 
 need clang-format clang-tidy libomp-dev shellcheck
-need_python_packages ruff==0.8.4 mypy==1.14.0 matplotlib
+need_python_packages ruff==0.8.4 mypy==1.14.0 matplotlib scipy
 
 files() { git ls-files --cached --others --exclude-standard -- "$@"; }
 
