@@ -20,6 +20,7 @@ std::string cpu_library() {
   return chosen.empty() ? system_openblas : chosen;
 }
 
+/// What a library puts around a routine's name, as in `scipy_dgemm_64_`.
 struct Affixes {
   const char* prefix;
   const char* suffix;
@@ -81,7 +82,8 @@ class BlasPeer final : public Peer {
     const ParsedSettings given = parse_settings(environment_entries());
     if (given.settings.offload.mode != OffloadRule::automatic)
       return std::getenv("TILEBLAS_OFFLOAD");
-    return is_first_ && workload_.problem().flops() < 5e12 ? "always" : "auto";
+    constexpr double flops_of_a_large_call = 5e12;
+    return is_first_ && workload_.problem().flops() < flops_of_a_large_call ? "always" : "auto";
   }
 
   bool is_first_ = true;

@@ -40,7 +40,7 @@ inline bool factors(const lapack::Routine* routine) {
   return is_among(routine, getrf, gesv, potrf, posv);
 }
 
-/// Its high half is zero, so that a library of either integer width can clear it.
+/// `info` before a call. Its high 32 bits are zero, so a 32-bit library can set it to 0.
 inline constexpr Index unwritten_info = 1;
 
 /// One call to time. A routine with fewer than three sizes takes those it needs.

@@ -76,7 +76,7 @@ class LoadedObjects {
 
  private:
   Scope search_list(const link_map& map) const;
-  /// It has all of that object's dependencies too. Empty if none is known.
+  /// A scope with that object, and so with all of its dependencies. Empty if none is known.
   Scope scope_that_has(const LoadedObject& object) const;
 
   const glibc::Loader* loader_ = glibc::loader();
