@@ -59,7 +59,8 @@ Stages CallDescription::stages_in_tiles() const {
   Stages stages = call_.driver().in_tiles(call_);
   if (stages.empty() || call_.driver().suits_tiles(call_)) return stages;
   log::info(
-      "leaving the call to the CPU library, since a column has an Inf, a NaN or an extreme scale");
+      "leaving the call to the CPU library, since a column has an Inf, a NaN or an extreme scale, "
+      "or repeats another");
   return {};
 }
 

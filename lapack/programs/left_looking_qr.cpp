@@ -6,7 +6,6 @@
 #include "lapack/programs/householder.hpp"
 #include "lapack/whole/checks.hpp"
 #include "lapack/whole/columns.hpp"
-#include "runtime/staging/host_copy.hpp"
 
 namespace tileblas::lapack {
 namespace {
@@ -88,7 +87,7 @@ class LeftLookingQr final : public Factorisation {
   }
 
   Acceptance accept(Task task, ConstMatrix /*values*/, const Note* notes) override {
-    if (task.row == a_.count() && first_dependent_column() != 0) return Acceptance::end_pass;
+    if (task.row == a_.count() && first_zero_of_r() != 0) return Acceptance::end_pass;
     if (task.row >= panels_) return Acceptance::write;
     const Range on = a_.diagonal(task.row);
     const PanelNotes found = notes_at(notes);
@@ -100,23 +99,15 @@ class LeftLookingQr final : public Factorisation {
 
   Sequel finish_pass(CpuKernel /*cpu*/) override {
     if (call_.values.data != nullptr) std::ranges::copy(tau_, call_.values.data);
-    call_.report(first_dependent_column());
+    call_.report(first_zero_of_r());
     return Sequel::done;
   }
 
  private:
   PanelNotes notes_at(const Note* notes) const { return {call_, width_, notes}; }
 
-  /// GELS's `info`. Where the CPU would find an exact zero, we may have a rounding error.
-  Index first_dependent_column() const {
-    constexpr int roundings = 32;
-    for (Index j = 0; sweeps_.size() > 1 && j < call_.a.cols; ++j) {
-      const double size = std::ldexp(1, greatest_exponent(call_.a.block(0, j, j + 1, 1)));
-      if (std::abs(scalar_at(call_.a, j, j)) <= roundings * unit_roundoff(call_.a.precision) * size)
-        return j + 1;
-    }
-    return 0;
-  }
+  /// GELS's `info`.
+  Index first_zero_of_r() const { return sweeps_.size() > 1 ? first_zero_on_diagonal(call_.a) : 0; }
 
   /// The check is that Q' * (panel * x) = R * x, for a random x.
   static void factor(Matrix strip, Range on, const PanelNotes& own, Launches& launches) {

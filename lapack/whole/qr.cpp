@@ -2,7 +2,9 @@
 #include "lapack/whole/qr.hpp"
 
 #include <cmath>
+#include <string_view>
 
+#include "frontend/machine/in_parallel.hpp"
 #include "lapack/programs/householder.hpp"
 #include "lapack/whole/checks.hpp"
 #include "lapack/whole/columns.hpp"
@@ -60,6 +62,24 @@ Stages gels_in_strips(const Call& call) {
   return call.op == Op::none && !is_wide(call.a) && has_strips(call)
              ? Stages{householder_stage(call, cut_gels)}
              : Stages();
+}
+
+/// Compares hashes, so a false alarm is possible, though very unlikely.
+bool has_equal_columns(ConstMatrix a) {
+  std::vector<std::size_t> hashes(a.cols);
+  in_parallel(a.cols, a.column_bytes(), [&](Index j) {
+    const std::string_view bytes(reinterpret_cast<const char*>(a.column(j)), a.column_bytes());
+    hashes[j] = std::hash<std::string_view>()(bytes);
+  });
+  std::ranges::sort(hashes);
+  return std::ranges::adjacent_find(hashes) != hashes.end();
+}
+
+/// Strips overwrite A before R shows that it is singular. So a repeated column, for which the CPU
+/// may find an exact zero, is looked for first. The top rows usually rule one out.
+bool suits_gels_in_strips(const Call& call) {
+  const ConstMatrix top = call.a.block(0, 0, std::min<Index>(call.a.rows, 512), call.a.cols);
+  return !(has_equal_columns(top) && has_equal_columns(call.a)) && has_moderate_columns(call);
 }
 
 }  // namespace
@@ -134,6 +154,6 @@ constinit const Driver drivers::gels{.read = read_gels,
                                      .suits_a_device = has_nonzero_matrix,
                                      .returns_early = clears_b_if_zero,
                                      .in_tiles = gels_in_strips,
-                                     .suits_tiles = has_moderate_columns};
+                                     .suits_tiles = suits_gels_in_strips};
 
 }  // namespace tileblas::lapack

@@ -12,11 +12,16 @@ add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
 
 add_library(checked_product STATIC checked_product.c)
 
-foreach(client square_dgemm square_dgesv)
+foreach(client square_dgemm square_dgesv tall_least_squares)
   add_executable(${client} ${client}.c)
   target_link_libraries(${client} PRIVATE ${OPENBLAS_LIBRARY} m
                                           $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_C>)
 endforeach()
+find_library(R_LIBRARY R)
+if(R_LIBRARY)
+  target_link_libraries(tall_least_squares PRIVATE ${R_LIBRARY})
+  target_compile_definitions(tall_least_squares PRIVATE HAS_R)
+endif()
 
 add_executable(scenarios scenarios.c)
 add_executable(scenarios_linked scenarios.c)

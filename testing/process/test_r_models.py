@@ -3,7 +3,7 @@
 import shutil
 import unittest
 
-from harness import FORCED, ProcessTest, machine_has_gpu, needs
+from harness import CLIENTS, FORCED, ProcessTest, machine_has_gpu, needs
 
 R_MODELS = """
 set.seed(1)
@@ -46,6 +46,12 @@ class RModels(ProcessTest):
         self.assertEqual(ours.counts("dqrls")["unsupported"], 2)
         for routine in ("dqrls", "dqrdc2", "dqrqy", "dqrqty"):
             self.assertGreater(ours.counts(routine)["offloaded"], 1, routine)
+
+    @needs(shutil.which("Rscript"), "r-base-core")
+    def test_dqrls_and_dgels_from_c(self):
+        command = [CLIENTS / "tall_least_squares", 300, 40, "dqrls", "dgels"]
+        run = self.launch(command, FORCED, TILEBLAS_DEVICES=self.devices)
+        self.assertEqual([run.counts("dqrls"), run.counts("dgels")], [{"offloaded": 1}] * 2)
 
 
 @unittest.skipUnless(machine_has_gpu(), "this machine has no GPU")

@@ -27,27 +27,40 @@ class StructuredMatrices(ProcessTest):
 
 
 class TallMatrices(ProcessTest):
+    settings = {"TILEBLAS_DEVICES": "host", "TILEBLAS_OFFLOAD": "always", "TILEBLAS_MEMORY": "75M"}
+
     @needs(WHEELS, "numpy and scipy from PyPI")
     def test_larger_than_the_device_and_with_graded_columns(self):
         source = """
-import numpy as np, scipy.linalg
+import numpy as np
 a = np.random.default_rng(0).standard_normal((70000, 200))
 q, r = np.linalg.qr(a)
 assert abs(np.einsum("ij,j", q, r[:, -1]) - a[:, -1]).max() < 1e-12
 assert abs(np.linalg.lstsq(a, a.sum(1))[0] - 1).max() < 1e-13
 weighted = np.vstack([1e15 * a[:3], a[3:]])
 assert np.linalg.svd(weighted, compute_uv=False)[-1] > 200
-a[:, 0] = a[:, 150] = np.arange(len(a)) < 4
-assert scipy.linalg.lapack.dgels(a, a[:, 1])[2] == 151
 units = np.geomspace(1, 1e-12, 200)
 assert abs(np.linalg.svd(q * units, compute_uv=False) / units - 1).max() < 1e-12
 """
-        settings = {
-            "TILEBLAS_DEVICES": "host",
-            "TILEBLAS_OFFLOAD": "always",
-            "TILEBLAS_MEMORY": "75M",
-        }
-        run = self.launch([WHEELS, "-c", source], settings)
+        run = self.launch([WHEELS, "-c", source], self.settings)
         self.assertEqual(run.stderr, "")
-        for routine in ("dgeqrf", "dorgqr", "dgelsd", "dgesdd", "dgels"):
+        for routine in ("dgeqrf", "dorgqr", "dgelsd", "dgesdd"):
             self.assertEqual(set(run.counts(routine)), {"offloaded"})
+
+    @needs(WHEELS, "numpy and scipy from PyPI")
+    def test_gels_fails_only_where_the_cpu_does(self):
+        source = """
+import numpy as np
+from scipy.linalg.lapack import dgels
+a = np.random.default_rng(0).standard_normal((70000, 200))
+a[:, 0] = np.arange(len(a)) < 4
+nearly_repeated = a[:, 0].copy()
+nearly_repeated[-1] = 2**-50
+for column in (a[:, 0], 0, nearly_repeated):
+    a[:, 1] = column
+    _, x, info = dgels(a, a[:, -1])
+    print(info, info == 0 and abs(np.einsum("ij,j", a, x[:200]) - a[:, -1]).max() < 1e-12)
+"""
+        run = self.launch([WHEELS, "-c", source], self.settings)
+        self.assertEqual(run.stdout, "2 False\n2 False\n0 True\n")
+        self.assertEqual(run.counts("dgels")["offloaded"], 2)
