@@ -48,11 +48,18 @@ class Search {
                 std::string_view version = {}) const {
     void* const function = object.find({spelling.name, version});
     if (function == nullptr || object.find({own_marker}) != nullptr) return {};
+    return {function, object.map().l_name, spelling, &object.map()};
+  }
+
+  /// Finding a probe takes ten times as long as finding a definition, so only the chosen get one.
+  Definition with_probe(Definition definition) const {
+    if (definition.home == nullptr || definition.spelling.width != IntWidth::unknown)
+      return definition;
     // The library itself is asked first: a LAPACK from f2c can have wider integers than its BLAS.
-    const WidthProbe probe = first_of_family(object, [](const LoadedObject& member) {
+    definition.probe = first_of_family(LoadedObject(*definition.home), [](const auto& member) {
       return WidthProbe([&](const char* name) { return member.find({name}); });
     });
-    return {function, object.map().l_name, spelling, probe};
+    return definition;
   }
 
   /// The first true result of `find` for an object, its dependencies, or theirs.
@@ -74,22 +81,23 @@ class Search {
     const std::optional<SymbolReference> import = user.import_of(spelling.name);
     const std::string_view version = import ? import->version : "";
     const LoadedObjects::Scope own_scope = objects_.local_scope(user);
-    auto [global, global_home] = in(objects_.global_scope(), spelling, version);
-    const auto [local, local_home] = in(own_scope, spelling, version);
+    Definition global = in(objects_.global_scope(), spelling, version);
+    const Definition local = in(own_scope, spelling, version);
     global.is_borrowed = import && !local && !own_scope.empty() && !is_tied(user, global);
     // A library that was loaded earlier may have become global only afterwards, so both are
     // possible.
     if (global && (!local || (local.function != previous &&
-                              LoadedObjects::was_loaded_before(*global_home, *own_scope.front()))))
-      found.add(global);
-    found.add(local);
-    const bool is_latecomer = !global || LoadedObjects::was_loaded_before(user.map(), *global_home);
+                              LoadedObjects::was_loaded_before(*global.home, *own_scope.front()))))
+      found.add(with_probe(global));
+    found.add(with_probe(local));
+    const bool is_latecomer = !global || LoadedObjects::was_loaded_before(user.map(), *global.home);
     found.may_be_closed |= import && !local && is_latecomer && !own_scope.empty() &&
                            objects_.has_lost_any() && !was_met(user) && !links_us(user);
     // A library that was opened before tileblas was set up seems to have no scope of its own.
     if (global || local) return;
-    const auto [needed, needed_home] = in_family(user, spelling, version);
-    if (needed && std::ranges::count(objects_.global_scope(), needed_home) == 0) found.add(needed);
+    const Definition needed = in_family(user, spelling, version);
+    if (std::ranges::count(objects_.global_scope(), needed.home) == 0)
+      found.add(with_probe(needed));
   }
 
   /// Whether the library's start-up code called `meet_new_library`.
@@ -106,25 +114,19 @@ class Search {
   }
 
   /// In `user` itself, or in a library that it depends on.
-  std::pair<Definition, const link_map*> in_family(const LoadedObject& user,
-                                                   const Spelling& spelling,
-                                                   std::string_view version) const {
-    const link_map* home = nullptr;
-    const Definition found = first_of_family(user, [&](const LoadedObject& member) {
-      home = &member.map();
-      return in(member, spelling, version);
-    });
-    return {found, home};
+  Definition in_family(const LoadedObject& user, const Spelling& spelling,
+                       std::string_view version = {}) const {
+    return first_of_family(user, [&](const auto& member) { return in(member, spelling, version); });
   }
 
   /// A library that comes before us in a scope got the call first and passed it on, so it is
   /// skipped.
-  std::pair<Definition, const link_map*> in(LoadedObjects::Scope scope, const Spelling& spelling,
-                                            std::string_view version) const {
+  Definition in(LoadedObjects::Scope scope, const Spelling& spelling,
+                std::string_view version) const {
     const auto self = std::ranges::find(scope, self_ ? &self_->map() : nullptr);
     for (const link_map* map : self != scope.end() ? std::span(self, scope.end()) : scope) {
       if (!LoadedObjects::is_readable(*map)) continue;
-      if (const Definition found = in(LoadedObject(*map), spelling, version)) return {found, map};
+      if (const Definition found = in(LoadedObject(*map), spelling, version)) return found;
     }
     return {};
   }
@@ -152,7 +154,7 @@ Definitions find_without_scopes(const char* symbol, const Spelling& wanted, cons
     const Search search(/*is_list_locked=*/true);
     search.objects().for_each([&](const LoadedObject& user) {
       if (user.import_of(symbol) && !search.was_met(user))
-        found.add(search.in_family(user, wanted, {}).first);
+        found.add(search.with_probe(search.in_family(user, wanted)));
     });
   });
   return found;
@@ -195,7 +197,7 @@ Definitions find_callers_own(const char* symbol, const Spelling& wanted, const v
   // A library that defines the symbol may call it through the loader too, as PyTorch does.
   const bool has_importers = (!home || !search.in(*home, {symbol})) && add_importers(false);
   home ? search.add_for_user(*home, wanted, previous, found)
-       : found.add(search.in(search.objects().global_scope(), wanted, {}).first);
+       : found.add(search.with_probe(search.in(search.objects().global_scope(), wanted, {})));
   // The caller has our symbol from `dlsym`, and would have found none without us.
   if (found.size() == 0 && !has_importers) add_importers(true);
   return found;
@@ -206,17 +208,16 @@ Definition find_at_load(const LoadedObject& user, SymbolReference reference) {
   const LoadedObjects& objects = search.objects();
   const Spelling spelling{reference.name.data()};
   const bool has_scopes = glibc::loader() != nullptr;
-  const Definition needed = search.in_family(user, spelling, reference.version).first;
-  Definition found = has_scopes
-                         ? search.in(objects.global_scope(), spelling, reference.version).first
-                         : ask_loader({&spelling, 1}, nullptr);
+  const Definition needed = search.in_family(user, spelling, reference.version);
+  Definition found = has_scopes ? search.in(objects.global_scope(), spelling, reference.version)
+                                : ask_loader({&spelling, 1}, nullptr);
   found.is_global = found.function != nullptr;
   if (!found && has_scopes)
-    found = search.in(objects.local_scope(user), spelling, reference.version).first;
+    found = search.in(objects.local_scope(user), spelling, reference.version);
   if (!found) found = needed;
   // With a BLAS of its own, a library can do without a global one.
   found.is_borrowed = found.function != needed.function && !(found.is_global && needed);
-  return found;
+  return found.is_borrowed ? search.with_probe(found) : found;
 }
 
 void note_tie(const LoadedObject& user, const Definition& definition) {
@@ -234,8 +235,7 @@ Definition find_beside(Names names, const void* address) {
   const Search search;
   const std::optional<LoadedObject> home = search.objects().at(address);
   for (const Spelling& spelling : home ? names : Names{}) {
-    const auto find = [&](const LoadedObject& member) { return search.in(member, spelling); };
-    if (const Definition found = search.first_of_family(*home, find)) return found;
+    if (const Definition found = search.in_family(*home, spelling)) return search.with_probe(found);
   }
   return {};
 }
@@ -244,7 +244,8 @@ Definitions find_loaded(Names names) {
   const Search search;
   Definitions found;
   search.objects().for_each([&](const LoadedObject& object) {
-    for (const Spelling& spelling : names) found.add(search.in(object, spelling));
+    for (const Spelling& spelling : names)
+      found.add(search.with_probe(search.in(object, spelling)));
   });
   return found;
 }
@@ -288,7 +289,7 @@ Definition ask_loader(Names names, const char* file) {
     for (const Spelling& spelling : names) {
       if (!found)
         found = {find(spelling.name), file != nullptr ? file : "the next library", spelling,
-                 WidthProbe(find)};
+                 nullptr, WidthProbe(find)};
     }
   }
   dlerror();  // The program must not take our misses for its own.

@@ -15,6 +15,7 @@ struct Definition {
   void* function = nullptr;
   const char* file = "";
   Spelling spelling;
+  const link_map* home = nullptr;  ///< Null if the loader itself was asked.
   WidthProbe probe;
   bool is_global = false;
   /// It is in a library that the plug-in which uses it does not depend on.
@@ -55,7 +56,8 @@ using Names = std::span<const Spelling>;
 Definitions find_callers_own(const char* symbol, const Spelling& wanted, const void* caller,
                              const void* previous);
 
-/// What the loader, which is calling, has just bound `user` to, or would have without us.
+/// What the loader, which is calling, has just bound `user` to, or would have without us. Only a
+/// borrowed definition has a probe.
 Definition find_at_load(const LoadedObject& user, SymbolReference reference);
 
 /// Notes that the loader will keep the definition's library for as long as `user`.

@@ -81,10 +81,13 @@ void LoadedObject::for_each_symbol_named(std::string_view name, auto visit) cons
   const std::uint32_t filter_words = gnu_hash_[2];
   const std::uint32_t* const buckets = gnu_hash_ + 4 + filter_words * (sizeof(ElfW(Addr)) / 4);
   const std::uint32_t* const chains = buckets + bucket_count;
-  std::uint32_t symbol = bucket_count > 0 ? buckets[gnu_hash_of(name) % bucket_count] : 0;
+  const std::uint32_t hash = gnu_hash_of(name);
+  std::uint32_t symbol = bucket_count > 0 ? buckets[hash % bucket_count] : 0;
   for (bool is_last = symbol == 0; !is_last; ++symbol) {
-    consider(symbol);
-    is_last = (chains[symbol - hashed_symbols_start()] & 1) != 0;
+    // A chain has each symbol's hash, but its lowest bit marks the end.
+    const std::uint32_t link = chains[symbol - hashed_symbols_start()];
+    if ((link | 1) == (hash | 1)) consider(symbol);
+    is_last = (link & 1) != 0;
   }
 }
 

@@ -15,6 +15,9 @@ std::optional<Segments> Segments::around(const void* address) {
   } question{address, {}};
   const auto look = [](dl_phdr_info* object, std::size_t /*size*/, void* data) {
     auto& [wanted, answer] = *static_cast<Question*>(data);
+    // A new library lies below most others, whose headers are then not worth reading.
+    if (reinterpret_cast<std::intptr_t>(wanted) < static_cast<std::intptr_t>(object->dlpi_addr))
+      return 0;
     link_map place{.l_addr = object->dlpi_addr};
     const std::span headers(object->dlpi_phdr, object->dlpi_phnum);
     if (!Segments(place, headers).has(PT_LOAD, 0, wanted)) return 0;
