@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <random>
 #include <vector>
 
+#include "runtime/emulation/arithmetic/floats.hpp"
 #include "runtime/emulation/on_host.hpp"
 
 namespace tileblas::emulation {
@@ -28,7 +30,7 @@ ConstMatrix terms_of(ConstMatrix x, Op op, Index row) {
 /// Such terms, as a packed operand of their own.
 class SampledLine {
  public:
-  explicit SampledLine(ConstMatrix terms) : values_(terms.value_bytes()) {
+  SampledLine(ConstMatrix terms, Index depth) : values_(terms.value_bytes()) {
     // Packing reads them three times, and where they lie each read would miss the cache.
     const Matrix gathered{values_.data(), terms.precision, 1, terms.cols, 1};
     for (Index k = 0; k < terms.cols; ++k)
@@ -38,19 +40,34 @@ class SampledLine {
     memory_.resize(ceil_div(operand_.packing.bytes(), sizeof(Line)));
     operand_.packed = reinterpret_cast<std::int8_t*>(memory_.data());
     OnHost::run(Phase::pack, args_on(operand_, terms.precision));
+    raise_slacks(terms, depth);
   }
 
   const Operand& operand() const { return operand_; }
 
  private:
+  /// One element refuses a step, and the worst of millions is far worse than a sampled one. So the
+  /// rounding errors count double. The whole line is also rounded more coarsely than its sample,
+  /// since its norm is larger.
+  void raise_slacks(ConstMatrix terms, Index depth) const {
+    const int digits =
+        real_part(terms.precision) == Precision::s ? Format<float>::digits : Format<double>::digits;
+    const int lost_bits = std::ilogb(depth / terms.cols) / 2 + 1;
+    Line& line = operand_.line(0);
+    for (int part = 0; part < operand_.packing.parts; ++part) {
+      if (line.nonzeros > 0 && line.bottoms[part] + line.shift < lost_bits)
+        line.slacks[part] = 2U << std::max(digits - 1 - line.shift + line.magnitude_shift, 0);
+    }
+  }
+
   std::vector<std::byte> values_;
   std::vector<Line> memory_;
   Operand operand_{};
 };
 
 bool is_refused(const Launch& product, Index i, Index j) {
-  const SampledLine row(terms_of(product.a, product.kernel.op_a, i));
-  const SampledLine col(terms_of(product.b, lines_of_b(product.kernel.op_b), j));
+  const SampledLine row(terms_of(product.a, product.kernel.op_a, i), product.depth());
+  const SampledLine col(terms_of(product.b, lines_of_b(product.kernel.op_b), j), product.depth());
   std::array<std::int32_t, 4> products{};
   Verdict verdict = Verdict::refused;
   Args args = args_on(row.operand(), product.c.precision);

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "runtime/emulation/sample.hpp"
 #include "runtime/schedule/emulation_choice.hpp"
 #include "testing/support/test_engine.hpp"
 #include "testing/support/wide_matrix.hpp"
@@ -195,6 +196,30 @@ TEST(EmulatingEngine, WhereNativeIsNearlyAsFastARefusedSampleSparesThePacking) {
       EXPECT_EQ(sabotage.packs == 0, draw == &widely_spread && gain < 2);
     }
   }
+}
+
+bool sample_refuses(const std::function<double(Random&)>& draw) {
+  constexpr int edge = 16, depth = 8192;
+  Random random(1);
+  Dense<double> a(random, edge, depth), b(random, depth, edge), c(random, edge, edge);
+  for (Dense<double>* x : {&a, &b}) x->view().fill([&] { return draw(random); });
+  const Call call = call_of(Gemm<double>{'N', 'N', 1, a.view(), b.view(), 0, c.view()});
+  return emulation::sample_is_refused(*call.stage().cut({edge, depth}));
+}
+
+TEST(Sample, RefusesDataWhoseWorstElementsWouldRefuseEveryStep) {
+  const auto spread = [](double by) {
+    return [=](Random& random) { return std::exp(by * normal_value(random)); };
+  };
+  const auto up_to_one = [](Random& random) { return std::erf(normal_value(random)); };
+  const auto sparse = [](int percent, double (*draw)(Random&)) {
+    return [=](Random& random) { return pick(random, 1, 100) <= percent ? draw(random) : 0; };
+  };
+  EXPECT_FALSE(sample_refuses(spread(1)));
+  EXPECT_TRUE(sample_refuses(spread(2)));
+  EXPECT_FALSE(sample_refuses(sparse(15, normal_value)));
+  EXPECT_TRUE(sample_refuses(sparse(1, up_to_one)));
+  EXPECT_FALSE(sample_refuses(sparse(1, small_integer<double>)));
 }
 
 TEST(EmulatingEngine, OnASlowHostASmallGainIsGivenUpUnlessTheBitsMustRepeat) {
