@@ -85,9 +85,10 @@ class Description {
   /// Whether a glance at the operands shows that it will fail almost at once.
   virtual bool will_stop_early() const { return false; }
   virtual Stages stages() const = 0;
-  /// For when no device has room for those. Empty if there is no other way. It may read the
-  /// operands.
+  /// For when no device has room for those. Empty if there is no other way.
   virtual Stages stages_in_tiles() const { return {}; }
+  /// Whether the data allow that way. It may read them all.
+  virtual bool suits_tiles() const { return true; }
   /// The largest matrix that it reads and does not write, if that could be worth keeping.
   virtual std::optional<ConstMatrix> largest_input() const { return std::nullopt; }
   /// Whether it just applies that matrix to a few vectors. Only then is there a `thin_stage`.

@@ -55,13 +55,12 @@ SerialWork CallDescription::serial_work() const {
           .slowdown_if_shared = cost.slowdown_if_shared};
 }
 
-Stages CallDescription::stages_in_tiles() const {
-  Stages stages = call_.driver().in_tiles(call_);
-  if (stages.empty() || call_.driver().suits_tiles(call_)) return stages;
+bool CallDescription::suits_tiles() const {
+  if (call_.driver().suits_tiles(call_)) return true;
   log::info(
       "leaving the call to the CPU library, since a column has an Inf, a NaN or an extreme scale, "
       "or repeats another");
-  return {};
+  return false;
 }
 
 ThinStage CallDescription::thin_stage() const {

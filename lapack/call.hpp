@@ -97,7 +97,8 @@ class CallDescription final : public Description {
   }
   bool will_stop_early() const override { return call_.driver().will_stop_early(call_); }
   Stages stages() const override { return call_.driver().stages(call_); }
-  Stages stages_in_tiles() const override;
+  Stages stages_in_tiles() const override { return call_.driver().in_tiles(call_); }
+  bool suits_tiles() const override;
   std::optional<ConstMatrix> largest_input() const override {
     return call_.driver().solves != nullptr ? std::optional<ConstMatrix>(call_.a) : std::nullopt;
   }

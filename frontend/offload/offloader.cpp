@@ -78,17 +78,19 @@ Route Offloader::run(const Description& call, CpuKernel cpu_kernel, Keeping* kee
                      bool wants_card_alone) {
   const bool is_kept = keeping != nullptr && keeping->is_kept();
   const auto attempt = [&](Stages stages) {
-    return stages.empty() ? Route::no_memory
-                          : run(call, {std::move(stages), cpu_kernel,
-                                       is_kept ? &keeping->operand : nullptr, wants_card_alone});
+    return run(call, {std::move(stages), cpu_kernel, is_kept ? &keeping->operand : nullptr,
+                      wants_card_alone});
   };
   if (is_kept && keeping->is_thin) return attempt({call.thin_stage()});
   // A whole task comes first, unless TILEBLAS_TILE asks for tiles that would cut it.
   if (const std::optional<Index> edge = settings_.get()->tile; edge && *edge < call.shape().k) {
-    if (Stages tiled = call.stages_in_tiles(); !tiled.empty()) return attempt(std::move(tiled));
+    if (Stages tiled = call.stages_in_tiles(); !tiled.empty() && call.suits_tiles())
+      return attempt(std::move(tiled));
   }
   const Route route = attempt(call.stages());
-  return route == Route::no_memory ? attempt(call.stages_in_tiles()) : route;
+  Stages tiled = route == Route::no_memory ? call.stages_in_tiles() : Stages();
+  if (tiled.empty()) return route;
+  return call.suits_tiles() ? attempt(std::move(tiled)) : Route::unsupported;
 }
 
 Route Offloader::run(const Description& call, const Problem& problem) {

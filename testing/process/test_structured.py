@@ -48,7 +48,7 @@ assert abs(np.linalg.svd(q * units, compute_uv=False) / units - 1).max() < 1e-12
             self.assertEqual(set(run.counts(routine)), {"offloaded"})
 
     @needs(WHEELS, "numpy and scipy from PyPI")
-    def test_gels_fails_only_where_the_cpu_does(self):
+    def test_gels_reports_a_repeated_or_zero_column_but_not_a_nearly_repeated_one(self):
         source = """
 import numpy as np
 from scipy.linalg.lapack import dgels
@@ -57,10 +57,10 @@ a[:, 0] = np.arange(len(a)) < 4
 nearly_repeated = a[:, 0].copy()
 nearly_repeated[-1] = 2**-50
 for column in (a[:, 0], 0, nearly_repeated):
-    a[:, 1] = column
-    _, x, info = dgels(a, a[:, -1])
-    print(info, info == 0 and abs(np.einsum("ij,j", a, x[:200]) - a[:, -1]).max() < 1e-12)
+    a[:, 150] = column
+    _, x, info = dgels(a, a[:, 1])
+    print(info, info == 0 and abs(np.einsum("ij,j", a, x[:200]) - a[:, 1]).max() < 1e-12)
 """
         run = self.launch([WHEELS, "-c", source], self.settings)
-        self.assertEqual(run.stdout, "2 False\n2 False\n0 True\n")
-        self.assertEqual(run.counts("dgels")["offloaded"], 2)
+        self.assertEqual(run.stdout, "151 False\n151 False\n0 True\n")
+        self.assertEqual(run.counts("dgels"), {"unsupported": 1, "offloaded": 2})
