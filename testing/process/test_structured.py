@@ -48,7 +48,7 @@ assert abs(np.linalg.svd(q * units, compute_uv=False) / units - 1).max() < 1e-12
             self.assertEqual(set(run.counts(routine)), {"offloaded"})
 
     @needs(WHEELS, "numpy and scipy from PyPI")
-    def test_gels_reports_a_repeated_or_zero_column_but_not_a_nearly_repeated_one(self):
+    def test_gels_ends_as_on_the_cpu_for_a_repeated_zero_or_nearly_repeated_column(self):
         source = """
 import numpy as np
 from scipy.linalg.lapack import dgels
@@ -62,5 +62,8 @@ for column in (a[:, 0], 0, nearly_repeated):
     print(info, info == 0 and abs(np.einsum("ij,j", a, x[:200]) - a[:, 1]).max() < 1e-12)
 """
         run = self.launch([WHEELS, "-c", source], self.settings)
-        self.assertEqual(run.stdout, "151 False\n151 False\n0 True\n")
+        # Whether the CPU finds the repeated column's zero depends on its kernels.
+        self.assertEqual(run.stdout, self.launch([WHEELS, "-c", source], preload=None).stdout)
+        self.assertEqual(run.stdout.splitlines()[1:], ["151 False", "0 True"])
         self.assertEqual(run.counts("dgels"), {"unsupported": 1, "offloaded": 2})
+        self.assertEqual(run.counts("dgeqrf"), {"unsupported": 1})
