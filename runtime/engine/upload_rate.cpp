@@ -1,9 +1,12 @@
 #include "runtime/engine/upload_rate.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "runtime/device_error.hpp"
 #include "runtime/engine/uploads.hpp"
+#include "runtime/schedule/placement.hpp"
 #include "runtime/support/log.hpp"
 #include "runtime/tile_layout.hpp"
 
@@ -12,30 +15,49 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// More than the host's caches hold. It takes about 3 ms, of a call that takes over 100.
-constexpr Index sample_bytes = Index{128} << 20;
+/// More than the host's caches hold. It takes about 5 ms, of a call that takes over 100.
+constexpr Index bytes_of_all_samples = Index{256} << 20;
+constexpr Index most_sample_bytes = bytes_of_all_samples / 8;
 
-/// So short a sample runs somewhat below the rate of a long call.
-constexpr double least_good_share = 0.75;
+constexpr double least_good_share = 0.9;
 
-double time_uploads(std::span<ActiveDevice* const> devices, const TileProgram& program) {
-  std::vector<ConstMatrix> tiles;
+/// Parts of the first inputs that the program reads. Its other tiles may have no pages yet.
+std::vector<ConstMatrix> samples_of(const TileProgram& program) {
+  std::vector<ConstMatrix> samples;
+  std::set<TileId> taken;
   Index bytes = 0;
-  for (TileId tile = 0; tile < program.input_count && bytes < sample_bytes; ++tile) {
-    tiles.push_back(program.input(tile).matrix);
-    bytes += tiles.back().value_bytes();
+  for (const Task task : all_tasks(program)) {
+    for (Index step = 0; step < program.step_count(task); ++step) {
+      for (const Input input : program.step(task, step).inputs) {
+        const ConstMatrix x = program.input(input.tile).matrix.block(program.block_of(input));
+        if (x.value_bytes() == 0 || !taken.insert(input.tile).second) continue;
+        const Index columns = std::min(x.cols, ceil_div(most_sample_bytes, x.column_bytes()));
+        samples.push_back(x.block(0, 0, x.rows, columns));
+        bytes += samples.back().value_bytes();
+        if (bytes >= bytes_of_all_samples) return samples;
+      }
+    }
   }
+  return samples;
+}
+
+/// Only the second half of the samples is timed. The first is slower, since the staging threads
+/// have to wake, and a long call does not notice that.
+double time_uploads(std::span<ActiveDevice* const> devices, const TileProgram& program) {
+  const std::vector<ConstMatrix> samples = samples_of(program);
   for (ActiveDevice* device : devices) device->reserve({{1, 0}, program.slot_bytes()});
 
-  Uploads uploads;
-  const auto start = Clock::now();
-  for (const ConstMatrix tile : tiles) {
+  Uploads warming, timed;
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    Uploads& uploads = i < samples.size() / 2 ? warming : timed;
     for (ActiveDevice* device : devices)
-      uploads.add(*device, tile, device_layout(tile, device->address_of(0)));
+      uploads.add(*device, samples[i], device_layout(samples[i], device->address_of(0)));
   }
-  check(uploads.wait());
-  const std::chrono::duration<double> time = Clock::now() - start;
-  return static_cast<double>(bytes) / time.count();
+  check(warming.wait());
+  check(timed.wait());
+  const std::chrono::duration<double> time =
+      std::max(timed.end() - warming.end(), Clock::duration(1));
+  return static_cast<double>(timed.bytes()) / static_cast<double>(devices.size()) / time.count();
 }
 
 }  // namespace

@@ -115,7 +115,8 @@ class FaultyDevice final : public Device {
   Status copy(Link link, ConstMatrix from, Matrix to, Fence& done) override {
     if (link != Link::peer && !is_staging(link == Link::up ? from.data : to.data))
       ++sabotage_.unstaged_copies;
-    if (link == Link::up) std::this_thread::sleep_for(sabotage_.upload_delay);
+    if (link == Link::up && sabotage_.delayed_uploads-- > 0)
+      std::this_thread::sleep_for(sabotage_.upload_delay);
     return static_cast<FaultyFence&>(done).start(
         {to}, [&](Fence& inner) { return inner_->copy(link, from, to, inner); });
   }

@@ -23,6 +23,7 @@ struct Sabotage {
   /// Larger allocations of tile memory run out, whatever the device says is free.
   Index allocatable_bytes = std::numeric_limits<Index>::max();
   std::chrono::milliseconds upload_delay{};
+  std::atomic<Index> delayed_uploads = std::numeric_limits<Index>::max();  ///< The first so many.
 
   std::atomic<Index> unstaged_copies = 0;  ///< To or from host memory that is not the device's.
   /// Those off the urgent lane, or on a device that was not prepared for them.

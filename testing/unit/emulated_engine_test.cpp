@@ -164,7 +164,8 @@ TEST(EmulatingEngine, OnlyUnevenDataNeedTheProductOfTheMagnitudes) {
 DeviceSpec card_that_gains(double factor, Sabotage& sabotage) {
   DeviceSpec spec = faulty_host_device(sabotage);
   spec.label = "a card";
-  spec.card = {{1e6, 1e6}, factor * 18e6, 1e15, 1e15};
+  spec.staging_threads = 1;  // A larger ring would hold all the uploads that are timed at once.
+  spec.card = {{4e6, 4e6}, factor * 72e6, 1e15, 1e15};
   return spec;
 }
 
@@ -231,6 +232,14 @@ TEST(EmulatingEngine, OnASlowHostASmallGainIsGivenUpUnlessTheBitsMustRepeat) {
     engine.tuning = {.math = Math::automatic, .measures_host = measures_host};
     EXPECT_EQ(stats_of_product(engine, normal_value).emulated_flops, emulates ? product_flops : 0);
   }
+}
+
+TEST(EmulatingEngine, ASlowFirstUploadDoesNotMakeAHostSlow) {
+  Sabotage sabotage{.upload_delay = std::chrono::seconds(1), .delayed_uploads = 1};
+  EmulatingEngine engine(sabotage, 1, 64);
+  engine.select({card_that_gains(1.1, sabotage)});
+  engine.tuning = {.math = Math::automatic, .measures_host = true};
+  EXPECT_EQ(stats_of_product(engine, normal_value).emulated_flops, product_flops);
 }
 
 TEST(EmulatingEngine, TheBitsDependOnNeitherTheDevicesNorTheCap) {
