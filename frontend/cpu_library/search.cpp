@@ -51,7 +51,7 @@ class Search {
     return {function, object.map().l_name, spelling, &object.map()};
   }
 
-  /// Finding a probe takes ten times as long as finding a definition, so only the chosen get one.
+  /// Adds the width probe. Finding one is slow, so only a definition that may be used gets it.
   Definition with_probe(Definition definition) const {
     if (definition.home == nullptr || definition.spelling.width != IntWidth::unknown)
       return definition;
