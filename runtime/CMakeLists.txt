@@ -41,7 +41,7 @@ if(TILEBLAS_HAS_CUDA)
   look_for_cublas(tileblas_cuda)
   if(TILEBLAS_NVCC)
     # These use only a few small host headers, so nvcc need not know the host compiler's version.
-    foreach(kernels element_kernels emulation_kernels lu_kernels)
+    foreach(kernels element_kernels emulation_kernels lu_kernels trsm_kernel)
       set(source ${CMAKE_CURRENT_SOURCE_DIR}/devices/cuda/${kernels}.cu)
       add_custom_command(OUTPUT ${kernels}.o DEPENDS ${source} DEPFILE ${kernels}.d VERBATIM
         COMMAND ${TILEBLAS_NVCC} -c ${source} -o ${kernels}.o -MMD -MF ${kernels}.d -O2 -std=c++17

@@ -17,24 +17,30 @@ inline portable::Array array_of(ConstMatrix x) {
           is_complex(x.precision) ? 2 : 1};
 }
 
+/// The operands of a launch, for a kernel that needs no `kind`.
+inline portable::ElementArgs operands_of(const Launch& launch) {
+  const Kernel& kernel = launch.kernel;
+  return {.a = array_of(launch.a),
+          .b = array_of(launch.b),
+          .c = array_of(launch.c),
+          .values = array_of(launch.values),
+          .alpha = {kernel.alpha.real(), kernel.alpha.imag()},
+          .is_upper = kernel.uplo == Uplo::upper,
+          .is_left = kernel.side == Side::left,
+          .has_unit_diagonal = kernel.diag == Diag::unit,
+          .transposes = kernel.op_a != Op::none,
+          .conjugates = kernel.op_a == Op::adjoint};
+}
+
 /// Nothing if the launch is of another kind of kernel.
 inline std::optional<portable::ElementArgs> element_args_of(const Launch& launch) {
   using Kind = portable::ElementArgs::Kind;
-  const Kernel& kernel = launch.kernel;
   const auto args = [&](Kind kind) {
-    return portable::ElementArgs{.kind = kind,
-                                 .a = array_of(launch.a),
-                                 .b = array_of(launch.b),
-                                 .c = array_of(launch.c),
-                                 .values = array_of(launch.values),
-                                 .alpha = {kernel.alpha.real(), kernel.alpha.imag()},
-                                 .is_upper = kernel.uplo == Uplo::upper,
-                                 .is_left = kernel.side == Side::left,
-                                 .has_unit_diagonal = kernel.diag == Diag::unit,
-                                 .transposes = kernel.op_a != Op::none,
-                                 .conjugates = kernel.op_a == Op::adjoint};
+    portable::ElementArgs operands = operands_of(launch);
+    operands.kind = kind;
+    return operands;
   };
-  switch (kernel.operation) {
+  switch (launch.kernel.operation) {
     case Operation::mirror: return args(Kind::mirror);
     case Operation::scale_rows: return args(Kind::scale_rows);
     case Operation::randomise: return args(Kind::randomise);

@@ -1,11 +1,12 @@
-// The module's own kernels, as host loops that run late. Those of LU fail as "luKernel", and the
-// others as "elementKernel".
+// The module's own kernels, as host loops that run late. Those of LU fail as "luKernel",
+// that of TRSM as "trsmKernel", and the others as "elementKernel".
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 
 #include "runtime/devices/cuda/element_kernels.hpp"
 #include "runtime/devices/cuda/lu_kernels.hpp"
+#include "runtime/devices/cuda/trsm_kernel.hpp"
 #include "runtime/portable/elements.hpp"
 #include "testing/doubles/strict_cuda_calls.hpp"
 
@@ -75,6 +76,21 @@ void factor(const Array& panel, const Leaf& leaf, int* pivots) {
   }
 }
 
+template <class T>
+void substitute(const TriangularSystem& system) {
+  const auto coefficient = [&](int i, int k) {
+    const T x = system.coefficient<T>(i, k);
+    return system.conjugates ? x.conjugate() : x;
+  };
+  for (long side = 0; side < system.right_hand_sides; ++side) {
+    for (int i = 0; i < system.order; ++i) {
+      T& x = system.unknown<T>(i, side);
+      for (int k = 0; k < i; ++k) x = x - coefficient(i, k) * system.unknown<T>(k, side);
+      if (!system.has_unit_diagonal) x = x / coefficient(i, i);
+    }
+  }
+}
+
 }  // namespace
 
 cudaError_t set_elements(cudaStream_t stream, Array from, Array to, Mask mask) {
@@ -101,6 +117,17 @@ cudaError_t queue_elements(cudaStream_t stream, const portable::ElementArgs& arg
     for (Array* x : {&here.a, &here.b, &here.c, &here.values}) *x = on_host(*x, context);
     run_elements(portable::HostGrid{}, here);
   });
+}
+
+cudaError_t solve_triangle(cudaStream_t stream, const TriangularSystem& system) {
+  require(system.order <= largest_triangle, "a triangle is too large");
+  require(system.right_hand_sides > 0, "a kernel has no blocks");
+  const auto work = [=](const Object& context) {
+    TriangularSystem here = system;
+    for (Array* x : {&here.a, &here.x}) *x = on_host(*x, context);
+    with_element(here.x, [&](auto zero) { substitute<decltype(zero)>(here); });
+  };
+  return queue(stream, system.x, work, "trsmKernel");
 }
 
 cudaError_t factor_leaf(cudaStream_t stream, const Leaf& leaf) {

@@ -150,7 +150,7 @@ class Solvers(StrictCuda):
         starts = [("cusolverDnCreate", 1), ("cusolverDnSetStream", 1), ("cusolverBufferSize", 2)]
         cases = [("dposv", *start) for start in starts]
         cases += [("dposv", "cusolverKernel", call) for call in (2, 5, 9)]
-        kernels = ("luKernel", "elementKernel", "cublasKernel")
+        kernels = ("luKernel", "trsmKernel", "elementKernel", "cublasKernel")
         cases += [("dgesv", name, call) for name in kernels for call in (2, 5, 9)]
         for (routine, function, call), error, gpus in product(cases, (2, 700), (1, 4)):
             with self.subTest(function=function, call=call, error=error, gpus=gpus):

@@ -61,6 +61,28 @@ TYPED_TEST(Level3Suite, ANanInBSpoilsOnlyWhatDependsOnItInTrmm) {
   }
 }
 
+// A GPU cuts such a triangle in two, and solves neighbouring right-hand sides together.
+TYPED_TEST(Level3Suite, EveryTrsmOnOneLargeTileWithANanInOneRightHandSide) {
+  tileblas_set("TILE", "300");
+  tileblas_set("MEMORY", nullptr);
+  for (const Form& form : forms_of("trsm", !is_real<TypeParam>)) {
+    constexpr int order = 139, sides = 6, spoiled = 2;
+    const bool is_left = form.side == 'L';
+    Level3<TypeParam> problem(this->random_, form,
+                              is_left ? Shape{order, sides} : Shape{sides, order});
+    const auto unknown = [&](Dense<TypeParam>& x, int i) -> TypeParam& {
+      return is_left ? x.view()(i, spoiled) : x.view()(spoiled, i);
+    };
+    unknown(problem.c, order / 3) = not_a_number<TypeParam>();
+    Arguments<TypeParam>::of(problem).call(fortran);
+    EXPECT_TRUE(std::isnan(std::abs(unknown(problem.c, order / 3)))) << form.text();
+    for (int i = 0; i < order; ++i) unknown(problem.c, i) = unknown(problem.want, i);
+    EXPECT_TRUE(same(problem.c, problem.want)) << form.text();
+  }
+  tileblas_set("TILE", std::getenv("TILEBLAS_TILE"));
+  tileblas_set("MEMORY", std::getenv("TILEBLAS_MEMORY"));
+}
+
 TYPED_TEST(Level3Suite, EverySpelling) {
   for (const std::string& routine : this->routines_) {
     for (const Spelling spelling : spellings) {

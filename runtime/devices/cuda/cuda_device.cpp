@@ -15,8 +15,6 @@
 namespace tileblas::cuda {
 namespace {
 
-constexpr bool has_own_kernels = TILEBLAS_HAS_NVCC;
-
 class CudaDevice final : public Device {
  public:
   /// `context` must be current.

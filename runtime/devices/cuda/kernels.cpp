@@ -7,15 +7,12 @@
 #include "runtime/devices/cuda/cublas_call.hpp"
 #include "runtime/devices/cuda/element_kernels.hpp"
 #include "runtime/devices/cuda/lu_kernels.hpp"
+#include "runtime/devices/cuda/trsm_kernel.hpp"
 #include "runtime/element_launches.hpp"
 #include "runtime/program.hpp"
 
 namespace tileblas::cuda {
 namespace {
-
-/// cuBLAS's TRSM keeps the card busy for three times as long as its flops need. So a larger one
-/// gives most of them to GEMM.
-constexpr Index longest_side_for_trsm = 512;
 
 // The environment can turn cuBLAS's other modes into TF32, or into an emulation with as few bits as
 // it likes. The pedantic mode ignores it. That is free in single precision, but costs a seventh of
@@ -75,6 +72,7 @@ void Lane::run(const Launch& launch) {
           set_elements(stream_, array_of(launch.b), array_of(launch.c), mask_of(launch.kernel)),
           "a copying kernel");
     case Operation::transpose: return add_b_to_c(handle_.get(), launch);
+    case Operation::trsm: return solve(launch);
     case Operation::getrf: return factor_panel(launch.c, launch.notes.data());
     case Operation::swap_rows:
     case Operation::unswap_rows:
@@ -112,15 +110,15 @@ void Lane::factor_panel(Matrix panel, Note* pivots) {
     }
     if (end == panel.cols) return;
     const Matrix u = part(block, end, end, panel.cols);
-    run_blas({{.operation = Operation::trsm, .uplo = Uplo::lower, .diag = Diag::unit},
-              part(block, end, block, end),
-              u,
-              u});
+    solve({{.operation = Operation::trsm, .uplo = Uplo::lower, .diag = Diag::unit},
+           part(block, end, block, end),
+           u,
+           u});
     update(block, end, panel.cols);
   }
 }
 
-void Lane::run_blas(Launch launch) {
+void Lane::run_blas(const Launch& launch) {
   cublasHandle_t handle = handle_.get();
   check(TILEBLAS_NVIDIA(cublasSetMathMode)(handle, math_mode(launch.c.precision)),
         "cublasSetMathMode");
@@ -133,21 +131,23 @@ void Lane::run_blas(Launch launch) {
           "a cuBLAS kernel");
   };
   if (with_level_2_arguments(launch, run_level_2)) return;
-  if (launch.kernel.operation == Operation::trsm && launch.b != launch.c) {
-    add_b_to_c(handle, launch);
-    launch.kernel.alpha = 1;
-    launch.b = launch.c;
-  }
-  if (launch.kernel.operation == Operation::trsm && launch.kernel.alpha == 1.0 &&
-      std::min(launch.c.rows, launch.c.cols) > longest_side_for_trsm)
-    return solve_in_halves(launch);
   check(call_routine(TILEBLAS_FAMILIES(cublas), handle, launch), "a cuBLAS kernel");
 }
 
+void Lane::solve(Launch launch) {
+  if (launch.b != launch.c || launch.kernel.alpha != 1.0) add_b_to_c(handle_.get(), launch);
+  launch.kernel.alpha = 1;
+  launch.b = launch.c;
+  has_own_kernels ? solve_in_halves(launch) : run_blas(launch);
+}
+
+// GEMM is the faster kernel, so it gets all but the smallest triangles.
 void Lane::solve_in_halves(const Launch& whole) {
+  if (whole.a.rows <= largest_triangle)
+    return check(solve_triangle(stream_, TriangularSystem(operands_of(whole))), "a kernel of TRSM");
   const Kernel& kernel = whole.kernel;
   const bool is_left = kernel.side == Side::left;
-  const Index order = whole.a.rows, half = round_up(order / 2, 64);
+  const Index order = whole.a.rows, half = round_up(order / 2, largest_triangle);
   Range first{0, half}, second{half, order};
   if (((kernel.uplo == Uplo::lower) == (kernel.op_a == Op::none)) != is_left)
     std::swap(first, second);
@@ -155,20 +155,20 @@ void Lane::solve_in_halves(const Launch& whole) {
     return is_left ? whole.c.block(range.first, 0, range.size(), whole.c.cols)
                    : whole.c.block(0, range.first, whole.c.rows, range.size());
   };
-  const auto solve = [&](Range range) {
-    run_blas({kernel, whole.a.block(range.first, range.first, range.size(), range.size()),
-              part(range), part(range)});
+  const auto solve_half = [&](Range range) {
+    solve_in_halves({kernel, whole.a.block(range.first, range.first, range.size(), range.size()),
+                     part(range), part(range)});
   };
   const ConstMatrix corner = kernel.uplo == Uplo::lower
                                  ? whole.a.block(half, 0, order - half, half)
                                  : whole.a.block(0, half, half, order - half);
-  solve(first);
+  solve_half(first);
   run_blas(
       is_left
           ? Launch{{.op_a = kernel.op_a, .alpha = -1, .beta = 1}, corner, part(first), part(second)}
           : Launch{
                 {.op_b = kernel.op_a, .alpha = -1, .beta = 1}, part(first), corner, part(second)});
-  solve(second);
+  solve_half(second);
 }
 
 }  // namespace tileblas::cuda

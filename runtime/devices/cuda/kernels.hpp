@@ -5,6 +5,8 @@
 
 namespace tileblas::cuda {
 
+inline constexpr bool has_own_kernels = TILEBLAS_HAS_NVCC;
+
 /// Whether an environment variable is there, and not 0.
 bool is_set(const char* variable);
 
@@ -20,8 +22,9 @@ class Lane {
 
  private:
   void factor_panel(Matrix panel, Note* pivots);
+  void solve(Launch launch);
   void solve_in_halves(const Launch& whole);
-  void run_blas(Launch launch);
+  void run_blas(const Launch& launch);
 
   const Context& context_;
   cudaStream_t stream_;

@@ -1,8 +1,9 @@
-// Takes the place of the .cu files in a build without nvcc. `Device::prepare` then refuses the
-// features that would call these.
+// Takes the place of the .cu files in a build without nvcc. Nothing calls these, since
+// `has_own_kernels` is then false.
 #include "runtime/devices/cuda/element_kernels.hpp"
 #include "runtime/devices/cuda/emulation_kernels.hpp"
 #include "runtime/devices/cuda/lu_kernels.hpp"
+#include "runtime/devices/cuda/trsm_kernel.hpp"
 
 namespace tileblas::cuda {
 
@@ -15,6 +16,10 @@ cudaError_t queue_elements(cudaStream_t /*stream*/, const portable::ElementArgs&
 }
 
 cudaError_t factor_leaf(cudaStream_t /*stream*/, const Leaf& /*leaf*/) {
+  return cudaErrorNotSupported;
+}
+
+cudaError_t solve_triangle(cudaStream_t /*stream*/, const TriangularSystem& /*system*/) {
   return cudaErrorNotSupported;
 }
 
