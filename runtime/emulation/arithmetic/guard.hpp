@@ -6,7 +6,7 @@
 
 namespace tileblas::emulation {
 
-inline constexpr int columns_per_check = 8;
+inline constexpr int columns_per_check = 16;
 
 struct PresumeAccepted {
   Verdict* verdict;
@@ -55,7 +55,7 @@ struct Check {
         error += Uint64{row.norms[p]} * col.slacks[q] + Uint64{col.norms[q]} * row.slacks[p];
         magnitude += is_quick ? least_product(row, p, col, q) : product(i, p, j, q);
       }
-      if (error > tolerance * magnitude) return false;
+      if (error * (is_quick ? args.a.depth : 1) > tolerance * magnitude) return false;
     }
     return true;
   }
@@ -67,11 +67,12 @@ struct Check {
     return args.products[p * m + i + (q * args.b.packing.lines + j) * S::parts * m];
   }
 
-  /// The mean of products is at least the product of the means, less that of the deviations.
+  /// The mean of products is at least the product of the means, less that of the deviations. This
+  /// bound is times the depth, since a GPU divides slowly.
   TILEBLAS_PORTABLE Uint64 least_product(const Line& row, int p, const Line& col, int q) const {
     const Uint64 norms = Uint64{row.least_norms[p]} * col.least_norms[q];
     const Uint64 spreads = Uint64{row.spreads[p]} * col.spreads[q];
-    return (norms - least(norms, spreads)) / static_cast<Uint64>(args.a.depth);
+    return norms - least(norms, spreads);
   }
 };
 

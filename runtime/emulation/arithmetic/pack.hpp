@@ -9,24 +9,36 @@ namespace tileblas::emulation {
 /// This many neighbouring items share a line. A GPU's warp then reads and writes whole sectors of
 /// memory, whichever way the operand is stored.
 inline constexpr int items_per_line = 4;
-/// How much of a line those items measure, and how much each of them converts.
-inline constexpr int segment_length = 1024;
+/// How much of a line those items measure, and how much each of them reads at a time.
+inline constexpr int segment_length = 256;
 inline constexpr int run_length = 8;
 
 template <class S>
-TILEBLAS_PORTABLE Number element_of(const Operand& x, Int64 line, Int64 k, int part) {
+TILEBLAS_PORTABLE typename S::Real value_of(const Operand& x, Int64 line, Int64 k, int part) {
   const Int64 index = line * x.line_stride + k * x.depth_stride;
-  return take_apart(static_cast<const typename S::Real*>(x.values)[index * S::parts + part]);
+  return static_cast<const typename S::Real*>(x.values)[index * S::parts + part];
 }
 
 /// Visits an item's share of a segment of its line, without the zeros.
 template <class S, class Visit>
 TILEBLAS_PORTABLE void for_each_nonzero(const Operand& x, Int64 item, Int64 segment, Visit visit) {
   const Int64 end = least(x.depth, (segment + 1) * segment_length);
-  for (Int64 k = segment * segment_length + item % items_per_line; k < end; k += items_per_line) {
-    for (int part = 0; part < S::parts; ++part) {
-      const Number number = element_of<S>(x, item / items_per_line, k, part);
-      if (number.mantissa != 0) visit(number, part);
+  for (Int64 first = segment * segment_length + item % items_per_line; first < end;
+       first += run_length * items_per_line) {
+    // A whole run is read before any of it is used, so that the reads overlap.
+    typename S::Real values[run_length][S::parts]{};
+    TILEBLAS_UNROLL
+    for (int i = 0; i < run_length; ++i) {
+      const Int64 k = first + Int64{i} * items_per_line;
+      for (int part = 0; part < S::parts && k < end; ++part)
+        values[i][part] = value_of<S>(x, item / items_per_line, k, part);
+    }
+    TILEBLAS_UNROLL
+    for (const auto& parts : values) {
+      for (int part = 0; part < S::parts; ++part) {
+        if (const Number number = take_apart(parts[part]); number.mantissa != 0)
+          visit(number, part);
+      }
     }
   }
 }
@@ -166,7 +178,7 @@ struct Convert {
       TILEBLAS_UNROLL
       for (int i = 0; i < run_length; ++i) {
         if (line.nonzeros == 0 || first + i >= x.depth) continue;
-        const Number number = element_of<S>(x, index, first + i, part);
+        const Number number = take_apart(value_of<S>(x, index, first + i, part));
         integers[part][i] = {number.nearest(line.shift), number.is_negative};
         magnitudes.bytes[i] =
             static_cast<std::int8_t>(least<Uint64>(number.floor(line.magnitude_shift), 127));
