@@ -26,6 +26,11 @@ Launch piece_of(const Launch& whole, Index size, Index i, Index j, Index k) {
   return piece;
 }
 
+bool is_only_a_guard(const Batch& batch) {
+  const std::span<const Launch> launches = batch.launches.all();
+  return launches.size() == 1 && is_guard(launches.front().kernel.operation);
+}
+
 }  // namespace
 
 void LaneQueue::add(Batch batch) {
@@ -78,22 +83,34 @@ void LaneQueue::add_pieces(Batch empty, const Launch& whole, Index size) {
   }
 }
 
-// A lane is idle while its verdict travels, and the other lanes keep the card busy.
 std::optional<Batch> LaneQueue::take_next(Index in_flight, DeviceStats& stats) {
-  if (waiting_.empty() || in_flight >= (waiting_.front().is_guarded ? 1 : max_lane_depth))
-    return std::nullopt;
-  Batch batch = waiting_.front();
-  if (batch.is_guarded) {
-    using enum emulation::Verdict;
-    Launch& product = batch.launches.all().front();
-    const emulation::Verdict verdict = std::exchange(*batch.resources.emulation.verdict, refused);
-    if (verdict == undecided)
-      return Batch{batch.command, {product.as(Operation::guard)}, batch.resources};
-    if (verdict == accepted) product.kernel.operation = Operation::emulated_gemm;
-    (verdict == accepted ? stats.emulated_flops : stats.refused_flops) += product.flops();
+  if (waiting_.empty() || in_flight >= max_lane_depth) return std::nullopt;
+  if (waiting_.front().is_guarded) {
+    if (in_flight > taken_since_guard_) return std::nullopt;
+    follow_verdict(stats);
   }
+  const Batch batch = waiting_.front();
   waiting_.pop_front();
+  const std::span<const Launch> launches = batch.launches.all();
+  const bool ends_in_a_guard = !launches.empty() && is_guard(launches.back().kernel.operation);
+  taken_since_guard_ = ends_in_a_guard ? 0 : taken_since_guard_ + 1;
   return batch;
+}
+
+void LaneQueue::follow_verdict(DeviceStats& stats) {
+  using enum emulation::Verdict;
+  Batch& batch = waiting_.front();
+  Launch& product = batch.launches.all().front();
+  const emulation::Verdict verdict = std::exchange(*batch.resources.emulation.verdict, refused);
+  if (verdict == undecided)
+    return waiting_.push_front({batch.command, {product.as(Operation::guard)}, batch.resources});
+  if (verdict == accepted) product.kernel.operation = Operation::emulated_gemm;
+  (verdict == accepted ? stats.emulated_flops : stats.refused_flops) += product.flops();
+  batch.is_guarded = false;
+
+  // The next guard goes first, so that its verdict travels while this product runs. One that comes
+  // with packing may not, since it would overwrite this product's planes.
+  if (waiting_.size() > 1 && is_only_a_guard(waiting_[1])) std::swap(waiting_[0], waiting_[1]);
 }
 
 }  // namespace tileblas

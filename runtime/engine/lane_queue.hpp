@@ -14,7 +14,7 @@ struct Batch {
   Command command;
   Launches launches;
   Resources resources;
-  /// Whether it is one GEMM, whose guard ended the batch before. It must wait for the verdict.
+  /// Whether it is one GEMM, which must wait for the verdict of the last guard before it.
   bool is_guarded = false;
   bool is_last = false;  ///< Of its command.
 };
@@ -34,8 +34,10 @@ class LaneQueue {
  private:
   void add_guarded(Batch before, const Launch& product);
   void add_pieces(Batch empty, const Launch& whole, Index size);
+  void follow_verdict(DeviceStats& stats);
 
   std::deque<Batch> waiting_;
+  Index taken_since_guard_ = 0;
 };
 
 }  // namespace tileblas

@@ -23,6 +23,10 @@ constexpr double stealing_horizon = 0.33;
 /// computing this many more tasks.
 constexpr double stealing_overhead = 2;
 
+/// Hundreds of pieces become ready at once. Starting them all would take milliseconds, during which
+/// the lanes would get no more work.
+constexpr int most_pieces_in_flight = 8;
+
 }  // namespace
 
 Scheduler::Scheduler(const TileProgram& program, const Tasks& tasks, std::vector<DevicePlan> plans)
@@ -100,7 +104,7 @@ void Scheduler::start_pieces(int device) {
       if (!find_source(piece, /*may_follow_a_peer=*/false)) return;
       continue;
     }
-    if (!has_arrived(*piece.peer)) return;
+    if (!has_arrived(*piece.peer) || loans_[device] >= most_pieces_in_flight) return;
     ++loans_[device];
     commands_.emplace_back(piece);
   }
