@@ -15,15 +15,23 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// More than the host's caches hold. It takes about 5 ms, of a call that takes over 100.
-constexpr Index bytes_of_all_samples = Index{256} << 20;
-constexpr Index most_sample_bytes = bytes_of_all_samples / 8;
+/// A good host uploads a sample in 3 ms, of a call that takes over 100.
+constexpr Index sample_bytes = Index{128} << 20;
+constexpr Index most_tile_bytes = sample_bytes / 4;
+
+/// After a rest, a host takes several milliseconds to reach its rate. So it gets this long to show
+/// a good one, and at least two samples.
+constexpr std::chrono::milliseconds patience{14};
+constexpr std::size_t least_samples = 2;
+constexpr std::size_t most_samples = 5;
 
 constexpr double least_good_share = 0.9;
 
+using Sample = std::vector<ConstMatrix>;
+
 /// Parts of the first inputs that the program reads. Its other tiles may have no pages yet.
-std::vector<ConstMatrix> samples_of(const TileProgram& program) {
-  std::vector<ConstMatrix> samples;
+std::vector<Sample> samples_of(const TileProgram& program) {
+  std::vector<Sample> samples;
   std::set<TileId> taken;
   Index bytes = 0;
   for (const Task task : all_tasks(program)) {
@@ -31,33 +39,42 @@ std::vector<ConstMatrix> samples_of(const TileProgram& program) {
       for (const Input input : program.step(task, step).inputs) {
         const ConstMatrix x = program.input(input.tile).matrix.block(program.block_of(input));
         if (x.value_bytes() == 0 || !taken.insert(input.tile).second) continue;
-        const Index columns = std::min(x.cols, ceil_div(most_sample_bytes, x.column_bytes()));
-        samples.push_back(x.block(0, 0, x.rows, columns));
-        bytes += samples.back().value_bytes();
-        if (bytes >= bytes_of_all_samples) return samples;
+        if (bytes >= std::ssize(samples) * sample_bytes) {
+          if (samples.size() == most_samples) return samples;
+          samples.emplace_back();
+        }
+        const Index columns = std::min(x.cols, ceil_div(most_tile_bytes, x.column_bytes()));
+        samples.back().push_back(x.block(0, 0, x.rows, columns));
+        bytes += samples.back().back().value_bytes();
       }
     }
   }
   return samples;
 }
 
-/// Only the second half of the samples is timed. The first is slower, since the staging threads
-/// have to wake, and a long call does not notice that.
-double time_uploads(std::span<ActiveDevice* const> devices, const TileProgram& program) {
-  const std::vector<ConstMatrix> samples = samples_of(program);
-  for (ActiveDevice* device : devices) device->reserve({{1, 0}, program.slot_bytes()});
-
-  Uploads warming, timed;
-  for (std::size_t i = 0; i < samples.size(); ++i) {
-    Uploads& uploads = i < samples.size() / 2 ? warming : timed;
+double rate_of(const Sample& sample, std::span<ActiveDevice* const> devices) {
+  const Clock::time_point start = Clock::now();
+  Uploads uploads;
+  for (const ConstMatrix& x : sample) {
     for (ActiveDevice* device : devices)
-      uploads.add(*device, samples[i], device_layout(samples[i], device->address_of(0)));
+      uploads.add(*device, x, device_layout(x, device->address_of(0)));
   }
-  check(warming.wait());
-  check(timed.wait());
-  const std::chrono::duration<double> time =
-      std::max(timed.end() - warming.end(), Clock::duration(1));
-  return static_cast<double>(timed.bytes()) / static_cast<double>(devices.size()) / time.count();
+  check(uploads.wait());
+  const std::chrono::duration<double> time = Clock::now() - start;
+  return static_cast<double>(uploads.bytes()) / static_cast<double>(devices.size()) / time.count();
+}
+
+/// Much can delay an upload and nothing can hasten one, so the best sample counts.
+double best_rate(std::span<ActiveDevice* const> devices, const TileProgram& program, double good) {
+  const std::vector<Sample> samples = samples_of(program);
+  for (ActiveDevice* device : devices) device->reserve({{1, 0}, program.slot_bytes()});
+  const Clock::time_point end = Clock::now() + patience;
+  double best = 0;
+  for (std::size_t i = 0; i < most_samples && best < good; ++i) {
+    if (i >= least_samples && Clock::now() > end) break;
+    best = std::max(best, rate_of(samples.at(i % samples.size()), devices));
+  }
+  return best;
 }
 
 }  // namespace
@@ -69,11 +86,11 @@ double upload_rate(std::span<ActiveDevice* const> devices, const TileProgram& pr
   const auto is_known = [=](ActiveDevice* device) { return start < device->upload_rate_expires; };
   if (std::ranges::all_of(devices, is_known)) return devices.front()->upload_rate;
   try {
-    const double rate = time_uploads(devices, program);
+    const double good = least_good_share * nominal;
+    const double rate = best_rate(devices, program, good);
     log::info("the host uploads ", std::lround(rate / 1e6), " MB/s to each card");
-    // Much can delay an upload, and nothing can hasten one. So a good rate is kept for good, and a
-    // poor one only until measuring again costs 1% of the time.
-    const bool is_good = rate >= least_good_share * nominal;
+    // A good rate is kept for good, and a poor one only until measuring again costs 1% of the time.
+    const bool is_good = rate >= good;
     for (ActiveDevice* device : devices) {
       device->upload_rate = is_good ? nominal : rate;
       device->upload_rate_expires =

@@ -7,7 +7,6 @@ namespace tileblas {
 void Uploads::add(ActiveDevice& active, ConstMatrix from, Matrix to) {
   const auto done = [state = state_](Status status) {
     if (!status.ok() && !state->has_failed.test_and_set()) state->fault = status;
-    state->end = std::chrono::steady_clock::now();
     --state->bands_left;
     state->bands_left.notify_all();
   };

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <memory>
 
 #include "runtime/engine/active_device.hpp"
@@ -15,15 +14,12 @@ class Uploads {
   /// Gives the first fault, if any.
   Status wait();
   Index bytes() const { return bytes_; }
-  /// When the last one arrived, which may be well before `wait` returned.
-  std::chrono::steady_clock::time_point end() const { return state_->end; }
 
  private:
   struct State {
     std::atomic<Index> bands_left = 0;
     std::atomic_flag has_failed;
     Status fault;
-    std::atomic<std::chrono::steady_clock::time_point> end = std::chrono::steady_clock::now();
   };
 
   std::shared_ptr<State> state_ = std::make_shared<State>();
