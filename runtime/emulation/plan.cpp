@@ -11,6 +11,11 @@ bool Plan::cuts_into_pieces(const Launch& launch) const {
          speed->gains_uncached(cut(launch.c.rows), cut(launch.c.cols), cut(launch.depth()));
 }
 
+bool Plan::is_still_worth_trying(double accepted, double refused) const {
+  constexpr double refusals_that_an_acceptance_repays = 3;
+  return refused <= affordable_refusals + refusals_that_an_acceptance_repays * accepted;
+}
+
 double Plan::seconds_for(const Launch& launch, bool is_deep, const Speed& on) const {
   if (is_deep) return on.emulated(launch.c.rows, launch.c.cols, launch.depth());
   const bool is_cut = cuts_into_pieces(launch);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 
 #include "runtime/emulation/speed.hpp"
@@ -26,10 +27,14 @@ struct Plan {
   Index lane_bytes = 0;
   /// Whether refused steps would be noticeably slower than native ones, as where FP64 is fast.
   bool refusals_are_costly = false;
+  /// The flops that the guard may refuse before the call is noticeably slower than a native one.
+  double affordable_refusals = std::numeric_limits<double>::infinity();
 
   Index workspace_bytes() const { return lanes * lane_bytes; }
   /// For a kernel that is not deep.
   bool cuts_into_pieces(const Launch& launch) const;
+  /// Whether to go on packing and guarding, after that many flops of each verdict.
+  bool is_still_worth_trying(double accepted, double refused) const;
   /// If the guard accepts it.
   double seconds_for(const Launch& launch, bool is_deep, const Speed& on) const;
 };

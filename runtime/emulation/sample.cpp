@@ -2,24 +2,22 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <random>
 #include <vector>
 
-#include "runtime/emulation/arithmetic/floats.hpp"
 #include "runtime/emulation/on_host.hpp"
 
 namespace tileblas::emulation {
 namespace {
 
-// These take under a millisecond. Sparse data that the guard would accept can fail a few of them.
+// These take under a millisecond.
 constexpr int elements = 12;
 constexpr int most_refusals = 3;
 constexpr int most_tries = 16 * elements;
-constexpr Index most_terms = 512;
+constexpr Index few_terms = 512;
 
 /// Evenly spaced elements of one row of op(x).
-ConstMatrix terms_of(ConstMatrix x, Op op, Index row) {
+ConstMatrix terms_of(ConstMatrix x, Op op, Index row, Index most_terms) {
   const Operand all = operand_of(x, op, nullptr);
   // An odd stride does not keep meeting the same element of a block of 2, 4 or 8.
   const Index stride = ceil_div(all.depth, most_terms) | 1;
@@ -30,7 +28,7 @@ ConstMatrix terms_of(ConstMatrix x, Op op, Index row) {
 /// Such terms, as a packed operand of their own.
 class SampledLine {
  public:
-  SampledLine(ConstMatrix terms, Index depth) : values_(terms.value_bytes()) {
+  explicit SampledLine(ConstMatrix terms) : values_(terms.value_bytes()) {
     // Packing reads them three times, and where they lie each read would miss the cache.
     const Matrix gathered{values_.data(), terms.precision, 1, terms.cols, 1};
     for (Index k = 0; k < terms.cols; ++k)
@@ -40,34 +38,27 @@ class SampledLine {
     memory_.resize(ceil_div(operand_.packing.bytes(), sizeof(Line)));
     operand_.packed = reinterpret_cast<std::int8_t*>(memory_.data());
     OnHost::run(Phase::pack, args_on(operand_, terms.precision));
-    raise_slacks(terms, depth);
   }
 
   const Operand& operand() const { return operand_; }
 
  private:
-  /// One element refuses a step, and the worst of millions is far worse than a sampled one. So the
-  /// rounding errors count double. The whole line is also rounded more coarsely than its sample,
-  /// since its norm is larger.
-  void raise_slacks(ConstMatrix terms, Index depth) const {
-    const int digits =
-        real_part(terms.precision) == Precision::s ? Format<float>::digits : Format<double>::digits;
-    const int lost_bits = std::ilogb(depth / terms.cols) / 2 + 1;
-    Line& line = operand_.line(0);
-    for (int part = 0; part < operand_.packing.parts; ++part) {
-      if (line.nonzeros > 0 && line.bottoms[part] + line.shift < lost_bits)
-        line.slacks[part] = 2U << std::max(digits - 1 - line.shift + line.magnitude_shift, 0);
-    }
-  }
-
   std::vector<std::byte> values_;
   std::vector<Line> memory_;
   Operand operand_{};
 };
 
-bool is_refused(const Launch& product, Index i, Index j) {
-  const SampledLine row(terms_of(product.a, product.kernel.op_a, i), product.depth());
-  const SampledLine col(terms_of(product.b, lines_of_b(product.kernel.op_b), j), product.depth());
+/// An element of a product.
+struct Element {
+  Launch product;
+  Index i = 0;
+  Index j = 0;
+};
+
+bool is_refused(const Element& element, Index most_terms) {
+  const auto& [product, i, j] = element;
+  const SampledLine row(terms_of(product.a, product.kernel.op_a, i, most_terms));
+  const SampledLine col(terms_of(product.b, lines_of_b(product.kernel.op_b), j, most_terms));
   std::array<std::int32_t, 4> products{};
   Verdict verdict = Verdict::refused;
   Args args = args_on(row.operand(), product.c.precision);
@@ -84,7 +75,7 @@ bool is_refused(const Launch& product, Index i, Index j) {
 bool sample_is_refused(const TileProgram& program) {
   std::minstd_rand random;
   const auto below = [&](Index end) { return static_cast<Index>(random()) % end; };
-  int refusals = 0;
+  std::vector<Element> refused;
   for (int taken = 0, tries = 0; taken < elements && tries < most_tries; ++tries) {
     const Task task{below(program.task_rows), below(program.task_cols)};
     if (program.step_count(task) == 0) continue;
@@ -93,11 +84,12 @@ bool sample_is_refused(const TileProgram& program) {
         std::ranges::find(launches.all(), Operation::gemm,
                           [](const Launch& launch) { return launch.kernel.operation; });
     if (product == launches.all().end()) continue;
-    const Index row = below(product->c.rows);
-    if (is_refused(*product, row, below(product->c.cols))) ++refusals;
+    const Element element{*product, below(product->c.rows), below(product->c.cols)};
+    if (is_refused(element, few_terms)) refused.push_back(element);
     ++taken;
   }
-  return refusals > most_refusals;
+  // Sparse lines can fail just for lack of terms, so one refusal is confirmed with all of them.
+  return std::ssize(refused) > most_refusals && is_refused(refused.front(), max_depth);
 }
 
 }  // namespace tileblas::emulation

@@ -4,8 +4,8 @@
 
 namespace tileblas::emulation {
 
-/// Whether the guard refuses many of a few elements of a program's GEMMs, judged on the host from a
-/// few of their terms. Nearly every step would then be packed and guarded in vain. The same data
+/// Whether the guard refuses many of a few elements of a program's GEMMs, judged on the host.
+/// Nearly every step would then be packed and guarded in vain. The same data
 /// and tiles always get the same answer. A result is judged by the values that it will replace.
 bool sample_is_refused(const TileProgram& program);
 

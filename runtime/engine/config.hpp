@@ -53,8 +53,8 @@ struct Tuning {
   std::optional<Index> tile_edge;
   bool peer_copies = true;
   Math math = Math::native;
-  /// Whether the host's copying rate has a say in the arithmetic, so that the bits may vary.
-  bool measures_host = false;
+  /// Whether timing may have a say in the arithmetic: the host's rate, and the order of verdicts.
+  bool bits_may_vary = false;
 };
 
 struct EngineConfig {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "runtime/emulation/launches.hpp"
+#include "runtime/support/log.hpp"
 #include "runtime/support/spinning.hpp"
 #include "runtime/tile_layout.hpp"
 
@@ -54,10 +55,21 @@ std::optional<Round::Failure> Round::run(const std::atomic<bool>& interrupted) {
 
 void Round::start_commands() {
   if (failure_) return;
+  if (emulation_) end_emulation_if_refused();
   for (const Command& command : scheduler_.issue()) {
     std::visit([this](const auto& order) { start(order); }, command);
     if (failure_) return;
   }
+}
+
+// The steps that are already on the lanes have their planes, and keep their guards.
+void Round::end_emulation_if_refused() {
+  DeviceStats all;
+  for (const Member& member : members_) all.add(member.stats);
+  if (emulation_->is_still_worth_trying(all.emulated_flops, all.refused_flops)) return;
+  log::info("going on natively, since the guard refuses most steps");
+  emulation_.reset();
+  is_refused_ = true;
 }
 
 void Round::start_faulting_in() {
@@ -144,8 +156,10 @@ void Round::start(const Pack& pack) {
   Member& member = members_[pack.device];
   const InputTile input = program_.input(pack.tile);
   Batch batch{pack, gathering(pack.device, pack.slot, pack.tile).kernels, {cpu_kernel_}};
-  batch.launches.add(emulation::pack_launch(on_device(pack.device, pack.slot, input.matrix),
-                                            input.lines, planes_at(pack.device, pack.slot)));
+  if (emulation_) {
+    batch.launches.add(emulation::pack_launch(on_device(pack.device, pack.slot, input.matrix),
+                                              input.lines, planes_at(pack.device, pack.slot)));
+  }
   member.lanes[urgent_lane].add(batch);
   feed_lane(member, urgent_lane);
 }

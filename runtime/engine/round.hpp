@@ -65,6 +65,7 @@ class Round {
   };
 
   void start_commands();
+  void end_emulation_if_refused();
   void start_faulting_in();
   void start(const Fetch& fetch);
   void start(const Pack& pack);

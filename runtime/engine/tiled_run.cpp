@@ -73,7 +73,8 @@ bool TiledRun::sits_out_emulation(DevicePool::Id id) const {
 }
 
 std::optional<Tiling> TiledRun::emulated_tiling(Index budget, const CardRates& card) const {
-  ArithmeticOptions options{call_.tuning.math, card, call_.tuning.tile_edge.has_value()};
+  ArithmeticOptions options{call_.tuning.math, card, call_.tuning.tile_edge.has_value(),
+                            call_.tuning.bits_may_vary};
   std::optional<Tiling> tiling = choose_emulation(stage_, *tiling_, budget, options);
   if (tiling || !options.is_edge_requested || options.math != Math::automatic) return tiling;
   const std::optional<Tiling> wanted = choose_emulation(stage_, *tiling_, unlimited, options);
@@ -105,10 +106,10 @@ void TiledRun::choose_arithmetic() {
   if (budget == 0) return;
   CardRates card = pool_.common_card();
   std::optional<Tiling> emulated = emulated_tiling(budget, card);
-  if (emulated && emulated->program->is_deep() && call_.tuning.measures_host &&
+  if (emulated && emulated->program->is_deep() && call_.tuning.bits_may_vary &&
       call_.tuning.math == Math::automatic) {
-    card.link_bytes = upload_rate(emulating_cards(), *tiling_->program, card.link_bytes);
-    emulated = emulated_tiling(budget, card);
+    const double rate = upload_rate(emulating_cards(), *tiling_->program, card.link_bytes);
+    if (std::exchange(card.link_bytes, rate) != rate) emulated = emulated_tiling(budget, card);
   }
   if (!emulated) return;
   if (emulated->emulation->refusals_are_costly &&

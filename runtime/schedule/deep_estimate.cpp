@@ -15,7 +15,7 @@ constexpr double seconds_per_call = 3e-3;
 /// What a process's first emulated call loses in loading and trying its kernels, beyond the first
 /// native one. Most programs factor or solve only once, so a mixed program must gain more than
 /// that.
-constexpr double seconds_to_begin_emulating = 0.02;
+constexpr double seconds_to_begin_emulating = 0.01;
 
 /// Some of the uploading always counts, so that a near tie goes to the tiling that suits a slow
 /// host.
@@ -27,6 +27,14 @@ constexpr double unhidden_share_between_blocks = 0.2;
 
 /// In place, results come down while inputs go up, and the same threads copy both.
 constexpr double share_if_both_ways = 0.75;
+
+/// The two guards together take this share of an emulated step's time.
+constexpr double guards_share = 0.125;
+
+/// As shares of the native time. Refused steps and the later start together may cost the first. If
+/// the start takes all of that, refused steps still get the second, since one alone proves little.
+constexpr double most_loss_to_refusals = 0.07;
+constexpr double least_loss_to_refusals = 0.01;
 
 /// The seconds that each resource of one card spends on a deep tiling.
 class Estimate {
@@ -43,19 +51,26 @@ class Estimate {
   }
 
   double share_of_native_time() const {
-    // The first 2s inputs feed s * s steps, so the card is short of work until s = upload / step. A
-    // mixed program starts on ordinary steps, as a native one does.
-    const double start = program_.is_mixed
-                             ? seconds_to_begin_emulating
-                             : longest_upload_ * (1 + longest_upload_ / longest_step_);
     const double both_ways =
         program_.is_mixed ? share_if_both_ways * (uploading_ + downloading_) : 0;
-    return (seconds_per_call + start + std::max({computing_, uploading_, downloading_, both_ways}) +
-            unhidden_ * uploading_) /
-           native_;
+    const double busiest = std::max({computing_ + packing_, uploading_, downloading_, both_ways});
+    return (seconds_per_call + start() + busiest + unhidden_ * uploading_) / native_;
+  }
+
+  double affordable_refusals() const {
+    const double seconds =
+        std::max(most_loss_to_refusals * native_ - start(), least_loss_to_refusals * native_);
+    return deep_flops_ * seconds / (packing_ + guarding_);
   }
 
  private:
+  // The first 2s inputs feed s * s steps, so the card is short of work until s = upload / step. A
+  // mixed program starts on ordinary steps, as a native one does.
+  double start() const {
+    return program_.is_mixed ? seconds_to_begin_emulating
+                             : longest_upload_ * (1 + longest_upload_ / longest_step_);
+  }
+
   void add(const Tasks& block) {
     results_.clear();
     fetched_.clear();
@@ -75,6 +90,9 @@ class Estimate {
           const double seconds = plan_.seconds_for(launch, program_.is_deep(step), speed_);
           computing_ += seconds;
           longest_step_ = std::max(longest_step_, seconds);
+          if (!program_.is_deep(step)) continue;
+          deep_flops_ += launch.flops();
+          guarding_ += guards_share * seconds;
         }
       }
     }
@@ -92,7 +110,7 @@ class Estimate {
     if (program_.is_deep(input.tile)) {
       if (!is_new) return;
       const ConstMatrix tile = program_.input(input.tile).matrix;
-      computing_ += speed_.packing(std::min(tile.rows, tile.cols), std::max(tile.rows, tile.cols));
+      packing_ += speed_.packing(std::min(tile.rows, tile.cols), std::max(tile.rows, tile.cols));
       const Gathering gathering = program_.outline(input.tile);
       for (const Piece& piece : gathering.pieces.all())
         seconds -= results_.contains(piece.from.tile) ? copying(piece.from) : 0;
@@ -111,16 +129,20 @@ class Estimate {
   double unhidden_ = unhidden_share;
   double native_ = 0;
   double computing_ = 0;
+  double packing_ = 0;
+  double guarding_ = 0;  ///< If every deep step is refused.
   double uploading_ = 0;
   double downloading_ = 0;
+  double deep_flops_ = 0;
   double longest_step_ = 0;
   double longest_upload_ = 0;
 };
 
 }  // namespace
 
-double share_of_native_time(const Tiling& tiling, Index budget, const emulation::Speed& speed) {
-  return Estimate(tiling, budget, speed).share_of_native_time();
+DeepEstimate estimate_deep(const Tiling& tiling, Index budget, const emulation::Speed& speed) {
+  const Estimate estimate(tiling, budget, speed);
+  return {estimate.share_of_native_time(), estimate.affordable_refusals()};
 }
 
 }  // namespace tileblas

@@ -4,8 +4,12 @@
 
 namespace tileblas {
 
-/// About what a deep tiling takes on one card with `budget` bytes, as a share of the time of native
-/// arithmetic.
-double share_of_native_time(const Tiling& tiling, Index budget, const emulation::Speed& speed);
+struct DeepEstimate {
+  double share_of_native_time = 1;  ///< If the guard accepts every step.
+  double affordable_refusals = 0;   ///< As in `emulation::Plan`.
+};
+
+/// About what a deep tiling takes on one card with `budget` bytes.
+DeepEstimate estimate_deep(const Tiling& tiling, Index budget, const emulation::Speed& speed);
 
 }  // namespace tileblas

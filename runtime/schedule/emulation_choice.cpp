@@ -53,6 +53,7 @@ struct Constraints {
   std::optional<Speed> speed;  ///< None if emulation is forced.
   Index budget = 0;
   bool may_shrink = true;
+  bool bits_may_vary = false;
 };
 
 std::optional<emulation::Plan> plan_for_pieces(const TiledStage& stage, const Tiling& native,
@@ -90,10 +91,11 @@ std::optional<Tiling> with_cached_planes(const TiledStage& stage, Index edge,
         tiling.least_bytes() + tiling.program->solver_bytes() > budget)
       continue;
     if (!given.speed) return tiling;
-    const double share = share_of_native_time(tiling, budget, *given.speed);
+    const auto [share, affordable_refusals] = estimate_deep(tiling, budget, *given.speed);
     if (share < best_share) {
       best_share = share;
       tiling.emulation->refusals_are_costly = given.speed->uncached_gain() == 1;
+      if (given.bits_may_vary) tiling.emulation->affordable_refusals = affordable_refusals;
       best = std::move(tiling);
     }
   }
@@ -106,7 +108,9 @@ std::optional<Tiling> choose_emulation(const TiledStage& stage, const Tiling& na
                                        const ArithmeticOptions& options) {
   // A stage that must fit has only thin products, and no memory to spare.
   if (options.math == Math::native || native.program->must_fit) return std::nullopt;
-  Constraints given{.budget = budget, .may_shrink = !options.is_edge_requested};
+  Constraints given{.budget = budget,
+                    .may_shrink = !options.is_edge_requested,
+                    .bits_may_vary = options.bits_may_vary};
   if (options.math == Math::automatic) {
     if (options.card.integer_ops == 0) return std::nullopt;
     given.speed.emplace(options.card, native.program->precision());

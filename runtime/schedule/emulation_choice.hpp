@@ -10,6 +10,7 @@ struct ArithmeticOptions {
   Math math = Math::native;
   CardRates card;
   bool is_edge_requested = false;
+  bool bits_may_vary = false;
 };
 
 /// The tiling with which to emulate a stage, within `budget` bytes on each device. Nothing if it

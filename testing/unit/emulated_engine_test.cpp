@@ -199,6 +199,49 @@ TEST(EmulatingEngine, WhereNativeIsNearlyAsFastARefusedSampleSparesThePacking) {
   }
 }
 
+/// The counts of a product in many deep steps. From row `first_odd` on, one row of A in 32 has a
+/// few huge elements, which the host's sample misses and the guard refuses.
+DeviceStats stats_with_odd_rows(Sabotage& sabotage, int first_odd, bool bits_may_vary) {
+  constexpr int n = 256, depth = 512;
+  Random random(3);
+  Level3<double> problem(random, {"gemm"}, {n, n, depth});
+  for (int k = 7; k < depth; k += 16) {
+    for (int i = 0; i < n; ++i) {
+      for (int j = 0; j < n; ++j)
+        problem.want.view()(i, j) -=
+            problem.alpha * problem.a.view()(i, k) * problem.b.view()(k, j);
+    }
+    for (int j = 0; j < n; ++j) problem.b.view()(k, j) = 0;
+    for (int i = first_odd; i < n; i += 32) problem.a.view()(i, k) = 1e30;
+  }
+  EmulatingEngine engine(sabotage, 1, 64);
+  DeviceSpec card = card_that_gains(1.3, sabotage);
+  card.card.link_bytes = 1e7;  // Any host reaches that, so measuring it changes no tile.
+  engine.select({card});
+  engine.tuning = {.memory = MemoryCap{.bytes = 600 << 10},
+                   .math = Math::automatic,
+                   .bits_may_vary = bits_may_vary};
+  EXPECT_EQ(engine.run(call_of(problem)), Outcome::done);
+  EXPECT_TRUE(same(problem.c, problem.want));
+  return engine.total();
+}
+
+TEST(EmulatingEngine, StopsGuardingACallThatIsRefusedThroughoutUnlessTheBitsMustRepeat) {
+  Sabotage repeating, varying;
+  for (const DeviceStats& stats : {stats_with_odd_rows(repeating, 5, /*bits_may_vary=*/false),
+                                   stats_with_odd_rows(varying, 5, /*bits_may_vary=*/true)})
+    EXPECT_EQ(stats.refused_flops, 2 * 256 * 256 * 512);
+  EXPECT_LT(varying.full_guards, repeating.full_guards * 7 / 8);
+  EXPECT_LT(varying.packs, repeating.packs * 7 / 8);
+}
+
+TEST(EmulatingEngine, GoesOnGuardingWhileTheAcceptedStepsRepayTheRefusedOnes) {
+  Sabotage sabotage;
+  const DeviceStats stats = stats_with_odd_rows(sabotage, 128 + 5, /*bits_may_vary=*/true);
+  EXPECT_EQ(stats.emulated_flops, 256 * 256 * 512);
+  EXPECT_EQ(stats.refused_flops, 256 * 256 * 512);
+}
+
 bool sample_refuses(const std::function<double(Random&)>& draw) {
   constexpr int edge = 16, depth = 8192;
   Random random(1);
@@ -208,28 +251,27 @@ bool sample_refuses(const std::function<double(Random&)>& draw) {
   return emulation::sample_is_refused(*call.stage().cut({edge, depth}));
 }
 
-TEST(Sample, RefusesDataWhoseWorstElementsWouldRefuseEveryStep) {
+TEST(Sample, RefusesUnevenDataButNotSparseOnesThatTheGuardAccepts) {
   const auto spread = [](double by) {
     return [=](Random& random) { return std::exp(by * normal_value(random)); };
   };
-  const auto up_to_one = [](Random& random) { return std::erf(normal_value(random)); };
   const auto sparse = [](int percent, double (*draw)(Random&)) {
     return [=](Random& random) { return pick(random, 1, 100) <= percent ? draw(random) : 0; };
   };
   EXPECT_FALSE(sample_refuses(spread(1)));
-  EXPECT_TRUE(sample_refuses(spread(2)));
-  EXPECT_FALSE(sample_refuses(sparse(15, normal_value)));
-  EXPECT_TRUE(sample_refuses(sparse(1, up_to_one)));
+  EXPECT_TRUE(sample_refuses(spread(4)));
+  for (const int percent : {4, 5, 6, 15})
+    EXPECT_FALSE(sample_refuses(sparse(percent, normal_value))) << percent;
   EXPECT_FALSE(sample_refuses(sparse(1, small_integer<double>)));
 }
 
 TEST(EmulatingEngine, OnASlowHostASmallGainIsGivenUpUnlessTheBitsMustRepeat) {
-  for (const auto& [gain, measures_host, emulates] :
+  for (const auto& [gain, bits_may_vary, emulates] :
        {std::tuple{1.1, true, false}, {1.1, false, true}, {20.0, true, true}}) {
     Sabotage sabotage{.upload_delay = std::chrono::milliseconds(100)};
     EmulatingEngine engine(sabotage, 1, 64);
     engine.select({card_that_gains(gain, sabotage)});
-    engine.tuning = {.math = Math::automatic, .measures_host = measures_host};
+    engine.tuning = {.math = Math::automatic, .bits_may_vary = bits_may_vary};
     EXPECT_EQ(stats_of_product(engine, normal_value).emulated_flops, emulates ? product_flops : 0);
   }
 }
@@ -238,7 +280,7 @@ TEST(EmulatingEngine, ASlowFirstUploadDoesNotMakeAHostSlow) {
   Sabotage sabotage{.upload_delay = std::chrono::seconds(1), .delayed_uploads = 1};
   EmulatingEngine engine(sabotage, 1, 64);
   engine.select({card_that_gains(1.1, sabotage)});
-  engine.tuning = {.math = Math::automatic, .measures_host = true};
+  engine.tuning = {.math = Math::automatic, .bits_may_vary = true};
   EXPECT_EQ(stats_of_product(engine, normal_value).emulated_flops, product_flops);
 }
 

@@ -67,7 +67,19 @@ TEST(Arithmetic, AnH100LeavesSmallAndSkinnyCallsAndLuNative) {
   EXPECT_FALSE(choice(blas_stage(32768, 2048, 32768, blas::trsm), h100));
   EXPECT_FALSE(choice(lapack_stage(49152, lapack::getrf), h100));
   EXPECT_FALSE(choice(lapack_stage(16384, lapack::potrf), h100));
-  EXPECT_TRUE(choice(lapack_stage(49152, lapack::potrf), h100));
+  EXPECT_TRUE(choice(lapack_stage(36864, lapack::potrf), h100));
+}
+
+TEST(Arithmetic, AShortCallCanAffordFewerRefusalsThanALongOne) {
+  const auto affordable_share = [](Index n, const CardModel& card) {
+    const TiledStage stage = blas_stage(n, n, n);
+    const auto tiling = choose_emulation(stage, choose_tiling(stage, {}, 19_gib).value(), 19_gib,
+                                         {Math::automatic, CardRates::of(card), false, true});
+    return tiling.value().emulation->affordable_refusals / (2 * std::pow(n, 3));
+  };
+  EXPECT_LT(affordable_share(16384, h100), 0.125);
+  EXPECT_GT(affordable_share(32768, h100), 0.25);
+  EXPECT_GT(affordable_share(16384, rtx_4090), 1);
 }
 
 TEST(Arithmetic, AGeForceEmulatesEveryRoutineInDoublePrecision) {
