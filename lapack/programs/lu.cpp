@@ -74,7 +74,7 @@ class Lu final : public Factorisation {
   }
 
  private:
-  /// cuBLAS's TRSM makes NaNs of a pivot that is subnormal, or complex and infinite.
+  /// For a pivot that is subnormal, or complex and infinite, this gives what the CPU library would.
   void solve_on_host(CpuKernel cpu) const {
     const Matrix &a = call_.a, &b = call_.b;
     swap_rows(b, pivots_, /*in_reverse=*/false);

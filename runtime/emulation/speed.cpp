@@ -9,8 +9,11 @@ namespace {
 constexpr double integer_share = 0.66;
 constexpr double usual_share = 0.8;
 
-/// An uncached product is a dozen kernels and a wait for the verdict.
-constexpr double uncached_latency = 60e-6;
+/// However small a product is, its quick guard takes this long.
+constexpr double guard_latency = 10e-6;
+
+/// An uncached product adds a dozen kernels and a wait for the verdict.
+constexpr double uncached_latency = 50e-6;
 
 /// Its workspace is taken from the tile cache, and if its guard refuses, half its time is lost.
 constexpr double least_uncached_gain = 2.5;
@@ -37,7 +40,8 @@ double Speed::emulated(Index m, Index n, Index depth) const {
   const Packing a = packing_of(m, depth, precision_);
   const Index products = a.residue_planes();
   const Index bytes = 2 * m * n * (4 * products + element_bytes(precision_));
-  return static_cast<double>(2 * products * m * n * a.depth) / (integer_share * card_.integer_ops) +
+  return guard_latency +
+         static_cast<double>(2 * products * m * n * a.depth) / (integer_share * card_.integer_ops) +
          static_cast<double>(bytes) / (usual_share * card_.memory_bytes);
 }
 

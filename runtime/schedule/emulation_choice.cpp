@@ -1,6 +1,7 @@
 #include "runtime/schedule/emulation_choice.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "runtime/emulation/launches.hpp"
@@ -21,7 +22,10 @@ static_assert(most_depth <= emulation::max_depth && most_depth <= max_tile_edge)
 constexpr Index smallest_piece = 16;
 
 /// The estimate is rough, so a near tie goes to native arithmetic.
-constexpr double most_share_of_native_time = 0.95;
+constexpr double most_share_of_native_time = 0.96;
+
+/// Shallower steps take longer to estimate, so the search ends at a depth that is this much slower.
+constexpr double clearly_worse = 1.03;
 
 /// As large in each direction as any output. Either end of a chain may be the tile that is cut
 /// short.
@@ -30,12 +34,21 @@ Matrix largest_output(const TileProgram& program) {
                           &Matrix::value_bytes);
 }
 
-/// Cuts the stage into steps of equal depth, as near to `limit` as they can be. Ordinary steps
-/// follow the plan for pieces, if there is one.
-Tiling deep_tiling(const TiledStage& stage, Index edge, Index limit,
+/// The depths that cut sums of that many terms into equal steps, deepest first.
+std::set<Index, std::greater<>> depths_to_try(Index terms, Index edge) {
+  std::set<Index, std::greater<>> depths;
+  for (Index most = std::min(most_pieces * edge, most_depth); most >= edge; most /= 2) {
+    for (const Index limit : {most, std::max(most - most / 4, edge)}) {
+      const Index even = ceil_div(terms, ceil_div(terms, limit));
+      depths.insert(std::min({round_up(even, 128), limit, terms}));
+    }
+  }
+  return depths;
+}
+
+/// Ordinary steps follow the plan for pieces, if there is one.
+Tiling deep_tiling(const TiledStage& stage, Index edge, Index depth,
                    const std::optional<emulation::Plan>& for_pieces) {
-  const Index even = ceil_div(*stage.depth, ceil_div(*stage.depth, limit));
-  const Index depth = std::min({round_up(even, 128), limit, *stage.depth});
   Tiling tiling{edge, stage.cut({edge, depth}), depth};
   const Matrix c = largest_output(*tiling.program);
   emulation::Plan plan{.lanes = tiling.program->lanes};
@@ -77,17 +90,15 @@ std::optional<emulation::Plan> plan_for_pieces(const TiledStage& stage, const Ti
 std::optional<Tiling> with_cached_planes(const TiledStage& stage, Index edge,
                                          const std::optional<emulation::Plan>& for_pieces,
                                          const Constraints& given) {
-  const Index deepest = std::min(most_pieces * edge, most_depth);
   const Index budget = given.may_shrink ? given.budget : unlimited;
   std::optional<Tiling> best;
-  Index last_depth = 0;
   double best_share = most_share_of_native_time;
-  for (Index limit = deepest; limit >= edge; limit /= 2) {
-    if (given.speed && given.speed->emulated(edge, edge, std::min(limit, *stage.depth)) >=
-                           given.speed->native(edge, edge, std::min(limit, *stage.depth)))
+  for (const Index depth : depths_to_try(*stage.depth, edge)) {
+    if (given.speed &&
+        given.speed->emulated(edge, edge, depth) >= given.speed->native(edge, edge, depth))
       break;
-    Tiling tiling = deep_tiling(stage, edge, limit, for_pieces);
-    if (std::exchange(last_depth, tiling.depth) == tiling.depth || !tiling.program->is_deep() ||
+    Tiling tiling = deep_tiling(stage, edge, depth, for_pieces);
+    if (!tiling.program->is_deep() ||
         tiling.least_bytes() + tiling.program->solver_bytes() > budget)
       continue;
     if (!given.speed) return tiling;
@@ -97,6 +108,8 @@ std::optional<Tiling> with_cached_planes(const TiledStage& stage, Index edge,
       tiling.emulation->refusals_are_costly = given.speed->uncached_gain() == 1;
       if (given.bits_may_vary) tiling.emulation->affordable_refusals = affordable_refusals;
       best = std::move(tiling);
+    } else if (best && share > clearly_worse * best_share) {
+      break;
     }
   }
   return best;
