@@ -68,9 +68,9 @@ void ActiveDevice::reserve(ArenaLayout layout) {
 void ActiveDevice::reserve_result_buffers(int count) {
   const Index bytes = count * layout_.slot_bytes;
   if (bytes <= result_buffer_bytes_) return;
-  result_buffers_ = {};
+  result_buffers_.reset();
   result_buffer_bytes_ = 0;
-  result_buffers_ = std::async([=, this] { return device_->allocate(MemoryKind::staging, bytes); });
+  result_buffers_ = check(device_->allocate(MemoryKind::staging, bytes));
   result_buffer_bytes_ = bytes;
 }
 
@@ -93,7 +93,6 @@ emulation::Verdict* ActiveDevice::verdict(int lane) const {
 
 void ActiveDevice::quiesce() {
   stager_.cancel();
-  static_cast<void>(await_result_buffers());
   device_->drain();
 }
 

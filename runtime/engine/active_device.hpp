@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <future>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -72,14 +71,10 @@ class ActiveDevice {
   void make_room(Index bytes);
   KeptParts& kept() { return kept_; }
 
-  /// Provides result buffers that each hold a slot. Pinning them takes as long as a call's first
-  /// uploads, so another thread does it, and they may be used only once that has been awaited.
+  /// Provides result buffers that each hold a slot.
   void reserve_result_buffers(int count);
-  Status await_result_buffers() const {
-    return result_buffers_.valid() ? result_buffers_.get().status : Status{};
-  }
   std::byte* result_buffer(int index) const {
-    return result_buffers_.get().value.get() + index * layout_.slot_bytes;
+    return result_buffers_.get() + index * layout_.slot_bytes;
   }
 
   /// Gives why the device cannot emulate in that precision, or null if it can.
@@ -104,7 +99,7 @@ class ActiveDevice {
   Index budget_ = 0;
   Buffer verdicts_;
   std::array<std::optional<const char*>, precision_count> obstacles_to_emulation_;
-  std::shared_future<Result<Buffer>> result_buffers_;
+  Buffer result_buffers_;
   Index result_buffer_bytes_ = 0;  ///< Of them all.
   Stager stager_;
 };

@@ -216,7 +216,6 @@ Gathering Round::gathering(int device, Slot slot, TileId tile) const {
 
 void Round::start(const Download& download) {
   Member& member = members_[download.device];
-  if (!succeeded({download}, member.active->await_result_buffers())) return;
   const Output output = program_.output(download.task);
   std::byte* const buffer = member.active->result_buffer(download.result_buffer);
   if (const auto count = static_cast<std::size_t>(output.note_count); count > 0) {
