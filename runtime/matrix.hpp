@@ -117,8 +117,8 @@ using ConstMatrix = BasicMatrix<const std::byte>;
 /// Whether they share a byte. Interleaved blocks of one array do not.
 bool overlap(ConstMatrix x, ConstMatrix y);
 
-/// Whether no element of the diagonal is zero, subnormal, Inf or NaN. cuBLAS multiplies by their
-/// reciprocals, and so treats those otherwise than a CPU library does.
+/// Whether no element of the diagonal is zero, subnormal, Inf or NaN. A device's kernels may
+/// treat those otherwise than a CPU library does.
 bool has_normal_diagonal(ConstMatrix a);
 
 }  // namespace tileblas

@@ -74,7 +74,7 @@ class Lu final : public Factorisation {
   }
 
  private:
-  /// For a pivot that is subnormal, or complex and infinite, this gives what the CPU library would.
+  /// Kernels differ in what they make of a subnormal or infinite pivot, so the CPU library decides.
   void solve_on_host(CpuKernel cpu) const {
     const Matrix &a = call_.a, &b = call_.b;
     swap_rows(b, pivots_, /*in_reverse=*/false);

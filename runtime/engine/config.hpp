@@ -53,7 +53,7 @@ struct Tuning {
   std::optional<Index> tile_edge;
   bool peer_copies = true;
   Math math = Math::native;
-  /// Whether timing may have a say in the arithmetic: the host's rate, and the order of verdicts.
+  /// Whether timing may decide which steps are emulated, so that the bits may vary between runs.
   bool bits_may_vary = false;
 };
 

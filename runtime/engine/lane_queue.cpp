@@ -26,11 +26,6 @@ Launch piece_of(const Launch& whole, Index size, Index i, Index j, Index k) {
   return piece;
 }
 
-bool is_only_a_guard(const Batch& batch) {
-  const std::span<const Launch> launches = batch.launches.all();
-  return launches.size() == 1 && is_guard(launches.front().kernel.operation);
-}
-
 }  // namespace
 
 void LaneQueue::add(Batch batch) {
@@ -43,7 +38,7 @@ void LaneQueue::add_emulated(const Batch& step, const emulation::Plan& plan, boo
   const std::size_t earlier = waiting_.size();
   for (const Launch& launch : step.launches.all()) {
     if (is_deep) {
-      add_guarded(empty, launch);
+      add_guarded({.command = step.command, .resources = step.resources, .is_deep = true}, launch);
     } else if (plan.cuts_into_pieces(launch)) {
       add_pieces(empty, launch, plan.piece);
     } else {
@@ -59,7 +54,8 @@ void LaneQueue::add_emulated(const Batch& step, const emulation::Plan& plan, boo
 void LaneQueue::add_guarded(Batch before, const Launch& product) {
   before.launches.add(product.as(Operation::quick_guard));
   waiting_.push_back(before);
-  waiting_.push_back({before.command, {product}, before.resources, /*is_guarded=*/true});
+  waiting_.push_back(
+      {before.command, {product}, before.resources, before.is_deep, /*is_guarded=*/true});
 }
 
 void LaneQueue::add_pieces(Batch empty, const Launch& whole, Index size) {
@@ -86,7 +82,8 @@ void LaneQueue::add_pieces(Batch empty, const Launch& whole, Index size) {
 std::optional<Batch> LaneQueue::take_next(Index in_flight, DeviceStats& stats) {
   if (waiting_.empty() || in_flight >= max_lane_depth) return std::nullopt;
   if (waiting_.front().is_guarded) {
-    if (in_flight > taken_since_guard_) return std::nullopt;
+    const bool is_guard_in_flight = in_flight > taken_since_guard_;
+    if (is_guard_in_flight) return std::nullopt;
     follow_verdict(stats);
   }
   const Batch batch = waiting_.front();
@@ -108,9 +105,9 @@ void LaneQueue::follow_verdict(DeviceStats& stats) {
   (verdict == accepted ? stats.emulated_flops : stats.refused_flops) += product.flops();
   batch.is_guarded = false;
 
-  // The next guard goes first, so that its verdict travels while this product runs. One that comes
-  // with packing may not, since it would overwrite this product's planes.
-  if (waiting_.size() > 1 && is_only_a_guard(waiting_[1])) std::swap(waiting_[0], waiting_[1]);
+  // The next guard goes first, so that its verdict travels while this product runs. That needs two
+  // deep steps: a piece's planes lie in the lane's workspace, which the next kernel may overwrite.
+  if (batch.is_deep && waiting_.size() > 1 && waiting_[1].is_deep) std::swap(batch, waiting_[1]);
 }
 
 }  // namespace tileblas

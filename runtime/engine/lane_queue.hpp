@@ -14,6 +14,7 @@ struct Batch {
   Command command;
   Launches launches;
   Resources resources;
+  bool is_deep = false;  ///< Whether it is a deep step's quick guard or product.
   /// Whether it is one GEMM, which must wait for the verdict of the last guard before it.
   bool is_guarded = false;
   bool is_last = false;  ///< Of its command.
@@ -37,7 +38,7 @@ class LaneQueue {
   void follow_verdict(DeviceStats& stats);
 
   std::deque<Batch> waiting_;
-  Index taken_since_guard_ = 0;
+  Index taken_since_guard_ = 0;  ///< Batches launched after the latest guard.
 };
 
 }  // namespace tileblas

@@ -108,8 +108,9 @@ void TiledRun::choose_arithmetic() {
   std::optional<Tiling> emulated = emulated_tiling(budget, card);
   if (emulated && emulated->program->is_deep() && call_.tuning.bits_may_vary &&
       call_.tuning.math == Math::automatic) {
-    const double rate = upload_rate(emulating_cards(), *tiling_->program, card.link_bytes);
-    if (std::exchange(card.link_bytes, rate) != rate) emulated = emulated_tiling(budget, card);
+    const double nominal = card.link_bytes;
+    card.link_bytes = upload_rate(emulating_cards(), *tiling_->program, nominal);
+    if (card.link_bytes < nominal) emulated = emulated_tiling(budget, card);
   }
   if (!emulated) return;
   if (emulated->emulation->refusals_are_costly &&

@@ -72,7 +72,7 @@ double best_rate(std::span<ActiveDevice* const> devices, const TileProgram& prog
   double best = 0;
   for (std::size_t i = 0; i < most_samples && best < good; ++i) {
     if (i >= least_samples && Clock::now() > end) break;
-    best = std::max(best, rate_of(samples.at(i % samples.size()), devices));
+    best = std::max(best, rate_of(samples.at(std::min(i, samples.size() - 1)), devices));
   }
   return best;
 }

@@ -31,9 +31,10 @@ constexpr double share_if_both_ways = 0.75;
 /// The two guards together take this share of an emulated step's time.
 constexpr double guards_share = 0.125;
 
-/// As shares of the native time. Refused steps and the later start together may cost the first. If
-/// the start takes all of that, refused steps still get the second, since one alone proves little.
+/// The share of the native time that refused steps and emulation's later start may cost together.
 constexpr double most_loss_to_refusals = 0.07;
+
+/// Refused steps may always cost this share, since the first few say little about the rest.
 constexpr double least_loss_to_refusals = 0.01;
 
 /// The seconds that each resource of one card spends on a deep tiling.

@@ -24,8 +24,8 @@ constexpr double stealing_horizon = 0.33;
 constexpr double stealing_overhead = 2;
 
 /// Hundreds of pieces become ready at once. Starting them all would take milliseconds, during which
-/// the lanes would get no more work.
-constexpr int most_pieces_in_flight = 8;
+/// the lanes would get no more work. So a piece waits while this many copies read its device.
+constexpr int most_loans_for_a_piece = 8;
 
 }  // namespace
 
@@ -104,7 +104,7 @@ void Scheduler::start_pieces(int device) {
       if (!find_source(piece, /*may_follow_a_peer=*/false)) return;
       continue;
     }
-    if (!has_arrived(*piece.peer) || loans_[device] >= most_pieces_in_flight) return;
+    if (!has_arrived(*piece.peer) || loans_[device] >= most_loans_for_a_piece) return;
     ++loans_[device];
     commands_.emplace_back(piece);
   }

@@ -82,10 +82,10 @@ void substitute(const TriangularSystem& system) {
     const T x = system.coefficient<T>(i, k);
     return system.conjugates ? x.conjugate() : x;
   };
-  for (long side = 0; side < system.right_hand_sides; ++side) {
+  for (long rhs = 0; rhs < system.right_hand_sides; ++rhs) {
     for (int i = 0; i < system.order; ++i) {
-      T& x = system.unknown<T>(i, side);
-      for (int k = 0; k < i; ++k) x = x - coefficient(i, k) * system.unknown<T>(k, side);
+      T& x = system.unknown<T>(i, rhs);
+      for (int k = 0; k < i; ++k) x = x - coefficient(i, k) * system.unknown<T>(k, rhs);
       if (!system.has_unit_diagonal) x = x / coefficient(i, i);
     }
   }

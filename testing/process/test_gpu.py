@@ -169,6 +169,7 @@ print(*{line.split()[-1] for line in open("/proc/self/maps") if "libcublas.so" i
             ("accuracy", "*/1.AGpuGives*:*/2.AGpuGives*"),
             ("suite", "*OfLowerRank*/d:*OfLowerRank*/c"),
             ("suite", "*/1.LuOfAnyShape*:*/2.ANanInATriangle*"),
+            ("suite", "*/1.EveryTrsmOnOneLargeTile*:*/2.EveryTrsmOnOneLargeTile*"),
         ]:
             command = [*sanitizer, BUILD / "bin" / program, f"--gtest_filter={tests}"]
             run = self.launch(command, FORCED, preload=None)

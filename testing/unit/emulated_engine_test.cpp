@@ -202,7 +202,7 @@ TEST(EmulatingEngine, WhereNativeIsNearlyAsFastARefusedSampleSparesThePacking) {
 /// The counts of a product in many deep steps. From row `first_odd` on, one row of A in 32 has a
 /// few huge elements, which the host's sample misses and the guard refuses.
 DeviceStats stats_with_odd_rows(Sabotage& sabotage, int first_odd, bool bits_may_vary) {
-  constexpr int n = 256, depth = 512;
+  constexpr int n = 128, depth = 512;
   Random random(3);
   Level3<double> problem(random, {"gemm"}, {n, n, depth});
   for (int k = 7; k < depth; k += 16) {
@@ -230,16 +230,16 @@ TEST(EmulatingEngine, StopsGuardingACallThatIsRefusedThroughoutUnlessTheBitsMust
   Sabotage repeating, varying;
   for (const DeviceStats& stats : {stats_with_odd_rows(repeating, 5, /*bits_may_vary=*/false),
                                    stats_with_odd_rows(varying, 5, /*bits_may_vary=*/true)})
-    EXPECT_EQ(stats.refused_flops, 2 * 256 * 256 * 512);
+    EXPECT_EQ(stats.refused_flops, 2 * 128 * 128 * 512);
   EXPECT_LT(varying.full_guards, repeating.full_guards * 7 / 8);
   EXPECT_LT(varying.packs, repeating.packs * 7 / 8);
 }
 
 TEST(EmulatingEngine, GoesOnGuardingWhileTheAcceptedStepsRepayTheRefusedOnes) {
   Sabotage sabotage;
-  const DeviceStats stats = stats_with_odd_rows(sabotage, 128 + 5, /*bits_may_vary=*/true);
-  EXPECT_EQ(stats.emulated_flops, 256 * 256 * 512);
-  EXPECT_EQ(stats.refused_flops, 256 * 256 * 512);
+  const DeviceStats stats = stats_with_odd_rows(sabotage, 64 + 5, /*bits_may_vary=*/true);
+  EXPECT_EQ(stats.emulated_flops, 128 * 128 * 512);
+  EXPECT_EQ(stats.refused_flops, 128 * 128 * 512);
 }
 
 bool sample_refuses(const std::function<double(Random&)>& draw) {

@@ -12,12 +12,12 @@ class ALane : public ::testing::Test {
  protected:
   using Verdict = emulation::Verdict;
 
-  void add_two_steps(bool is_deep) {
+  void add_step(bool is_deep) {
     const Matrix tile{nowhere(), Precision::d, 16, 16, 16};
     const Batch step{Compute{},
                      {Launch{{}, tile, tile, tile}},
                      {.emulation = {.scratch = nowhere(), .verdict = &verdict_}}};
-    for (int i = 0; i < 2; ++i) lane_.add_emulated(step, {.piece = 16}, is_deep);
+    lane_.add_emulated(step, {.piece = 16}, is_deep);
   }
 
   /// The last kernel of the next batch.
@@ -34,7 +34,8 @@ class ALane : public ::testing::Test {
 };
 
 TEST_F(ALane, GuardsTheNextDeepStepBeforeItRunsThisOne) {
-  add_two_steps(/*is_deep=*/true);
+  add_step(/*is_deep=*/true);
+  add_step(/*is_deep=*/true);
   EXPECT_EQ(next(0), Operation::quick_guard);
   EXPECT_EQ(next(1), std::nullopt);
   verdict_ = Verdict::accepted;
@@ -49,12 +50,13 @@ TEST_F(ALane, GuardsTheNextDeepStepBeforeItRunsThisOne) {
   EXPECT_EQ(next(0), Operation::gemm);
 }
 
-TEST_F(ALane, PacksTheNextPieceOnlyAfterThisProduct) {
-  add_two_steps(/*is_deep=*/false);
-  EXPECT_EQ(next(0), Operation::quick_guard);
-  verdict_ = Verdict::accepted;
-  EXPECT_EQ(next(0), Operation::emulated_gemm);
-  EXPECT_EQ(next(1), Operation::quick_guard);
+TEST_F(ALane, LetsNothingOvertakeBesideAPiece) {
+  for (const bool is_deep : {false, false, true, false}) add_step(is_deep);
+  for (int step = 0; step < 4; ++step) {
+    EXPECT_EQ(next(0), Operation::quick_guard) << step;
+    verdict_ = Verdict::accepted;
+    EXPECT_EQ(next(0), Operation::emulated_gemm) << step;
+  }
 }
 
 }  // namespace

@@ -135,16 +135,18 @@ void Lane::run_blas(const Launch& launch) {
 }
 
 void Lane::solve(Launch launch) {
-  if (launch.b != launch.c || launch.kernel.alpha != 1.0) add_b_to_c(handle_.get(), launch);
+  if (launch.b != launch.c) add_b_to_c(handle_.get(), launch);
   launch.kernel.alpha = 1;
   launch.b = launch.c;
-  has_own_kernels ? solve_in_halves(launch) : run_blas(launch);
+  solve_in_halves(launch);
 }
 
 // GEMM is the faster kernel, so it gets all but the smallest triangles.
 void Lane::solve_in_halves(const Launch& whole) {
-  if (whole.a.rows <= largest_triangle)
+  if (whole.a.rows <= largest_triangle) {
+    if (!has_own_kernels) return run_blas(whole);
     return check(solve_triangle(stream_, TriangularSystem(operands_of(whole))), "a kernel of TRSM");
+  }
   const Kernel& kernel = whole.kernel;
   const bool is_left = kernel.side == Side::left;
   const Index order = whole.a.rows, half = round_up(order / 2, largest_triangle);

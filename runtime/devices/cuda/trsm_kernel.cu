@@ -4,8 +4,8 @@
 namespace tileblas::cuda {
 namespace {
 
-/// A team of this many threads solves one right-hand side, as many unknowns at a time. The unknowns
-/// are dealt out in turn, so that all of them stay in registers.
+/// A team of eight threads solves one right-hand side, eight unknowns at a time. Member m holds
+/// unknowns m, m + 8, m + 16 and so on, in its registers.
 constexpr int team = 8;
 constexpr int threads = largest_triangle;
 constexpr int warp = 32;
@@ -18,7 +18,7 @@ __device__ T from_thread(T value, int thread) {
   return value;
 }
 
-/// Every member of a team solves the team's next unknowns, so that none waits for another.
+/// Solves an 8 x 8 triangle. Every member repeats that, which is faster than waiting for another.
 template <class T, class Columns, class Divide>
 __device__ void solve_together(T (&solved)[team], const Columns& columns, Divide divide) {
 #pragma unroll
@@ -48,15 +48,15 @@ __global__ __launch_bounds__(threads) void substitute(TriangularSystem system) {
   };
   read_ahead(0);
 
-  // Neighbours have the same place in different teams, so they read the same coefficients.
+  // The teams of a warp are interleaved, so that neighbouring threads read the same coefficient.
   const int member = thread % warp / teams_per_warp;
   const int team_in_warp = thread % teams_per_warp;
-  const Int64 side = (Int64{blockIdx.x} * threads + thread) / warp * teams_per_warp + team_in_warp;
-  const int order = side < system.right_hand_sides ? system.order : 0;
+  const Int64 rhs = (Int64{blockIdx.x} * threads + thread) / warp * teams_per_warp + team_in_warp;
+  const int unknowns = rhs < system.right_hand_sides ? system.order : 0;
   T x[held];
 #pragma unroll
   for (int i = 0; i < held; ++i)
-    x[i] = i * team + member < order ? system.unknown<T>(i * team + member, side) : T{};
+    x[i] = i * team + member < unknowns ? system.unknown<T>(i * team + member, rhs) : T{};
 
   __shared__ T reciprocals[threads];
   reciprocals[thread] =
@@ -88,16 +88,17 @@ __global__ __launch_bounds__(threads) void substitute(TriangularSystem system) {
       if (__any_sync(whole_warp, !solved[team - 1].is_finite()))
         solve([&](T sum, int i) { return sum / columns[i][i]; });
     }
-    if (first + member < order) {
+    if (first + member < unknowns) {
       T own = solved[0];
 #pragma unroll
       for (int k = 1; k < team; ++k) own = member == k ? solved[k] : own;
-      system.unknown<T>(first + member, side) = own;
+      system.unknown<T>(first + member, rhs) = own;
     }
 
     // The others move up by one as they are updated, since registers cannot be indexed.
 #pragma unroll
     for (int i = 1; i < held; ++i) {
+      // Testing only now and then lets the updates between the tests overlap.
       if (i % 4 == 1 && first + i * team >= system.order) break;
       x[i - 1] = x[i];
 #pragma unroll

@@ -35,8 +35,8 @@ class TriangularSystem {
     return a.at<T>(of_a_(i, k));
   }
   template <class T>
-  TILEBLAS_PORTABLE T& unknown(int i, portable::Int64 side) const {
-    return x.at<T>(of_x_(i, side));
+  TILEBLAS_PORTABLE T& unknown(int i, portable::Int64 rhs) const {
+    return x.at<T>(of_x_(i, rhs));
   }
 
   portable::Array a;

@@ -67,8 +67,8 @@ struct Check {
     return args.products[p * m + i + (q * args.b.packing.lines + j) * S::parts * m];
   }
 
-  /// The mean of products is at least the product of the means, less that of the deviations. This
-  /// bound is times the depth, since a GPU divides slowly.
+  /// The mean of products is at least the product of the means, less that of the deviations. The
+  /// bound is returned multiplied by the depth, to avoid a slow division.
   TILEBLAS_PORTABLE Uint64 least_product(const Line& row, int p, const Line& col, int q) const {
     const Uint64 norms = Uint64{row.least_norms[p]} * col.least_norms[q];
     const Uint64 spreads = Uint64{row.spreads[p]} * col.spreads[q];
