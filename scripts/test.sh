@@ -43,5 +43,5 @@ sanitize address,undefined -Og '-*/1.*:*/2.*:*/Whole.*/d:*/Whole.*/c' 'gpu|Emula
 # two like routines runs.
 left_out='gpu|AnAddress|Simulator|Recovers|Half(Written|Copied)|TwoFaults.*trsm|accuracy|/(syrk|trmm)'
 # Emulation is very slow here. The fault sweeps with a side, and a deep Cholesky, stand for it.
-left_out+='|Emulated(/|syrk|gemm)|suite.host.emulated|EmulatingEngine.(DeepInv|EveryForm|TheBits|GoesOn)'
+left_out+='|Emulated(/|syrk|gemm)|suite.host.emulated|EmulatingEngine.(DeepInv|EveryForm|TheBits)'
 sanitize thread -O1 '-*/1.*:*/2.*:*/3.*:*/Whole.*/d:*/Whole.*/c:*/Whole.*/z' "$left_out"

@@ -199,9 +199,9 @@ TEST(EmulatingEngine, WhereNativeIsNearlyAsFastARefusedSampleSparesThePacking) {
   }
 }
 
-/// The counts of a product in many deep steps. From row `first_odd` on, one row of A in 32 has a
-/// few huge elements, which the host's sample misses and the guard refuses.
-DeviceStats stats_with_odd_rows(Sabotage& sabotage, int first_odd, bool bits_may_vary) {
+/// The counts of a product in many deep steps. One row of A in 32 has a few huge elements, which
+/// the host's sample misses and the guard refuses.
+DeviceStats stats_with_odd_rows(Sabotage& sabotage, bool bits_may_vary) {
   constexpr int n = 128, depth = 512;
   Random random(3);
   Level3<double> problem(random, {"gemm"}, {n, n, depth});
@@ -212,7 +212,7 @@ DeviceStats stats_with_odd_rows(Sabotage& sabotage, int first_odd, bool bits_may
             problem.alpha * problem.a.view()(i, k) * problem.b.view()(k, j);
     }
     for (int j = 0; j < n; ++j) problem.b.view()(k, j) = 0;
-    for (int i = first_odd; i < n; i += 32) problem.a.view()(i, k) = 1e30;
+    for (int i = 5; i < n; i += 32) problem.a.view()(i, k) = 1e30;
   }
   EmulatingEngine engine(sabotage, 1, 64);
   DeviceSpec card = card_that_gains(1.3, sabotage);
@@ -228,18 +228,19 @@ DeviceStats stats_with_odd_rows(Sabotage& sabotage, int first_odd, bool bits_may
 
 TEST(EmulatingEngine, StopsGuardingACallThatIsRefusedThroughoutUnlessTheBitsMustRepeat) {
   Sabotage repeating, varying;
-  for (const DeviceStats& stats : {stats_with_odd_rows(repeating, 5, /*bits_may_vary=*/false),
-                                   stats_with_odd_rows(varying, 5, /*bits_may_vary=*/true)})
+  for (const DeviceStats& stats : {stats_with_odd_rows(repeating, /*bits_may_vary=*/false),
+                                   stats_with_odd_rows(varying, /*bits_may_vary=*/true)})
     EXPECT_EQ(stats.refused_flops, 2 * 128 * 128 * 512);
   EXPECT_LT(varying.full_guards, repeating.full_guards * 7 / 8);
   EXPECT_LT(varying.packs, repeating.packs * 7 / 8);
 }
 
-TEST(EmulatingEngine, GoesOnGuardingWhileTheAcceptedStepsRepayTheRefusedOnes) {
-  Sabotage sabotage;
-  const DeviceStats stats = stats_with_odd_rows(sabotage, 64 + 5, /*bits_may_vary=*/true);
-  EXPECT_EQ(stats.emulated_flops, 128 * 128 * 512);
-  EXPECT_EQ(stats.refused_flops, 128 * 128 * 512);
+TEST(EmulationPlan, AcceptedStepsRepayRefusedOnes) {
+  const emulation::Plan plan{.affordable_refusals = 10};
+  EXPECT_TRUE(plan.is_still_worth_trying(/*accepted=*/0, /*refused=*/10));
+  EXPECT_FALSE(plan.is_still_worth_trying(/*accepted=*/0, /*refused=*/11));
+  EXPECT_TRUE(plan.is_still_worth_trying(/*accepted=*/100, /*refused=*/200));
+  EXPECT_FALSE(plan.is_still_worth_trying(/*accepted=*/100, /*refused=*/900));
 }
 
 bool sample_refuses(const std::function<double(Random&)>& draw) {

@@ -24,7 +24,7 @@ template <class S, class Visit>
 TILEBLAS_PORTABLE void for_each_nonzero(const Operand& x, Int64 item, Int64 segment, Visit visit) {
   const Int64 end = least(x.depth, (segment + 1) * segment_length);
   for (Int64 first = segment * segment_length + item % items_per_line; first < end;
-       first += run_length * items_per_line) {
+       first += Int64{run_length} * items_per_line) {
     // A whole run is read before any of it is used, so that the reads overlap.
     typename S::Real values[run_length][S::parts]{};
     TILEBLAS_UNROLL
