@@ -100,10 +100,11 @@ __global__ __launch_bounds__(threads) void substitute(TriangularSystem system) {
     for (int i = 1; i < held; ++i) {
       // Testing only now and then lets the updates between the tests overlap.
       if (i % 4 == 1 && first + i * team >= system.order) break;
-      x[i - 1] = x[i];
+      // Summing the terms first rounds less, where they are small beside the unknown.
+      T sum = columns[0][i * team + member] * solved[0];
 #pragma unroll
-      for (int k = 0; k < team; ++k)
-        x[i - 1] = x[i - 1] - columns[k][i * team + member] * solved[k];
+      for (int k = 1; k < team; ++k) sum = sum + columns[k][i * team + member] * solved[k];
+      x[i - 1] = x[i] - sum;
     }
   }
 }
