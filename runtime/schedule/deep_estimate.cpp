@@ -12,9 +12,8 @@ namespace {
 /// For judging a sample of the data, and for the last tile's guard and way down.
 constexpr double seconds_per_call = 3e-3;
 
-/// What a process's first emulated call loses in loading and trying its kernels, beyond the first
-/// native one. Most programs factor or solve only once, so a mixed program must gain more than
-/// that.
+/// A process's first emulated call loses about 0.03 s in loading and trying its kernels. Many
+/// programs factor or solve only once, so a mixed program is charged a part of that.
 constexpr double seconds_to_begin_emulating = 0.01;
 
 /// Some of the uploading always counts, so that a near tie goes to the tiling that suits a slow
