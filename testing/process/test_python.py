@@ -62,8 +62,10 @@ def setUpModule():
 
 
 def do(*command):
-    # The builds that pip starts are quicker unoptimised.
-    env = os.environ | {"CMAKE_ARGS": "-DCMAKE_CXX_FLAGS_RELEASE=-DNDEBUG"}
+    # The builds that pip starts are quicker unoptimised, and for the oldest card alone. A newer
+    # card's driver compiles those kernels for itself.
+    quick = "-DCMAKE_CXX_FLAGS_RELEASE=-DNDEBUG -DTILEBLAS_CUDA_ARCH=sm_50"
+    env = os.environ | {"CMAKE_ARGS": quick}
     subprocess.run([str(word) for word in command], check=True, stdout=subprocess.DEVNULL, env=env)
 
 
