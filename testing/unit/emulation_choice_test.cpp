@@ -68,6 +68,7 @@ TEST(Arithmetic, AnH100LeavesSmallAndSkinnyCallsAndLuNative) {
   EXPECT_FALSE(choice(lapack_stage(49152, lapack::getrf), h100));
   EXPECT_FALSE(choice(lapack_stage(16384, lapack::potrf), h100));
   EXPECT_TRUE(choice(lapack_stage(36864, lapack::potrf), h100));
+  EXPECT_TRUE(choice(lapack_stage(49152, lapack::potrf), h100));
 }
 
 TEST(Arithmetic, AShortCallCanAffordFewerRefusalsThanALongOne) {
