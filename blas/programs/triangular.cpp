@@ -133,7 +133,9 @@ class Trmm final : public Triangular {
   Step step(Task task, Index index) const override {
     const Index i = tile_for(task), term = term_count(i) - index;
     const Index first = term > 0 ? end_of_term(i, term - 1) + 1 : 0;
-    return {Triangular::step(task, index).inputs, depth_ - 1 - first};
+    const Step step = Triangular::step(task, index);
+    // A group comes just after its tiles, so that it is gathered from them and not uploaded again.
+    return {step.inputs, depth_ - 1 - first + (is_deep(step) ? 1 : 0)};
   }
 
   Product product(Task task, Index index) const override {

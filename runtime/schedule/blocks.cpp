@@ -202,10 +202,7 @@ std::vector<Tasks> cut(const TileProgram& program, const Tasks& share, Slots slo
 // One step lasts long enough to hide a download. And a task that ran ahead would have the next
 // layer's inputs evicted before this one's slots are free. But a mixed program gains by that, since
 // its slow kernels on the diagonal then run beside deep ones.
-LayerOrder order(const TileProgram& program, const Tasks& block, Slots slots) {
-  if (begins_with_its_longest_task(program, block) &&
-      count_deep_inputs(program, block) <= slots.deep)
-    return {.first_tail_layer = 0};
+LayerOrder order(const TileProgram& program, const Tasks& /*block*/, Slots /*slots*/) {
   return {.finishes_tasks_early = program.is_mixed};
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "runtime/schedule/blocks.hpp"
@@ -45,7 +46,7 @@ class Estimate {
     const Slots slots = slots_to_reserve(
         program_, tasks, budget - tiling.workspace_bytes() - program_.solver_bytes());
     const std::vector<Tasks> blocks = cut_into_blocks(program_, tasks, slots);
-    for (const Tasks& block : blocks) add(block);
+    for (const Tasks& block : blocks) add(block, layer_order(program_, block, slots));
     if (program_.is_mixed)
       unhidden_ = blocks.size() > 1 ? unhidden_share_between_blocks : unhidden_share_if_mixed;
   }
@@ -71,36 +72,47 @@ class Estimate {
                              : longest_upload_ * (1 + longest_upload_ / longest_step_);
   }
 
-  void add(const Tasks& block) {
+  void add(const Tasks& block, const LayerOrder& order) {
     results_.clear();
     fetched_.clear();
+    std::map<Index, std::vector<Inputs>> reads_by_turn;
     for (const Task task : block) {
       if (const std::optional<TileId> result = program_.result(task)) results_.insert(*result);
-    }
-    for (const Task task : block) {
       const Output output = program_.output(task);
       downloading_ += speed_.copying(output.written().value_bytes());
+      // Natively, a rank update computes only half of a diagonal tile.
+      const double native_share = output.triangle && !program_.is_mixed ? 0.5 : 1;
       for (Index index = 0; index < program_.step_count(task); ++index) {
         const Step step = program_.step(task, index);
-        for (const Input input : step.inputs) fetch(input);
+        reads_by_turn[order.turn_of(step.layer)].push_back(step.inputs);
         const Launches launches = program_.outline(task, index);
-        for (const Launch& launch : launches.all()) {
-          // Natively, a rank update computes only half of a diagonal tile.
-          native_ += speed_.native(launch) / (output.triangle && !program_.is_mixed ? 2 : 1);
-          const double seconds = plan_.seconds_for(launch, program_.is_deep(step), speed_);
-          computing_ += seconds;
-          longest_step_ = std::max(longest_step_, seconds);
-          if (!program_.is_deep(step)) continue;
-          deep_flops_ += launch.flops();
-          guarding_ += guards_share * seconds;
-        }
+        for (const Launch& launch : launches.all())
+          compute(launch, program_.is_deep(step), native_share);
       }
     }
+    for (const auto& [turn, reads] : reads_by_turn) {
+      for (const Input input : reads | std::views::join) fetch(input);
+    }
+  }
+
+  void compute(const Launch& launch, bool is_deep, double native_share) {
+    native_ += native_share * speed_.native(launch);
+    const double seconds = plan_.seconds_for(launch, is_deep, speed_);
+    computing_ += seconds;
+    longest_step_ = std::max(longest_step_, seconds);
+    if (!is_deep) return;
+    deep_flops_ += launch.flops();
+    guarding_ += guards_share * seconds;
   }
 
   double copying(Input input) const {
     return speed_.copying(
         program_.input(input.tile).matrix.block(program_.block_of(input)).value_bytes());
+  }
+
+  bool is_cached(TileId tile) const {
+    return results_.contains(tile) ||
+           (fetched_.contains(tile) && program_.input(tile).readers != Readers::one_task);
   }
 
   void fetch(Input input) {
@@ -113,7 +125,7 @@ class Estimate {
       packing_ += speed_.packing(std::min(tile.rows, tile.cols), std::max(tile.rows, tile.cols));
       const Gathering gathering = program_.outline(input.tile);
       for (const Piece& piece : gathering.pieces.all())
-        seconds -= results_.contains(piece.from.tile) ? copying(piece.from) : 0;
+        seconds -= is_cached(piece.from.tile) ? copying(piece.from) : 0;
     }
     double& so_far = fetched_[input.tile];
     uploading_ += std::max(seconds - so_far, 0.0);
