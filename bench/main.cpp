@@ -86,7 +86,8 @@ class Sweep {
     peer_ = make_peer(kind);
     kind_ = kind;
     repetitions_ = 0;
-    checked_run();  // The first call pays for start-up, and is not counted.
+    const double first = checked_run();
+    if (kind == PeerKind::tileblas) results_.add_first(problem, first);
   }
 
   std::unique_ptr<Peer> make_peer(PeerKind kind) {

@@ -21,6 +21,11 @@ std::optional<double> ratio(std::optional<double> a, std::optional<double> b) {
   return a && b ? std::optional(*a / *b) : std::nullopt;
 }
 
+std::optional<double> of_case(const std::map<std::string, double>& values, const Case& problem) {
+  const auto found = values.find(problem.name());
+  return found != values.end() ? std::optional(found->second) : std::nullopt;
+}
+
 Row heading(const Options& options) {
   Row cells{"TFLOP/s"};
   for (const PeerKind peer : options.peers) cells.emplace_back(name_of(peer));
@@ -29,7 +34,7 @@ Row heading(const Options& options) {
   for (const PeerKind peer : options.peers) {
     if (peer != PeerKind::tileblas) cells.push_back(concat('/', name_of(peer)));
   }
-  cells.emplace_back("remarks");
+  cells.insert(cells.end(), {"first, s", "first/warm", "remarks"});
   return cells;
 }
 
@@ -94,17 +99,17 @@ Row Results::row(const Case& problem, const Options& options) const {
   }
   if (options.ceiling > 0) {
     const Case reference = ceiling_for(problem, options.ceiling);
-    const auto found = sustained_teraflops_.find(reference.name());
-    const auto sustained =
-        found != sustained_teraflops_.end() ? std::optional(found->second) : std::nullopt;
-    for (const auto rate : {teraflops(reference, PeerKind::resident), sustained}) {
+    for (const auto rate :
+         {teraflops(reference, PeerKind::resident), of_case(sustained_teraflops_, reference)}) {
       cells.insert(cells.end(), {cell(rate), cell(ratio(ours, rate))});
     }
   }
   for (const PeerKind peer : options.peers) {
     if (peer != PeerKind::tileblas) cells.push_back(cell(ratio(ours, teraflops(problem, peer))));
   }
-  cells.push_back(remarks);
+  const std::optional<double> first = of_case(first_seconds_, problem);
+  const std::optional<double> first_teraflops = ratio(problem.flops() / 1e12, first);
+  cells.insert(cells.end(), {cell(first), cell(ratio(first_teraflops, ours)), remarks});
   return cells;
 }
 
@@ -112,7 +117,8 @@ void Results::print_table(const Options& options) const {
   std::vector<Row> rows{heading(options)};
   for (const Case& problem : options.cases) rows.push_back(row(problem, options));
   std::cout << "\nMedian of " << options.repetitions
-            << " warm calls. A column /X is tileblas divided by X.";
+            << " warm calls. A column /X is tileblas divided by X."
+            << "\nThe first call also starts what it needs; first/warm is its share of the warm rate.";
   if (options.ceiling > 0) {
     std::cout << "\nThe ceiling is resident cuBLAS GEMM at n = " << options.ceiling
               << ", each call after a rest; sustained is the same call back to back for 2 s.";

@@ -17,6 +17,9 @@ class Results {
  public:
   void add(const Case& problem, PeerKind peer, double seconds, std::string remark);
 
+  /// Of tileblas's call that pays for start-up, which is not among the others.
+  void add_first(const Case& problem, double seconds) { first_seconds_[problem.name()] = seconds; }
+
   void add_sustained(const Case& problem, double seconds);
 
   /// The medians in TFLOP/s, and tileblas's ratio to each rival, as a Markdown table.
@@ -33,6 +36,7 @@ class Results {
   std::vector<std::string> row(const Case& problem, const Options& options) const;
 
   std::map<std::pair<std::string, PeerKind>, Timings> timings_;
+  std::map<std::string, double> first_seconds_;
   std::map<std::string, double> sustained_teraflops_;
 };
 

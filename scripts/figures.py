@@ -68,6 +68,13 @@ TABLES = {
             ),
         ],
     ),
+    "first": (
+        {"first, s": "First call, seconds", "first/warm": "Its share of the second's rate"},
+        [
+            Sweep(f"--ceiling=0 --repetitions=1 --sizes=4096,32768 --uplo=L --routines={routine}")
+            for routine in ("getrf", "potrf")
+        ],
+    ),
     "small": (
         {"/always": "`auto`'s speed over `always`", "/never": "Over `never`"},
         [Sweep(f"{RULES} --sizes=256,512,1024 --shapes=1024x1024x32,1024x1024x64,4096x4096x32")],

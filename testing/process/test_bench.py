@@ -42,7 +42,7 @@ class Bench(ProcessTest):
     def test_ends_on_a_row_for_each_case(self):
         run = self.bench("--sizes=40", "--shapes", "10x50x30", "--precisions=s,z", "--trans=nc")
         for case in ("sgemm_NC/40x40x40", "sgemm_NC/10x50x30", "zgemm_NC/10x50x30"):
-            self.assertRegex(run.stdout, rf"\| {case} +(\| +\d+\.\d+ ){{3}}\|")
+            self.assertRegex(run.stdout, rf"\| {case} +(\| +\d+\.\d+ ){{5}}\|")
         self.assertEqual(run.counts("zgemm"), {"offloaded": 2 * (1 + 3)})
 
     def test_covers_every_routine(self):
@@ -134,7 +134,7 @@ class Bench(ProcessTest):
 
     @needs(COMMAND.exists(), "libcli11-dev and nlohmann-json3-dev")
     def test_the_tables_of_one_run_replace_those_of_the_page(self):
-        self.figures("dgemm", "products", "solvers", "--divisor=1024")
+        self.figures("dgemm", "products", "solvers", "first", "--divisor=1024")
         self.assert_one_line(self.figures("write", status=1).stderr, "small.json")
         self.figures("small", "--divisor=512")
         self.assert_one_line(self.figures("write", status=1).stderr, "not of one run")
