@@ -73,8 +73,7 @@ bool TiledRun::sits_out_emulation(DevicePool::Id id) const {
 }
 
 std::optional<Tiling> TiledRun::emulated_tiling(Index budget, const CardRates& card) const {
-  ArithmeticOptions options{call_.tuning.math, card, call_.tuning.tile_edge.has_value(),
-                            call_.tuning.bits_may_vary};
+  ArithmeticOptions options{call_.tuning.math, card, call_.tuning.tile_edge.has_value()};
   std::optional<Tiling> tiling = choose_emulation(stage_, *tiling_, budget, options);
   if (tiling || !options.is_edge_requested || options.math != Math::automatic) return tiling;
   const std::optional<Tiling> wanted = choose_emulation(stage_, *tiling_, unlimited, options);
@@ -132,6 +131,8 @@ void TiledRun::choose_arithmetic() {
   workers_.is_fit = [this](DevicePool::Id id) {
     return !sits_out_emulation(id) && can_emulate(id);
   };
+  // Which steps a call has tried when it gives up depends on timing.
+  if (!call_.tuning.bits_may_vary) emulated->emulation->affordable_refusals = emulation::any_refusals;
   tiling_ = std::move(emulated);
 }
 

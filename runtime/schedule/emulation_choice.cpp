@@ -66,7 +66,6 @@ struct Constraints {
   std::optional<Speed> speed;  ///< None if emulation is forced.
   Index budget = 0;
   bool may_shrink = true;
-  bool bits_may_vary = false;
 };
 
 std::optional<emulation::Plan> plan_for_pieces(const TiledStage& stage, const Tiling& native,
@@ -106,7 +105,7 @@ std::optional<Tiling> with_cached_planes(const TiledStage& stage, Index edge,
     if (share < best_share) {
       best_share = share;
       tiling.emulation->refusals_are_costly = given.speed->uncached_gain() == 1;
-      if (given.bits_may_vary) tiling.emulation->affordable_refusals = affordable_refusals;
+      tiling.emulation->affordable_refusals = affordable_refusals;
       best = std::move(tiling);
     } else if (best && share > clearly_worse * best_share) {
       break;
@@ -121,9 +120,7 @@ std::optional<Tiling> choose_emulation(const TiledStage& stage, const Tiling& na
                                        const ArithmeticOptions& options) {
   // A stage that must fit has only thin products, and no memory to spare.
   if (options.math == Math::native || native.program->must_fit) return std::nullopt;
-  Constraints given{.budget = budget,
-                    .may_shrink = !options.is_edge_requested,
-                    .bits_may_vary = options.bits_may_vary};
+  Constraints given{.budget = budget, .may_shrink = !options.is_edge_requested};
   if (options.math == Math::automatic) {
     if (options.card.integer_ops == 0) return std::nullopt;
     given.speed.emplace(options.card, native.program->precision());

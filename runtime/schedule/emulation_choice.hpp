@@ -10,7 +10,6 @@ struct ArithmeticOptions {
   Math math = Math::native;
   CardRates card;
   bool is_edge_requested = false;
-  bool bits_may_vary = false;
 };
 
 /// The tiling with which to emulate a stage, within `budget` bytes on each device. Nothing if it

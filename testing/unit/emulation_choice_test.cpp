@@ -75,7 +75,7 @@ TEST(Arithmetic, AShortCallCanAffordFewerRefusalsThanALongOne) {
   const auto affordable_share = [](Index n, const CardModel& card) {
     const TiledStage stage = blas_stage(n, n, n);
     const auto tiling = choose_emulation(stage, choose_tiling(stage, {}, 19_gib).value(), 19_gib,
-                                         {Math::automatic, CardRates::of(card), false, true});
+                                         {Math::automatic, CardRates::of(card)});
     return tiling.value().emulation->affordable_refusals / (2 * std::pow(n, 3));
   };
   EXPECT_LT(affordable_share(16384, h100), 0.125);

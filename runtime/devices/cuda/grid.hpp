@@ -9,6 +9,8 @@ namespace tileblas::cuda {
 
 using portable::Int64;
 
+inline constexpr int warp = 32;
+inline constexpr unsigned whole_warp = 0xffffffff;
 inline constexpr int grid_threads = 256;
 
 /// The blocks are numbered along one axis, because the others are too short.

@@ -151,8 +151,7 @@ void Lane::solve_in_halves(const Launch& whole) {
   const bool is_left = kernel.side == Side::left;
   const Index order = whole.a.rows, half = round_up(order / 2, largest_triangle);
   Range first{0, half}, second{half, order};
-  if (((kernel.uplo == Uplo::lower) == (kernel.op_a == Op::none)) != is_left)
-    std::swap(first, second);
+  if (begins_with_last_unknown(operands_of(whole))) std::swap(first, second);
   const auto part = [&](Range range) {
     return is_left ? whole.c.block(range.first, 0, range.size(), whole.c.cols)
                    : whole.c.block(0, range.first, whole.c.rows, range.size());

@@ -6,8 +6,6 @@ namespace {
 
 using namespace portable;
 
-constexpr int warp = 32;
-constexpr unsigned whole_warp = 0xffffffff;
 constexpr int most_threads = 512;
 constexpr int most_blocks = 192;
 static_assert(leaf_width == warp, "a warp holds a row of a leaf");

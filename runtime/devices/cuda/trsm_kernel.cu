@@ -8,8 +8,6 @@ namespace {
 /// unknowns m, m + 8, m + 16 and so on, in its registers.
 constexpr int team = 8;
 constexpr int threads = largest_triangle;
-constexpr int warp = 32;
-constexpr unsigned whole_warp = ~0U;
 constexpr int teams_per_warp = warp / team;
 
 template <class T>

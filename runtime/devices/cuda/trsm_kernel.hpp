@@ -10,6 +10,11 @@ namespace tileblas::cuda {
 
 inline constexpr int largest_triangle = 128;
 
+/// Whether substitution runs backwards, as it does for an upper triangle on the left.
+inline bool begins_with_last_unknown(const portable::ElementArgs& args) {
+  return (args.is_upper != args.transposes) == args.is_left;
+}
+
 /// Any form of TRSM on x, as a lower triangle on the left: unknown i needs those before it.
 class TriangularSystem {
  public:
@@ -23,8 +28,7 @@ class TriangularSystem {
         conjugates(args.conjugates),
         of_a_(args.is_left != args.transposes ? Strides{1, a.ld} : Strides{a.ld, 1}),
         of_x_(args.is_left ? Strides{1, x.ld} : Strides{x.ld, 1}) {
-    if ((args.is_upper != args.transposes) != args.is_left) return;
-    // The last unknown comes first.
+    if (!begins_with_last_unknown(args)) return;
     of_a_ = {-of_a_.row, -of_a_.col, of_a_(order - 1, order - 1)};
     of_x_ = {-of_x_.row, of_x_.col, of_x_(order - 1, 0)};
   }
