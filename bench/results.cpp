@@ -116,9 +116,10 @@ Row Results::row(const Case& problem, const Options& options) const {
 void Results::print_table(const Options& options) const {
   std::vector<Row> rows{heading(options)};
   for (const Case& problem : options.cases) rows.push_back(row(problem, options));
-  std::cout << "\nMedian of " << options.repetitions
-            << " warm calls. A column /X is tileblas divided by X."
-            << "\nThe first call also starts what it needs; first/warm is its share of the warm rate.";
+  std::cout
+      << "\nMedian of " << options.repetitions
+      << " warm calls. A column /X is tileblas divided by X."
+      << "\nThe first call also starts what it needs; first/warm is its share of the warm rate.";
   if (options.ceiling > 0) {
     std::cout << "\nThe ceiling is resident cuBLAS GEMM at n = " << options.ceiling
               << ", each call after a rest; sustained is the same call back to back for 2 s.";

@@ -132,7 +132,8 @@ void TiledRun::choose_arithmetic() {
     return !sits_out_emulation(id) && can_emulate(id);
   };
   // Which steps a call has tried when it gives up depends on timing.
-  if (!call_.tuning.bits_may_vary) emulated->emulation->affordable_refusals = emulation::any_refusals;
+  if (!call_.tuning.bits_may_vary)
+    emulated->emulation->affordable_refusals = emulation::any_refusals;
   tiling_ = std::move(emulated);
 }
 

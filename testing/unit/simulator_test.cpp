@@ -58,6 +58,15 @@ TEST(Simulator, DeepStepsKeepAnH100BusyAndReadEachInputOnceForEachBlock) {
   }
 }
 
+TEST(Simulator, DeepTriangularStepsGatherWhatTheDeviceHasAlready) {
+  const SimulatedMachine machine{gpus(1, 53.5, 80, 50), 0, 45e9, CardRates::of(h100)};
+  for (const auto* routine : {&blas::trmm, &blas::trsm}) {
+    const Simulation run = simulate(machine, 32768, *routine);
+    EXPECT_GT(run.share_of_peak, 1.1) << routine->name;
+    EXPECT_LT(run.host_reads, 1.05) << routine->name;  // Diagonal tiles travel whole.
+  }
+}
+
 TEST(Simulator, NoSolverIsEmulatedAtALoss) {
   int gains = 0;
   const auto compare = [&](const auto& routine, Index n, Index gib) {
