@@ -110,9 +110,11 @@ class Estimate {
         program_.input(input.tile).matrix.block(program_.block_of(input)).value_bytes());
   }
 
-  bool is_cached(TileId tile) const {
-    return results_.contains(tile) ||
-           (fetched_.contains(tile) && program_.input(tile).readers != Readers::one_task);
+  /// A result of an earlier block is not counted on, since it is seldom cached for long.
+  bool is_cached(TileId id) const {
+    const InputTile tile = program_.input(id);
+    return results_.contains(id) ||
+           (fetched_.contains(id) && !tile.producer && tile.readers != Readers::one_task);
   }
 
   void fetch(Input input) {
