@@ -219,6 +219,11 @@ class LinearEquationsOnFourLogicalGpus(LinearEquationsOnTheGpu):
     devices = "0,0,0,0"
 
 
+@unittest.skipUnless(machine_has_gpu(), "this machine has no GPU")
+class EmulatedLinearEquationsOnTheGpu(EmulatedLinearEquations):
+    devices = "0"
+
+
 def eigenvalue_input(file, **lists):
     """The input of xeigtst for the drivers alone, with those sizes and the first block size."""
     text = (LAPACK / file).read_text()
