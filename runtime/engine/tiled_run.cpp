@@ -105,8 +105,7 @@ void TiledRun::choose_arithmetic() {
   if (budget == 0) return;
   CardRates card = pool_.common_card();
   std::optional<Tiling> emulated = emulated_tiling(budget, card);
-  if (emulated && emulated->program->is_deep() && call_.tuning.bits_may_vary &&
-      call_.tuning.math == Math::automatic) {
+  if (emulated && emulated->needs_a_fast_host && call_.tuning.bits_may_vary) {
     const double nominal = card.link_bytes;
     card.link_bytes = upload_rate(emulating_cards(), *tiling_->program, nominal);
     if (card.link_bytes < nominal) emulated = emulated_tiling(budget, card);

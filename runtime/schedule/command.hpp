@@ -103,6 +103,7 @@ struct Slots {
   int deep = 0;  ///< For deep inputs. They are numbered after the others.
 
   int total() const { return general + deep; }
+  friend bool operator==(const Slots&, const Slots&) = default;
 };
 
 /// A part of a tile that a slot holds.

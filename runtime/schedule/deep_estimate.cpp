@@ -47,6 +47,7 @@ class Estimate {
         program_, tasks, budget - tiling.workspace_bytes() - program_.solver_bytes());
     const std::vector<Tasks> blocks = cut_into_blocks(program_, tasks, slots);
     for (const Tasks& block : blocks) add(block, layer_order(program_, block, slots));
+    has_room_for_all_ = slots == slots_to_reserve(program_, tasks, unlimited);
     if (program_.is_mixed)
       unhidden_ = blocks.size() > 1 ? unhidden_share_between_blocks : unhidden_share_if_mixed;
   }
@@ -63,6 +64,8 @@ class Estimate {
         std::max(most_loss_to_refusals * native_ - start(), least_loss_to_refusals * native_);
     return deep_flops_ * seconds / (packing_ + guarding_);
   }
+
+  bool uploads_inputs_once() const { return has_room_for_all_ && !uploads_pieces_; }
 
  private:
   // The first 2s inputs feed s * s steps, so the card is short of work until s = upload / step. A
@@ -126,8 +129,13 @@ class Estimate {
       const ConstMatrix tile = program_.input(input.tile).matrix;
       packing_ += speed_.packing(std::min(tile.rows, tile.cols), std::max(tile.rows, tile.cols));
       const Gathering gathering = program_.outline(input.tile);
-      for (const Piece& piece : gathering.pieces.all())
-        seconds -= is_cached(piece.from.tile) ? copying(piece.from) : 0;
+      for (const Piece& piece : gathering.pieces.all()) {
+        if (is_cached(piece.from.tile)) {
+          seconds -= copying(piece.from);
+        } else {
+          uploads_pieces_ = true;
+        }
+      }
     }
     double& so_far = fetched_[input.tile];
     uploading_ += std::max(seconds - so_far, 0.0);
@@ -140,6 +148,8 @@ class Estimate {
   const emulation::Speed& speed_;
   std::set<TileId> results_;          ///< Of one block, as is the next.
   std::map<TileId, double> fetched_;  ///< The seconds for the largest part of each tile.
+  bool has_room_for_all_ = false;
+  bool uploads_pieces_ = false;
   double unhidden_ = unhidden_share;
   double native_ = 0;
   double computing_ = 0;
@@ -156,7 +166,8 @@ class Estimate {
 
 DeepEstimate estimate_deep(const Tiling& tiling, Index budget, const emulation::Speed& speed) {
   const Estimate estimate(tiling, budget, speed);
-  return {estimate.share_of_native_time(), estimate.affordable_refusals()};
+  return {estimate.share_of_native_time(), estimate.affordable_refusals(),
+          estimate.uploads_inputs_once()};
 }
 
 }  // namespace tileblas

@@ -34,11 +34,12 @@ Matrix largest_output(const TileProgram& program) {
                           &Matrix::value_bytes);
 }
 
-/// The depths that cut sums of that many terms into equal steps, deepest first.
-std::set<Index, std::greater<>> depths_to_try(Index terms, Index edge) {
+/// The depths that cut sums of that many terms into equal steps, deepest first. A mixed program
+/// is slower on both sides of its best depth, so it also tries one between each two.
+std::set<Index, std::greater<>> depths_to_try(Index terms, Index edge, bool is_mixed) {
   std::set<Index, std::greater<>> depths;
   for (Index most = std::min(most_pieces * edge, most_depth); most >= edge; most /= 2) {
-    for (const Index limit : {most, std::max(most - most / 4, edge)}) {
+    for (const Index limit : {most, is_mixed ? std::max(most - most / 4, edge) : most}) {
       const Index even = ceil_div(terms, ceil_div(terms, limit));
       depths.insert(std::min({round_up(even, 128), limit, terms}));
     }
@@ -66,6 +67,7 @@ struct Constraints {
   std::optional<Speed> speed;  ///< None if emulation is forced.
   Index budget = 0;
   bool may_shrink = true;
+  bool is_mixed = false;
 };
 
 std::optional<emulation::Plan> plan_for_pieces(const TiledStage& stage, const Tiling& native,
@@ -92,7 +94,7 @@ std::optional<Tiling> with_cached_planes(const TiledStage& stage, Index edge,
   const Index budget = given.may_shrink ? given.budget : unlimited;
   std::optional<Tiling> best;
   double best_share = most_share_of_native_time;
-  for (const Index depth : depths_to_try(*stage.depth, edge)) {
+  for (const Index depth : depths_to_try(*stage.depth, edge, given.is_mixed)) {
     if (given.speed &&
         given.speed->emulated(edge, edge, depth) >= given.speed->native(edge, edge, depth))
       break;
@@ -101,11 +103,13 @@ std::optional<Tiling> with_cached_planes(const TiledStage& stage, Index edge,
         tiling.least_bytes() + tiling.program->solver_bytes() > budget)
       continue;
     if (!given.speed) return tiling;
-    const auto [share, affordable_refusals] = estimate_deep(tiling, budget, *given.speed);
+    const auto [share, affordable_refusals, uploads_inputs_once] =
+        estimate_deep(tiling, budget, *given.speed);
     if (share < best_share) {
       best_share = share;
       tiling.emulation->refusals_are_costly = given.speed->uncached_gain() == 1;
       tiling.emulation->affordable_refusals = affordable_refusals;
+      tiling.needs_a_fast_host = !uploads_inputs_once;
       best = std::move(tiling);
     } else if (best && share > clearly_worse * best_share) {
       break;
@@ -120,7 +124,9 @@ std::optional<Tiling> choose_emulation(const TiledStage& stage, const Tiling& na
                                        const ArithmeticOptions& options) {
   // A stage that must fit has only thin products, and no memory to spare.
   if (options.math == Math::native || native.program->must_fit) return std::nullopt;
-  Constraints given{.budget = budget, .may_shrink = !options.is_edge_requested};
+  Constraints given{.budget = budget,
+                    .may_shrink = !options.is_edge_requested,
+                    .is_mixed = native.program->is_mixed};
   if (options.math == Math::automatic) {
     if (options.card.integer_ops == 0) return std::nullopt;
     given.speed.emplace(options.card, native.program->precision());

@@ -15,6 +15,8 @@ struct Tiling {
   Index depth = 0;  ///< Of an emulated product.
   std::optional<emulation::Plan> emulation;
   bool is_refused = false;  ///< Whether it is native only because the guard refused a sample.
+  /// Whether it uploads more than a native one may, and so would lose on a host that copies slowly.
+  bool needs_a_fast_host = false;
 
   Index workspace_bytes() const { return emulation ? emulation->workspace_bytes() : 0; }
   /// The least device memory with which it can run.

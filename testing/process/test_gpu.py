@@ -38,8 +38,9 @@ class Gpu(ProcessTest):
         counted = self.launch([CLIENTS / "square_dgemm", 2048, 40]).counts()
         self.assertEqual(set(counted), {"startup", "offloaded"})
 
-    def test_auto_measures_the_host_before_it_emulates(self):
-        run = self.launch([CLIENTS / "square_dgemm", 16384], TILEBLAS_LOG="info")
+    def test_auto_measures_the_host_before_it_emulates_under_a_cap(self):
+        command = [CLIENTS / "square_dgemm", 16384]
+        run = self.launch(command, TILEBLAS_LOG="info", TILEBLAS_MEMORY="10G")
         self.assertEqual(run.counts(), {"offloaded": 1})
         self.assertRegex(run.stderr, r"the host uploads \d+ MB/s")
 

@@ -266,13 +266,18 @@ TEST(Sample, RefusesUnevenDataButNotSparseOnesThatTheGuardAccepts) {
   EXPECT_FALSE(sample_refuses(sparse(1, small_integer<double>)));
 }
 
-TEST(EmulatingEngine, OnASlowHostASmallGainIsGivenUpUnlessTheBitsMustRepeat) {
-  for (const auto& [gain, bits_may_vary, emulates] :
-       {std::tuple{1.1, true, false}, {1.1, false, true}, {20.0, true, true}}) {
+/// It is too small for all the strips of `stats_of_product`.
+constexpr MemoryCap tight_cap{.bytes = 1200 << 10};
+
+TEST(EmulatingEngine, OnASlowHostASmallGainUnderACapIsGivenUpUnlessTheBitsMustRepeat) {
+  for (const auto& [gain, cap, bits_may_vary, emulates] : {std::tuple{1.1, tight_cap, true, false},
+                                                           {1.1, MemoryCap{}, true, true},
+                                                           {1.1, tight_cap, false, true},
+                                                           {20.0, tight_cap, true, true}}) {
     Sabotage sabotage{.upload_delay = std::chrono::milliseconds(100)};
     EmulatingEngine engine(sabotage, 1, 64);
     engine.select({card_that_gains(gain, sabotage)});
-    engine.tuning = {.math = Math::automatic, .bits_may_vary = bits_may_vary};
+    engine.tuning = {.memory = cap, .math = Math::automatic, .bits_may_vary = bits_may_vary};
     EXPECT_EQ(stats_of_product(engine, normal_value).emulated_flops, emulates ? product_flops : 0);
   }
 }
@@ -281,7 +286,7 @@ TEST(EmulatingEngine, ASlowFirstUploadDoesNotMakeAHostSlow) {
   Sabotage sabotage{.upload_delay = std::chrono::seconds(1), .delayed_uploads = 1};
   EmulatingEngine engine(sabotage, 1, 64);
   engine.select({card_that_gains(1.1, sabotage)});
-  engine.tuning = {.math = Math::automatic, .bits_may_vary = true};
+  engine.tuning = {.memory = tight_cap, .math = Math::automatic, .bits_may_vary = true};
   EXPECT_EQ(stats_of_product(engine, normal_value).emulated_flops, product_flops);
 }
 

@@ -71,6 +71,18 @@ TEST(Arithmetic, AnH100LeavesSmallAndSkinnyCallsAndLuNative) {
   EXPECT_TRUE(choice(lapack_stage(49152, lapack::potrf), h100));
 }
 
+TEST(Arithmetic, OnlyATilingThatMayUploadMoreThanANativeOneNeedsAFastHost) {
+  const auto needs_a_fast_host = [](const TiledStage& stage, Index budget = 60_gib) {
+    return choice(stage, h100, budget).value().needs_a_fast_host;
+  };
+  for (const Routine* routine : {&blas::gemm, &blas::syrk, &blas::trmm, &blas::trsm})
+    EXPECT_FALSE(needs_a_fast_host(blas_stage(28672, 28672, 28672, *routine))) << routine->name;
+  EXPECT_FALSE(needs_a_fast_host(lapack_stage(40000, lapack::potrf)));
+  EXPECT_TRUE(needs_a_fast_host(blas_stage(28672, 28672, 28672), 10_gib));
+  EXPECT_TRUE(needs_a_fast_host(blas_stage(28672, 28672, 28672, blas::symm)));
+  EXPECT_TRUE(needs_a_fast_host(lapack_stage(49152, lapack::lauum)));
+}
+
 TEST(Arithmetic, AShortCallCanAffordFewerRefusalsThanALongOne) {
   const auto affordable_share = [](Index n, const CardModel& card) {
     const TiledStage stage = blas_stage(n, n, n);

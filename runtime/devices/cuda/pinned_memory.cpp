@@ -16,7 +16,7 @@ namespace {
 constexpr Index least_bytes_to_register = Index{16} << 20;
 
 void fault_in(std::byte* memory, Index bytes) {
-  constexpr Index page = 4096, stretch = Index{4} << 20, most_helpers = 7;
+  constexpr Index page = 4096, stretch = Index{4} << 20, most_helpers = 15;
   std::atomic<Index> next = 0;
   const auto work = [&] {
     for (Index first = 0; (first = next.fetch_add(stretch)) < bytes;) {
