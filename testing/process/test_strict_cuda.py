@@ -192,8 +192,11 @@ class Emulation(StrictCuda):
             self.assertEqual((self.flops(run), run.stderr), ((flops, 0), ""), (math, ratio))
 
     def test_the_host_has_no_say_where_the_bits_must_repeat(self):
-        settings = {"TILEBLAS_OFFLOAD": 10, "TILEBLAS_TILE": "", "TILEBLAS_LOG": "info"}
-        run = self.gpus(STRICT_CUDA_FP64_RATIO=10**8, STRICT_CUDA_GPUS=1, **settings)
+        settings = {"TILEBLAS_OFFLOAD": 10, "TILEBLAS_LOG": "info"}
+        settings |= {"STRICT_CUDA_FP64_RATIO": 10**8, "STRICT_CUDA_GPUS": 1}
+        # Under this cap, `auto` would time the host.
+        settings |= {"TILEBLAS_MEMORY": "56M", "LD_LIBRARY_PATH": FOLDER}
+        run = self.launch([CLIENTS / "square_dgemm", 520], settings, FOLDER / "libtileblas.so.0")
         self.assertIn("with planes cached", run.stderr)
         self.assertNotIn("the host uploads", run.stderr)
 
