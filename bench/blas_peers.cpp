@@ -75,7 +75,7 @@ class BlasPeer final : public Peer {
     return kind_ == PeerKind::tileblas || kind_ == PeerKind::native || kind_ == PeerKind::kept;
   }
 
-  /// The uncounted first call starts the GPUs, which `auto` would do only after many small ones. A
+  /// The first call starts the GPUs, which `auto` would do only after many small ones. A
   /// large one is left to `auto`, since on a slow host `always` would warm up other tiles.
   const char* offload_rule() const {
     if (!is_routed()) return name_of(kind_).data();

@@ -107,7 +107,10 @@ Row Results::row(const Case& problem, const Options& options) const {
   for (const PeerKind peer : options.peers) {
     if (peer != PeerKind::tileblas) cells.push_back(cell(ratio(ours, teraflops(problem, peer))));
   }
-  const std::optional<double> first = of_case(first_seconds_, problem);
+  // A first call is always offloaded, so it cannot be compared with calls that were not.
+  const Timings* const warm = find(problem, PeerKind::tileblas);
+  const std::optional<double> first =
+      warm != nullptr && warm->remark.empty() ? of_case(first_seconds_, problem) : std::nullopt;
   const std::optional<double> first_teraflops = ratio(problem.flops() / 1e12, first);
   cells.insert(cells.end(), {cell(first), cell(ratio(first_teraflops, ours)), remarks});
   return cells;

@@ -96,6 +96,14 @@ std::vector<ActiveDevice*> TiledRun::emulating_cards() {
   return cards;
 }
 
+// A short timing often reads low, so it is used only where a slow host would lose by emulating.
+// Several cards may, since they share the host and the tiling suits only the roomiest.
+bool TiledRun::should_time_the_host(const Tiling& emulated) {
+  return call_.tuning.bits_may_vary && call_.tuning.math == Math::automatic &&
+         emulated.program->is_deep() &&
+         (emulated.needs_a_fast_host || emulating_cards().size() > 1);
+}
+
 void TiledRun::choose_arithmetic() {
   const auto sits_out = [this](const Worker& worker) { return sits_out_emulation(worker.id); };
   Index budget = 0;
@@ -105,7 +113,7 @@ void TiledRun::choose_arithmetic() {
   if (budget == 0) return;
   CardRates card = pool_.common_card();
   std::optional<Tiling> emulated = emulated_tiling(budget, card);
-  if (emulated && emulated->needs_a_fast_host && call_.tuning.bits_may_vary) {
+  if (emulated && should_time_the_host(*emulated)) {
     const double nominal = card.link_bytes;
     card.link_bytes = upload_rate(emulating_cards(), *tiling_->program, nominal);
     if (card.link_bytes < nominal) emulated = emulated_tiling(budget, card);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
 #include <set>
 
 #include "runtime/schedule/blocks.hpp"
@@ -47,7 +46,8 @@ class Estimate {
         program_, tasks, budget - tiling.workspace_bytes() - program_.solver_bytes());
     const std::vector<Tasks> blocks = cut_into_blocks(program_, tasks, slots);
     for (const Tasks& block : blocks) add(block, layer_order(program_, block, slots));
-    has_room_for_all_ = slots == slots_to_reserve(program_, tasks, unlimited);
+    needs_a_fast_host_ |= slots != slots_to_reserve(program_, tasks, unlimited) ||
+                          begins_with_its_longest_task(program_, blocks.front());
     if (program_.is_mixed)
       unhidden_ = blocks.size() > 1 ? unhidden_share_between_blocks : unhidden_share_if_mixed;
   }
@@ -65,7 +65,9 @@ class Estimate {
     return deep_flops_ * seconds / (packing_ + guarding_);
   }
 
-  bool uploads_inputs_once() const { return has_room_for_all_ && !uploads_pieces_; }
+  /// It may upload an input twice for want of room, or as a piece. Or its downloads may have to
+  /// wait for all its uploads.
+  bool needs_a_fast_host() const { return needs_a_fast_host_; }
 
  private:
   // The first 2s inputs feed s * s steps, so the card is short of work until s = upload / step. A
@@ -78,7 +80,7 @@ class Estimate {
   void add(const Tasks& block, const LayerOrder& order) {
     results_.clear();
     fetched_.clear();
-    std::map<Index, std::vector<Inputs>> reads_by_turn;
+    std::map<Index, std::vector<Input>> reads_by_turn;
     for (const Task task : block) {
       if (const std::optional<TileId> result = program_.result(task)) results_.insert(*result);
       const Output output = program_.output(task);
@@ -87,14 +89,15 @@ class Estimate {
       const double native_share = output.triangle && !program_.is_mixed ? 0.5 : 1;
       for (Index index = 0; index < program_.step_count(task); ++index) {
         const Step step = program_.step(task, index);
-        reads_by_turn[order.turn_of(step.layer)].push_back(step.inputs);
+        std::ranges::copy(step.inputs,
+                          std::back_inserter(reads_by_turn[order.turn_of(step.layer)]));
         const Launches launches = program_.outline(task, index);
         for (const Launch& launch : launches.all())
           compute(launch, program_.is_deep(step), native_share);
       }
     }
     for (const auto& [turn, reads] : reads_by_turn) {
-      for (const Input input : reads | std::views::join) fetch(input);
+      for (const Input input : reads) fetch(input);
     }
   }
 
@@ -133,7 +136,7 @@ class Estimate {
         if (is_cached(piece.from.tile)) {
           seconds -= copying(piece.from);
         } else {
-          uploads_pieces_ = true;
+          needs_a_fast_host_ = true;
         }
       }
     }
@@ -148,8 +151,7 @@ class Estimate {
   const emulation::Speed& speed_;
   std::set<TileId> results_;          ///< Of one block, as is the next.
   std::map<TileId, double> fetched_;  ///< The seconds for the largest part of each tile.
-  bool has_room_for_all_ = false;
-  bool uploads_pieces_ = false;
+  bool needs_a_fast_host_ = false;
   double unhidden_ = unhidden_share;
   double native_ = 0;
   double computing_ = 0;
@@ -167,7 +169,7 @@ class Estimate {
 DeepEstimate estimate_deep(const Tiling& tiling, Index budget, const emulation::Speed& speed) {
   const Estimate estimate(tiling, budget, speed);
   return {estimate.share_of_native_time(), estimate.affordable_refusals(),
-          estimate.uploads_inputs_once()};
+          estimate.needs_a_fast_host()};
 }
 
 }  // namespace tileblas

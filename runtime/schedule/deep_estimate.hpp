@@ -7,7 +7,7 @@ namespace tileblas {
 struct DeepEstimate {
   double share_of_native_time = 1;  ///< If the guard accepts every step.
   double affordable_refusals = 0;   ///< As in `emulation::Plan`.
-  bool uploads_inputs_once = false;
+  bool needs_a_fast_host = false;   ///< As in `Tiling`.
 };
 
 /// About what a deep tiling takes on one card with `budget` bytes.

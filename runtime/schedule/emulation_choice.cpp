@@ -34,8 +34,8 @@ Matrix largest_output(const TileProgram& program) {
                           &Matrix::value_bytes);
 }
 
-/// The depths that cut sums of that many terms into equal steps, deepest first. A mixed program
-/// is slower on both sides of its best depth, so it also tries one between each two.
+/// The depths that cut sums of that many terms into equal steps, deepest first. Each is about half
+/// the one before. The depth matters more to a mixed program, so that also tries three quarters.
 std::set<Index, std::greater<>> depths_to_try(Index terms, Index edge, bool is_mixed) {
   std::set<Index, std::greater<>> depths;
   for (Index most = std::min(most_pieces * edge, most_depth); most >= edge; most /= 2) {
@@ -103,13 +103,13 @@ std::optional<Tiling> with_cached_planes(const TiledStage& stage, Index edge,
         tiling.least_bytes() + tiling.program->solver_bytes() > budget)
       continue;
     if (!given.speed) return tiling;
-    const auto [share, affordable_refusals, uploads_inputs_once] =
+    const auto [share, affordable_refusals, needs_a_fast_host] =
         estimate_deep(tiling, budget, *given.speed);
     if (share < best_share) {
       best_share = share;
       tiling.emulation->refusals_are_costly = given.speed->uncached_gain() == 1;
       tiling.emulation->affordable_refusals = affordable_refusals;
-      tiling.needs_a_fast_host = !uploads_inputs_once;
+      tiling.needs_a_fast_host = needs_a_fast_host;
       best = std::move(tiling);
     } else if (best && share > clearly_worse * best_share) {
       break;

@@ -196,7 +196,8 @@ class Emulation(StrictCuda):
         settings |= {"STRICT_CUDA_FP64_RATIO": 10**8, "STRICT_CUDA_GPUS": 1}
         # Under this cap, `auto` would time the host.
         settings |= {"TILEBLAS_MEMORY": "56M", "LD_LIBRARY_PATH": FOLDER}
-        run = self.launch([CLIENTS / "square_dgemm", 520], settings, FOLDER / "libtileblas.so.0")
+        command = [CLIENTS / "square_dgemm", 520]
+        run = self.launch(command, settings, preload=FOLDER / "libtileblas.so.0")
         self.assertIn("with planes cached", run.stderr)
         self.assertNotIn("the host uploads", run.stderr)
 

@@ -282,6 +282,23 @@ TEST(EmulatingEngine, OnASlowHostASmallGainUnderACapIsGivenUpUnlessTheBitsMustRe
   }
 }
 
+TEST(EmulatingEngine, OnASlowHostSeveralCardsGiveUpASmallGain) {
+  for (const int cards : {1, 2}) {
+    Sabotage sabotage{.upload_delay = std::chrono::milliseconds(20)};
+    EmulatingEngine engine(sabotage, 1, 64);
+    DeviceSpec card = card_that_gains(1.1, sabotage);
+    card.card = {{2e8, 2e8}, 1.15 * 36e8, 1e15, 1e15};  // Faster, so that a short delay matters.
+    std::vector<DeviceSpec> specs(cards, card);
+    specs.back().label = "the last card";
+    engine.select(specs);
+    engine.tuning = {.math = Math::automatic, .bits_may_vary = true};
+    Random random(7);
+    Level3<double> problem(random, {"gemm"}, {528, 16, 2560});
+    EXPECT_EQ(engine.run(call_of(problem)), Outcome::done);
+    EXPECT_EQ(engine.total().emulated_flops > 0, cards == 1);
+  }
+}
+
 TEST(EmulatingEngine, ASlowFirstUploadDoesNotMakeAHostSlow) {
   Sabotage sabotage{.upload_delay = std::chrono::seconds(1), .delayed_uploads = 1};
   EmulatingEngine engine(sabotage, 1, 64);

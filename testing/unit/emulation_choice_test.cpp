@@ -71,15 +71,16 @@ TEST(Arithmetic, AnH100LeavesSmallAndSkinnyCallsAndLuNative) {
   EXPECT_TRUE(choice(lapack_stage(49152, lapack::potrf), h100));
 }
 
-TEST(Arithmetic, OnlyATilingThatMayUploadMoreThanANativeOneNeedsAFastHost) {
+TEST(Arithmetic, ATilingNeedsAFastHostIfItUploadsMoreOrDownloadsLater) {
   const auto needs_a_fast_host = [](const TiledStage& stage, Index budget = 60_gib) {
     return choice(stage, h100, budget).value().needs_a_fast_host;
   };
-  for (const Routine* routine : {&blas::gemm, &blas::syrk, &blas::trmm, &blas::trsm})
+  for (const Routine* routine : {&blas::gemm, &blas::syrk, &blas::trsm})
     EXPECT_FALSE(needs_a_fast_host(blas_stage(28672, 28672, 28672, *routine))) << routine->name;
   EXPECT_FALSE(needs_a_fast_host(lapack_stage(40000, lapack::potrf)));
   EXPECT_TRUE(needs_a_fast_host(blas_stage(28672, 28672, 28672), 10_gib));
-  EXPECT_TRUE(needs_a_fast_host(blas_stage(28672, 28672, 28672, blas::symm)));
+  for (const Routine* routine : {&blas::symm, &blas::trmm})
+    EXPECT_TRUE(needs_a_fast_host(blas_stage(28672, 28672, 28672, *routine))) << routine->name;
   EXPECT_TRUE(needs_a_fast_host(lapack_stage(49152, lapack::lauum)));
 }
 
