@@ -51,6 +51,12 @@ Index last_layer_of(const TileProgram& program, const Tasks& block) {
   return last;
 }
 
+/// If a chain's first task needs the last layer, as TRMM's does, the whole chain would wait for it.
+bool begins_with_its_longest_task(const TileProgram& program, const Tasks& block) {
+  return program.is_in_place &&
+         last_layer_of(program, block.front()) == last_layer_of(program, block);
+}
+
 struct Cuts {
   Index down = 0;
   Index across = 0;
@@ -285,11 +291,6 @@ BlockKind kind_for(const TileProgram& program, const Tasks& tasks) {
 }
 
 }  // namespace
-
-bool begins_with_its_longest_task(const TileProgram& program, const Tasks& block) {
-  return program.is_in_place &&
-         last_layer_of(program, block.front()) == last_layer_of(program, block);
-}
 
 Slots slots_to_reserve(const TileProgram& program, const Tasks& share, Index budget) {
   return kind_for(program, share).reserve(program, share, budget);

@@ -16,10 +16,6 @@ Slots slots_to_reserve(const TileProgram& program, const Tasks& share, Index bud
 /// and square as `slots` allows, beside room to prefetch a few layers.
 std::vector<Tasks> cut_into_blocks(const TileProgram& program, const Tasks& share, Slots slots);
 
-/// Whether a chain's first task needs the last layer, as TRMM's does. Layer by layer, none of the
-/// chain's results can then be written until every input has arrived.
-bool begins_with_its_longest_task(const TileProgram& program, const Tasks& block);
-
 /// The order of a block's steps: by turn, and within a turn task by task.
 struct LayerOrder {
   /// The layers in a turn. All their inputs must be cached at once, or they are fetched again.

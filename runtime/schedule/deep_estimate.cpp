@@ -46,8 +46,7 @@ class Estimate {
         program_, tasks, budget - tiling.workspace_bytes() - program_.solver_bytes());
     const std::vector<Tasks> blocks = cut_into_blocks(program_, tasks, slots);
     for (const Tasks& block : blocks) add(block, layer_order(program_, block, slots));
-    needs_a_fast_host_ |= slots != slots_to_reserve(program_, tasks, unlimited) ||
-                          begins_with_its_longest_task(program_, blocks.front());
+    has_room_for_all_ = slots == slots_to_reserve(program_, tasks, unlimited);
     if (program_.is_mixed)
       unhidden_ = blocks.size() > 1 ? unhidden_share_between_blocks : unhidden_share_if_mixed;
   }
@@ -65,9 +64,8 @@ class Estimate {
     return deep_flops_ * seconds / (packing_ + guarding_);
   }
 
-  /// It may upload an input twice for want of room, or as a piece. Or its downloads may have to
-  /// wait for all its uploads.
-  bool needs_a_fast_host() const { return needs_a_fast_host_; }
+  /// Only a program of deep inputs alone, all of which fit, copies just as a native one does.
+  bool needs_a_fast_host() const { return program_.first_deep_input > 0 || !has_room_for_all_; }
 
  private:
   // The first 2s inputs feed s * s steps, so the card is short of work until s = upload / step. A
@@ -132,13 +130,8 @@ class Estimate {
       const ConstMatrix tile = program_.input(input.tile).matrix;
       packing_ += speed_.packing(std::min(tile.rows, tile.cols), std::max(tile.rows, tile.cols));
       const Gathering gathering = program_.outline(input.tile);
-      for (const Piece& piece : gathering.pieces.all()) {
-        if (is_cached(piece.from.tile)) {
-          seconds -= copying(piece.from);
-        } else {
-          needs_a_fast_host_ = true;
-        }
-      }
+      for (const Piece& piece : gathering.pieces.all())
+        seconds -= is_cached(piece.from.tile) ? copying(piece.from) : 0;
     }
     double& so_far = fetched_[input.tile];
     uploading_ += std::max(seconds - so_far, 0.0);
@@ -151,7 +144,7 @@ class Estimate {
   const emulation::Speed& speed_;
   std::set<TileId> results_;          ///< Of one block, as is the next.
   std::map<TileId, double> fetched_;  ///< The seconds for the largest part of each tile.
-  bool needs_a_fast_host_ = false;
+  bool has_room_for_all_ = false;
   double unhidden_ = unhidden_share;
   double native_ = 0;
   double computing_ = 0;

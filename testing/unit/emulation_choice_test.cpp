@@ -71,17 +71,16 @@ TEST(Arithmetic, AnH100LeavesSmallAndSkinnyCallsAndLuNative) {
   EXPECT_TRUE(choice(lapack_stage(49152, lapack::potrf), h100));
 }
 
-TEST(Arithmetic, ATilingNeedsAFastHostIfItUploadsMoreOrDownloadsLater) {
-  const auto needs_a_fast_host = [](const TiledStage& stage, Index budget = 60_gib) {
-    return choice(stage, h100, budget).value().needs_a_fast_host;
+TEST(Arithmetic, OnlyAPlainProductThatFitsSuitsAnyHost) {
+  const auto needs_a_fast_host = [](const Routine& routine, Index budget = 60_gib) {
+    return choice(blas_stage(28672, 28672, 28672, routine), h100, budget).value().needs_a_fast_host;
   };
-  for (const Routine* routine : {&blas::gemm, &blas::syrk, &blas::trsm})
-    EXPECT_FALSE(needs_a_fast_host(blas_stage(28672, 28672, 28672, *routine))) << routine->name;
-  EXPECT_FALSE(needs_a_fast_host(lapack_stage(40000, lapack::potrf)));
-  EXPECT_TRUE(needs_a_fast_host(blas_stage(28672, 28672, 28672), 10_gib));
-  for (const Routine* routine : {&blas::symm, &blas::trmm})
-    EXPECT_TRUE(needs_a_fast_host(blas_stage(28672, 28672, 28672, *routine))) << routine->name;
-  EXPECT_TRUE(needs_a_fast_host(lapack_stage(49152, lapack::lauum)));
+  EXPECT_FALSE(needs_a_fast_host(blas::gemm));
+  EXPECT_FALSE(needs_a_fast_host(blas::syrk));
+  EXPECT_TRUE(needs_a_fast_host(blas::gemm, 10_gib));
+  for (const Routine* routine : {&blas::symm, &blas::trmm, &blas::trsm})
+    EXPECT_TRUE(needs_a_fast_host(*routine)) << routine->name;
+  EXPECT_TRUE(choice(lapack_stage(40000, lapack::potrf), h100).value().needs_a_fast_host);
 }
 
 TEST(Arithmetic, AShortCallCanAffordFewerRefusalsThanALongOne) {
