@@ -24,6 +24,7 @@ struct CardRates {
   double memory_bytes = 0;
   /// What a good host stages over the link that such a card has.
   double link_bytes = 0;
+  bool has_slow_host = false;  ///< If so, `link_bytes` is its timed rate.
 
   static CardRates of(const CardModel& model);
 };

@@ -16,6 +16,7 @@ class Speed {
 
   /// Between pageable memory and the card.
   double copying(Index bytes) const { return static_cast<double>(bytes) / card_.link_bytes; }
+  bool has_slow_host() const { return card_.has_slow_host; }
   double native(Index m, Index n, Index depth) const;
   double native(const Launch& launch) const { return native(launch.flops()); }
   double packing(Index lines, Index depth) const;

@@ -116,7 +116,8 @@ void TiledRun::choose_arithmetic() {
   if (emulated && should_time_the_host(*emulated)) {
     const double nominal = card.link_bytes;
     card.link_bytes = upload_rate(emulating_cards(), *tiling_->program, nominal);
-    if (card.link_bytes < nominal) emulated = emulated_tiling(budget, card);
+    card.has_slow_host = card.link_bytes < nominal;
+    if (card.has_slow_host) emulated = emulated_tiling(budget, card);
   }
   if (!emulated) return;
   if (emulated->emulation->refusals_are_costly &&

@@ -24,7 +24,8 @@ constexpr double unhidden_share = 0.05;
 constexpr double unhidden_share_if_mixed = 0.1;
 constexpr double unhidden_share_between_blocks = 0.2;
 
-/// In place, results come down while inputs go up, and the same threads copy both.
+/// In place, results come down while inputs go up, and the same threads copy both. On a slow
+/// host those threads are the limit, so the two times add up.
 constexpr double share_if_both_ways = 0.75;
 
 /// The two guards together take this share of an emulated step's time.
@@ -52,8 +53,8 @@ class Estimate {
   }
 
   double share_of_native_time() const {
-    const double both_ways =
-        program_.is_mixed ? share_if_both_ways * (uploading_ + downloading_) : 0;
+    const double share = speed_.has_slow_host() ? 1 : share_if_both_ways;
+    const double both_ways = program_.is_mixed ? share * (uploading_ + downloading_) : 0;
     const double busiest = std::max({computing_ + packing_, uploading_, downloading_, both_ways});
     return (seconds_per_call + start() + busiest + unhidden_ * uploading_) / native_;
   }

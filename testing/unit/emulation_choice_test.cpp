@@ -83,6 +83,22 @@ TEST(Arithmetic, OnlyAPlainProductThatFitsSuitsAnyHost) {
   EXPECT_TRUE(choice(lapack_stage(40000, lapack::potrf), h100).value().needs_a_fast_host);
 }
 
+// Four cores upload about 30 GB/s, and an emulated TRSM of order 32768 is then the slower one.
+TEST(Arithmetic, ASlowHostEmulatesOnlyWhatItCanCopyBothWaysInTime) {
+  CardRates card = CardRates::of(h100);
+  card.link_bytes = 33e9;
+  card.has_slow_host = true;
+  for (const Routine* routine : {&blas::trsm, &blas::trmm}) {
+    for (const Index n : {32768, 49152}) {
+      const TiledStage stage = blas_stage(n, n, n, *routine);
+      const Tiling native = choose_tiling(stage, {}, 60_gib).value();
+      EXPECT_EQ(choose_emulation(stage, native, 60_gib, {Math::automatic, card}).has_value(),
+                n > 32768)
+          << routine->name << ' ' << n;
+    }
+  }
+}
+
 TEST(Arithmetic, AShortCallCanAffordFewerRefusalsThanALongOne) {
   const auto affordable_share = [](Index n, const CardModel& card) {
     const TiledStage stage = blas_stage(n, n, n);
