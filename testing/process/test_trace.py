@@ -83,7 +83,8 @@ class Trace(ProcessTest):
         names = {lane: {bar["name"] for bar in bars} for (_, lane), bars in self.lanes().items()}
         self.assertEqual(names["calls"], {"dgesv"})
         self.assertEqual([lane for lane in names if "dgetrf" in names[lane]], ["urgent kernels"])
-        self.assertIn("dgemm", names["kernels 1"] | names["kernels 2"] | names["kernels 3"])
+        # Which of the ordinary lanes get work depends on timing.
+        self.assertTrue(any("dgemm" in names[lane] for lane in names if lane.startswith("kernels")))
 
     def test_a_forked_child_gets_a_file_of_its_own(self):
         self.launch(scenario("forks"), FORCED, TILEBLAS_TRACE="trace.json")
