@@ -17,7 +17,7 @@ class Results {
  public:
   void add(const Case& problem, PeerKind peer, double seconds, std::string remark);
 
-  /// Of tileblas's call that pays for start-up, which is not among the others.
+  /// The first call under tileblas pays for start-up, so it is kept out of the medians.
   void add_first(const Case& problem, double seconds) { first_seconds_[problem.name()] = seconds; }
 
   void add_sustained(const Case& problem, double seconds);

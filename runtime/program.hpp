@@ -155,6 +155,7 @@ struct ProgramTraits {
   Index grid_size() const { return task_rows * task_cols; }
   Index number_of(Task task) const { return task.row + task.col * task_rows; }
   bool is_deep() const { return first_deep_input < input_count; }
+  bool has_ordinary_inputs() const { return first_deep_input > 0; }
   bool is_deep(TileId tile) const { return tile >= first_deep_input; }
   bool is_deep(const Step& step) const { return is_deep(step.inputs[0].tile); }
   Index slot_bytes() const { return tile_bytes + note_bytes; }

@@ -15,7 +15,7 @@ enum class Math : std::uint8_t {
 
 namespace emulation {
 
-inline constexpr double any_refusals = std::numeric_limits<double>::infinity();
+inline constexpr double unlimited_refusals = std::numeric_limits<double>::infinity();
 
 /// How the GEMM kernels of one call are emulated.
 struct Plan {
@@ -30,7 +30,7 @@ struct Plan {
   /// Whether refused steps would be noticeably slower than native ones, as where FP64 is fast.
   bool refusals_are_costly = false;
   /// The flops that the guard may refuse before the call is noticeably slower than a native one.
-  double affordable_refusals = any_refusals;
+  double affordable_refusals = unlimited_refusals;
 
   Index workspace_bytes() const { return lanes * lane_bytes; }
   /// For a kernel that is not deep.

@@ -12,7 +12,7 @@ namespace {
 
 /// A deep input that is gathered may not exist on the host.
 const Tiling& as_on_host(const Tiling& deep, const Tiling& native) {
-  return deep.program->first_deep_input > 0 ? native : deep;
+  return deep.program->has_ordinary_inputs() ? native : deep;
 }
 
 }  // namespace
@@ -96,8 +96,8 @@ std::vector<ActiveDevice*> TiledRun::emulating_cards() {
   return cards;
 }
 
-// A short timing often reads low, so it is used only where a slow host would lose by emulating.
-// Several cards may, since they share the host and the tiling suits only the roomiest.
+// A short timing often reads low, so it is used only where emulating could lose on a slow host. It
+// always could on several cards, since the tiling was estimated for the roomiest one alone.
 bool TiledRun::should_time_the_host(const Tiling& emulated) {
   return call_.tuning.bits_may_vary && call_.tuning.math == Math::automatic &&
          emulated.program->is_deep() &&
@@ -139,9 +139,9 @@ void TiledRun::choose_arithmetic() {
   workers_.is_fit = [this](DevicePool::Id id) {
     return !sits_out_emulation(id) && can_emulate(id);
   };
-  // Which steps a call has tried when it gives up depends on timing.
+  // Timing decides when a call stops emulating, so one whose bits must repeat never stops.
   if (!call_.tuning.bits_may_vary)
-    emulated->emulation->affordable_refusals = emulation::any_refusals;
+    emulated->emulation->affordable_refusals = emulation::unlimited_refusals;
   tiling_ = std::move(emulated);
 }
 

@@ -66,7 +66,7 @@ class Estimate {
   }
 
   /// Only a program of deep inputs alone, all of which fit, copies just as a native one does.
-  bool needs_a_fast_host() const { return program_.first_deep_input > 0 || !has_room_for_all_; }
+  bool needs_a_fast_host() const { return program_.has_ordinary_inputs() || !has_room_for_all_; }
 
  private:
   // The first 2s inputs feed s * s steps, so the card is short of work until s = upload / step. A
@@ -115,7 +115,7 @@ class Estimate {
         program_.input(input.tile).matrix.block(program_.block_of(input)).value_bytes());
   }
 
-  /// A result of an earlier block is not counted on, since it is seldom cached for long.
+  /// A result of an earlier block is taken to have been evicted.
   bool is_cached(TileId id) const {
     const InputTile tile = program_.input(id);
     return results_.contains(id) ||

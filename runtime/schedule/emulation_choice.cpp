@@ -35,7 +35,7 @@ Matrix largest_output(const TileProgram& program) {
 }
 
 /// The depths that cut sums of that many terms into equal steps, deepest first. Each is about half
-/// the one before. The depth matters more to a mixed program, so that also tries three quarters.
+/// the one before. A mixed program's speed depends more on its depth, so it gets those between too.
 std::set<Index, std::greater<>> depths_to_try(Index terms, Index edge, bool is_mixed) {
   std::set<Index, std::greater<>> depths;
   for (Index most = std::min(most_pieces * edge, most_depth); most >= edge; most /= 2) {

@@ -15,7 +15,7 @@ struct Tiling {
   Index depth = 0;  ///< Of an emulated product.
   std::optional<emulation::Plan> emulation;
   bool is_refused = false;  ///< Whether it is native only because the guard refused a sample.
-  /// Whether it would be slower than a native tiling, on one card whose host copies slowly.
+  /// Whether it could be slower than a native tiling, on one card whose host copies slowly.
   bool needs_a_fast_host = false;
 
   Index workspace_bytes() const { return emulation ? emulation->workspace_bytes() : 0; }
