@@ -24,8 +24,7 @@ constexpr double unhidden_share = 0.05;
 constexpr double unhidden_share_if_mixed = 0.1;
 constexpr double unhidden_share_between_blocks = 0.2;
 
-/// In place, results come down while inputs go up, and the same threads copy both. On a slow
-/// host those threads are the limit, so the two times add up.
+/// In place, results come down while inputs go up, and the same threads copy both.
 constexpr double share_if_both_ways = 0.75;
 
 /// The two guards together take this share of an emulated step's time.
@@ -53,10 +52,13 @@ class Estimate {
   }
 
   double share_of_native_time() const {
-    const double share = speed_.has_slow_host() ? 1 : share_if_both_ways;
-    const double both_ways = program_.is_mixed ? share * (uploading_ + downloading_) : 0;
-    const double busiest = std::max({computing_ + packing_, uploading_, downloading_, both_ways});
-    return (seconds_per_call + start() + busiest + unhidden_ * uploading_) / native_;
+    return seconds(program_.is_mixed ? share_if_both_ways : 0) / native_;
+  }
+
+  /// Ordinary inputs beside the deep ones mean more copying than a native program has. A host may
+  /// be slow for want of cores, and then its uploads and downloads take turns.
+  bool may_lose() const {
+    return speed_.has_slow_host() && program_.has_ordinary_inputs() && seconds(1) > native_;
   }
 
   double affordable_refusals() const {
@@ -69,6 +71,12 @@ class Estimate {
   bool needs_a_fast_host() const { return program_.has_ordinary_inputs() || !has_room_for_all_; }
 
  private:
+  double seconds(double share_of_both_ways) const {
+    const double busiest = std::max({computing_ + packing_, uploading_, downloading_,
+                                     share_of_both_ways * (uploading_ + downloading_)});
+    return seconds_per_call + start() + busiest + unhidden_ * uploading_;
+  }
+
   // The first 2s inputs feed s * s steps, so the card is short of work until s = upload / step. A
   // mixed program starts on ordinary steps, as a native one does.
   double start() const {
@@ -163,7 +171,7 @@ class Estimate {
 DeepEstimate estimate_deep(const Tiling& tiling, Index budget, const emulation::Speed& speed) {
   const Estimate estimate(tiling, budget, speed);
   return {estimate.share_of_native_time(), estimate.affordable_refusals(),
-          estimate.needs_a_fast_host()};
+          estimate.needs_a_fast_host(), estimate.may_lose()};
 }
 
 }  // namespace tileblas

@@ -93,7 +93,7 @@ std::optional<Tiling> with_cached_planes(const TiledStage& stage, Index edge,
                                          const Constraints& given) {
   const Index budget = given.may_shrink ? given.budget : unlimited;
   std::optional<Tiling> best;
-  double best_share = most_share_of_native_time;
+  DeepEstimate of_best{.share_of_native_time = most_share_of_native_time};
   for (const Index depth : depths_to_try(*stage.depth, edge, given.is_mixed)) {
     if (given.speed &&
         given.speed->emulated(edge, edge, depth) >= given.speed->native(edge, edge, depth))
@@ -103,18 +103,19 @@ std::optional<Tiling> with_cached_planes(const TiledStage& stage, Index edge,
         tiling.least_bytes() + tiling.program->solver_bytes() > budget)
       continue;
     if (!given.speed) return tiling;
-    const auto [share, affordable_refusals, needs_a_fast_host] =
-        estimate_deep(tiling, budget, *given.speed);
-    if (share < best_share) {
-      best_share = share;
-      tiling.emulation->refusals_are_costly = given.speed->uncached_gain() == 1;
-      tiling.emulation->affordable_refusals = affordable_refusals;
-      tiling.needs_a_fast_host = needs_a_fast_host;
+    const DeepEstimate estimate = estimate_deep(tiling, budget, *given.speed);
+    if (estimate.share_of_native_time < of_best.share_of_native_time) {
       best = std::move(tiling);
-    } else if (best && share > clearly_worse * best_share) {
+      of_best = estimate;
+    } else if (best &&
+               estimate.share_of_native_time > clearly_worse * of_best.share_of_native_time) {
       break;
     }
   }
+  if (!best || of_best.may_lose) return std::nullopt;
+  best->emulation->refusals_are_costly = given.speed->uncached_gain() == 1;
+  best->emulation->affordable_refusals = of_best.affordable_refusals;
+  best->needs_a_fast_host = of_best.needs_a_fast_host;
   return best;
 }
 

@@ -85,18 +85,20 @@ TEST(Arithmetic, OnlyAPlainProductThatFitsSuitsAnyHost) {
 
 // Four cores upload about 30 GB/s, and an emulated TRSM of order 32768 is then the slower one.
 TEST(Arithmetic, ASlowHostEmulatesOnlyWhatItCanCopyBothWaysInTime) {
-  CardRates card = CardRates::of(h100);
-  card.link_bytes = 33e9;
-  card.has_slow_host = true;
+  const auto emulates = [](const Routine& routine, Index n, double upload_rate) {
+    CardRates card = CardRates::of(h100);
+    card.link_bytes = upload_rate;
+    card.has_slow_host = true;
+    const TiledStage stage = blas_stage(n, n, n, routine);
+    const Tiling native = choose_tiling(stage, {}, 60_gib).value();
+    return choose_emulation(stage, native, 60_gib, {Math::automatic, card}).has_value();
+  };
   for (const Routine* routine : {&blas::trsm, &blas::trmm}) {
-    for (const Index n : {32768, 49152}) {
-      const TiledStage stage = blas_stage(n, n, n, *routine);
-      const Tiling native = choose_tiling(stage, {}, 60_gib).value();
-      EXPECT_EQ(choose_emulation(stage, native, 60_gib, {Math::automatic, card}).has_value(),
-                n > 32768)
-          << routine->name << ' ' << n;
-    }
+    EXPECT_FALSE(emulates(*routine, 32768, 33e9)) << routine->name;
+    EXPECT_TRUE(emulates(*routine, 49152, 33e9)) << routine->name;
   }
+  EXPECT_FALSE(emulates(blas::symm, 24576, 24e9));
+  EXPECT_TRUE(emulates(blas::symm, 32768, 27e9));
 }
 
 TEST(Arithmetic, AShortCallCanAffordFewerRefusalsThanALongOne) {
