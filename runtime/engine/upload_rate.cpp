@@ -52,16 +52,26 @@ std::vector<Sample> samples_of(const TileProgram& program) {
   return samples;
 }
 
-double rate_of(const Sample& sample, std::span<ActiveDevice* const> devices) {
-  const Clock::time_point start = Clock::now();
+Uploads begin_uploading(std::span<const ConstMatrix> tiles,
+                        std::span<ActiveDevice* const> devices) {
   Uploads uploads;
-  for (const ConstMatrix& x : sample) {
+  for (const ConstMatrix& x : tiles) {
     for (ActiveDevice* device : devices)
       uploads.add(*device, x, device_layout(x, device->address_of(0)));
   }
-  check(uploads.wait());
+  return uploads;
+}
+
+/// The last buffers of a stream can take 2 ms longer than the others, enough to make a host of 53
+/// GB/s seem one of 30. So more uploads follow those that are timed.
+double rate_of(const Sample& sample, std::span<ActiveDevice* const> devices) {
+  const Clock::time_point start = Clock::now();
+  Uploads timed = begin_uploading(sample, devices);
+  Uploads following = begin_uploading(std::span(sample).first(sample.size() / 2), devices);
+  check(timed.wait());
   const std::chrono::duration<double> time = Clock::now() - start;
-  return static_cast<double>(uploads.bytes()) / static_cast<double>(devices.size()) / time.count();
+  check(following.wait());
+  return static_cast<double>(timed.bytes()) / static_cast<double>(devices.size()) / time.count();
 }
 
 /// Much can delay an upload and nothing can hasten one, so the best sample counts.
