@@ -107,7 +107,7 @@ Row Results::row(const Case& problem, const Options& options) const {
   for (const PeerKind peer : options.peers) {
     if (peer != PeerKind::tileblas) cells.push_back(cell(ratio(ours, teraflops(problem, peer))));
   }
-  // A first call is always offloaded, so it cannot be compared with calls that were not.
+  // A small first call is forced onto the GPUs, so it cannot be compared with calls on the CPU.
   const Timings* const warm = find(problem, PeerKind::tileblas);
   const std::optional<double> first =
       warm != nullptr && warm->remark.empty() ? of_case(first_seconds_, problem) : std::nullopt;

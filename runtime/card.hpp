@@ -15,7 +15,7 @@ struct CardModel {
   bool reads_pageable_memory = false;  ///< As with HMM.
 };
 
-/// Nominal, per second. They depend only on the card's model, so a choice by them repeats.
+/// Nominal, per second. `of` needs only the card's model, so a choice by its rates repeats.
 struct CardRates {
   /// In single precision and in double. A card that does not say is taken for a good one.
   std::array<double, 2> flops{20e12, 10e12};

@@ -143,7 +143,8 @@ struct ProgramTraits {
   // They have slots of their own, which hold the largest of them, then its planes.
   Index deep_tile_bytes = 0;
   Index planes_bytes = 0;
-  /// Whether a deep program has ordinary steps too, as near a triangle's diagonal.
+  /// Whether the routine has ordinary steps even when it is cut deep, as near a triangle's
+  /// diagonal. Its native program says so too.
   bool is_mixed = false;
 
   int lanes = 2;  ///< That keep a GPU busy with the steps that are not urgent.

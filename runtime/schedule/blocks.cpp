@@ -51,12 +51,6 @@ Index last_layer_of(const TileProgram& program, const Tasks& block) {
   return last;
 }
 
-/// If a chain's first task needs the last layer, as TRMM's does, the whole chain would wait for it.
-bool begins_with_its_longest_task(const TileProgram& program, const Tasks& block) {
-  return program.is_in_place &&
-         last_layer_of(program, block.front()) == last_layer_of(program, block);
-}
-
 struct Cuts {
   Index down = 0;
   Index across = 0;
@@ -135,6 +129,12 @@ std::vector<Tasks> cut(const TileProgram& program, const Tasks& share, Slots slo
   return cut_as_grid(program, share, first_columns, [&](Index height) {
     return (slots.general - layers * height) / (height + layers);
   });
+}
+
+/// If a chain's first task needs the last layer, as TRMM's does, the whole chain would wait for it.
+bool begins_with_its_longest_task(const TileProgram& program, const Tasks& block) {
+  return program.is_in_place &&
+         last_layer_of(program, block.front()) == last_layer_of(program, block);
 }
 
 LayerOrder order(const TileProgram& program, const Tasks& block, Slots slots) {

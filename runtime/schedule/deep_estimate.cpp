@@ -55,9 +55,9 @@ class Estimate {
     return seconds(program_.is_mixed ? share_if_both_ways : 0) / native_;
   }
 
-  /// Ordinary inputs beside the deep ones mean more copying than a native program has. A host may
-  /// be slow for want of cores, and then its uploads and downloads take turns.
-  bool may_lose() const {
+  /// A slow host's uploads and downloads may have to take turns. A program of deep inputs alone is
+  /// exempt: it copies little more than a native one, and gains if only the link is slow.
+  bool overloads_the_host() const {
     return speed_.has_slow_host() && program_.has_ordinary_inputs() && seconds(1) > native_;
   }
 
@@ -171,7 +171,7 @@ class Estimate {
 DeepEstimate estimate_deep(const Tiling& tiling, Index budget, const emulation::Speed& speed) {
   const Estimate estimate(tiling, budget, speed);
   return {estimate.share_of_native_time(), estimate.affordable_refusals(),
-          estimate.needs_a_fast_host(), estimate.may_lose()};
+          estimate.needs_a_fast_host(), estimate.overloads_the_host()};
 }
 
 }  // namespace tileblas

@@ -38,11 +38,13 @@ Matrix largest_output(const TileProgram& program) {
 /// the one before. A mixed program's speed depends more on its depth, so it gets those between too.
 std::set<Index, std::greater<>> depths_to_try(Index terms, Index edge, bool is_mixed) {
   std::set<Index, std::greater<>> depths;
+  const auto add_at_most = [&](Index limit) {
+    const Index even = ceil_div(terms, ceil_div(terms, limit));
+    depths.insert(std::min({round_up(even, 128), limit, terms}));
+  };
   for (Index most = std::min(most_pieces * edge, most_depth); most >= edge; most /= 2) {
-    for (const Index limit : {most, is_mixed ? std::max(most - most / 4, edge) : most}) {
-      const Index even = ceil_div(terms, ceil_div(terms, limit));
-      depths.insert(std::min({round_up(even, 128), limit, terms}));
-    }
+    add_at_most(most);
+    if (is_mixed) add_at_most(std::max(most - most / 4, edge));
   }
   return depths;
 }
@@ -112,7 +114,7 @@ std::optional<Tiling> with_cached_planes(const TiledStage& stage, Index edge,
       break;
     }
   }
-  if (!best || of_best.may_lose) return std::nullopt;
+  if (!best || of_best.overloads_the_host) return std::nullopt;
   best->emulation->refusals_are_costly = given.speed->uncached_gain() == 1;
   best->emulation->affordable_refusals = of_best.affordable_refusals;
   best->needs_a_fast_host = of_best.needs_a_fast_host;
