@@ -96,8 +96,8 @@ std::vector<ActiveDevice*> TiledRun::emulating_cards() {
   return cards;
 }
 
-// A short timing often reads low, so it is used only where emulating could lose on a slow host. It
-// always could on several cards, since the tiling was estimated for the roomiest one alone.
+// Timing takes several milliseconds, so it is done only where emulating could lose on a slow host.
+// That includes every call on several cards, since the estimate was for the roomiest card alone.
 bool TiledRun::should_time_the_host(const Tiling& emulated) {
   return call_.tuning.bits_may_vary && call_.tuning.math == Math::automatic &&
          emulated.program->is_deep() &&

@@ -21,8 +21,8 @@ class TiledRun {
  private:
   /// Nothing if the stage is now cut into tiles, and else why not.
   std::optional<Outcome> cut();
-  /// Replaces the native tiling, if emulation is better and every card is able.
   bool should_time_the_host(const Tiling& emulated);
+  /// Replaces the native tiling, if emulation is better and every card is able.
   void choose_arithmetic();
   /// As `choose_emulation`, but where a requested edge leaves no room, it warns and shrinks the
   /// steps.

@@ -62,8 +62,8 @@ Uploads begin_uploading(std::span<const ConstMatrix> tiles,
   return uploads;
 }
 
-/// The last buffers of a stream can take 2 ms longer than the others, enough to make a host of 53
-/// GB/s seem one of 30. So more uploads follow those that are timed.
+/// The last buffers of a stream can take 2 ms longer than the others, which would make a fast host
+/// seem slow. So more uploads follow those that are timed.
 double rate_of(const Sample& sample, std::span<ActiveDevice* const> devices) {
   const Clock::time_point start = Clock::now();
   Uploads timed = begin_uploading(sample, devices);
